@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/tracesift analyze samples/loader-hang.log
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -rs
+	$(BIN)/pytest -q -rs -n auto
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

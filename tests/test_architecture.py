@@ -4,20 +4,24 @@ import sys
 
 from support.job_logs import ROOT, SAMPLES
 
-SHARED = {"model", "caches", "errors", "limits", "literals", "patterns", "phrases", "resources", "version"}
+SHARED = {"model", "text", "errors", "resources", "version"}
 MAY_IMPORT = {
     **{name: set() for name in SHARED},
-    "read": set(),
-    "parse": set(),
+    "clean": set(),
+    "read": {"clean"},
+    "untangle": {"parse"},
+    "parse": {"untangle", "signatures"},
+    "job": set(),
+    "capture": set(),
     "signatures": set(),
-    "diagnose": {"parse", "signatures"},
+    "diagnose": {"parse", "job", "signatures"},
     "report": set(),
-    "api": {"read", "parse", "signatures", "diagnose"},
+    "api": {"read", "parse", "job", "signatures", "diagnose"},
     "check": {"api", "read", "signatures"},
-    "bot": {"api", "read", "report", "signatures"},
-    "triage": {"api", "read", "report", "signatures"},
-    "web": {"api", "read", "report", "signatures", "bot"},
-    "cli": {"api", "read", "report", "signatures", "check", "bot", "triage", "web"},
+    "bot": {"api", "clean", "read", "report", "signatures"},
+    "triage": {"api", "clean", "read", "report", "signatures"},
+    "web": {"api", "clean", "read", "report", "signatures", "bot"},
+    "cli": {"api", "clean", "capture", "read", "report", "signatures", "check", "bot", "triage", "web"},
 }
 
 

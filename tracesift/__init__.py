@@ -8,7 +8,7 @@ from tracesift.version import __version__
 
 if TYPE_CHECKING:
     from tracesift.api import analyze, analyze_text
-    from tracesift.limits import Limits
+    from tracesift.model.limits import Limits
     from tracesift.model.report import Report
     from tracesift.read import NamedInput
     from tracesift.report import render
@@ -30,7 +30,7 @@ __all__ = [
 _HOMES = {
     "analyze": "api",
     "analyze_text": "api",
-    "Limits": "limits",
+    "Limits": "model.limits",
     "NamedInput": "read",
     "Report": "model.report",
     "render": "report",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from tracesift.diagnose import diagnose
 from tracesift.diagnose.headline import make_report
-from tracesift.limits import Limits
+from tracesift.model.limits import Limits
 from tracesift.model.report import Progress, Report
 from tracesift.parse import LITERALS, parse_runs
 from tracesift.read import Input, NamedInput, read_inputs

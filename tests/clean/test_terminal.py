@@ -4,8 +4,8 @@ import unicodedata
 import pytest
 from support.cleaning import clean, texts
 
+from tracesift.clean import clean_lines, clean_name
 from tracesift.model.log import ANONYMOUS, RawLine
-from tracesift.read.clean import clean_lines, clean_name
 
 
 def bar(step):

@@ -11,7 +11,7 @@ import zstandard
 from support.reading import CRASH, Pipe, numbered, read, tarred, texts, zipped
 
 from tracesift.errors import InputError, LimitError, TracesiftError
-from tracesift.limits import Limits
+from tracesift.model.limits import Limits
 
 COMPRESSORS = {
     "gzip": gzip.compress,

@@ -4,7 +4,7 @@ import pytest
 from support.reading import CRASH, numbered, read, steps, texts
 
 from tracesift.errors import LimitError
-from tracesift.limits import Limits
+from tracesift.model.limits import Limits
 
 
 def stream(*pieces, name="stdout"):

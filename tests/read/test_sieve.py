@@ -5,7 +5,7 @@ import sys
 import pytest
 from support.reading import CRASH, LITERALS, Pipe, numbered, read, steps, texts
 
-from tracesift.limits import Limits
+from tracesift.model.limits import Limits
 from tracesift.read import NamedInput, read_inputs
 from tracesift.read.scanner import Scanner
 

@@ -1,7 +1,7 @@
 """Runs the cleaner on a text."""
 
+from tracesift.clean import clean_lines
 from tracesift.model.log import ANONYMOUS, RawLine
-from tracesift.read.clean import clean_lines
 
 PYTHON_TRACE = """\
 Traceback (most recent call last):

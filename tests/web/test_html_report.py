@@ -11,7 +11,7 @@ from tracesift.model.report import Culprit, Diagnosis, Finding, Incident, Progre
 from tracesift.model.signature import Advice
 from tracesift.model.stacks import Frame, Stack
 from tracesift.report.html import render_html
-from tracesift.report.html_ranks import MAX_CELLS, Cell, rank_grid
+from tracesift.report.html.ranks import MAX_CELLS, Cell, rank_grid
 
 
 class Page(HTMLParser):

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlencode
 from tracesift.api import combine_reports
 from tracesift.bot.posts import MARKER, SIGN_OFF, Post
 from tracesift.bot.review import Review, Unread
-from tracesift.read.clean.secrets import redact_text
+from tracesift.clean.secrets import redact_text
 from tracesift.report.markdown import render_markdown
 from tracesift.report.markdown_escape import code_span
 

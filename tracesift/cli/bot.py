@@ -36,7 +36,7 @@ def command(
     require_extra()
     from tracesift import analyze
     from tracesift.bot.core import Bot
-    from tracesift.limits import Limits
+    from tracesift.model.limits import Limits
     from tracesift.signatures import load_database
 
     flags = {"TRACESIFT_MIN_CONFIDENCE": min_confidence, "TRACESIFT_LABELS": labels}

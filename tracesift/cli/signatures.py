@@ -10,7 +10,7 @@ import click
 from tracesift.cli.options import signatures_option, write_output
 from tracesift.cli.terminal import terminal_width
 from tracesift.errors import SignatureError
-from tracesift.phrases import plural
+from tracesift.text.english import plural
 
 
 @click.group("signatures", short_help="List, show or check the known failures.")

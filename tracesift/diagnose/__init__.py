@@ -6,15 +6,15 @@ from dataclasses import replace
 from tracesift.diagnose.headline import make_report, precedence
 from tracesift.diagnose.incident import Inquiry
 from tracesift.diagnose.pace import last_progress
-from tracesift.limits import Limits
+from tracesift.model.limits import Limits
 from tracesift.model.log import Reading
 from tracesift.model.report import Incident, Progress, Report
 from tracesift.model.run import Exit, Run
 from tracesift.parse.jobs import join_runs
-from tracesift.phrases import plural, shortened
 from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 from tracesift.signatures.shapes import ShapeMatcher
+from tracesift.text.english import plural, shortened
 
 
 def diagnose(runs: Sequence[Run], reading: Reading, database: Database, limits: Limits) -> Report:

@@ -6,10 +6,10 @@ from tracesift.diagnose.hit import Hit, Weight
 from tracesift.diagnose.interrupts import is_interrupt
 from tracesift.model.run import Event, Run
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence, ExitRule, Signature
-from tracesift.patterns import LazyPattern
 from tracesift.signatures import Database
 from tracesift.signatures.messages import MessageMatch, match_messages
 from tracesift.signatures.searcher import Searcher
+from tracesift.text.patterns import LazyPattern
 
 _SIGINT = 2
 _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")

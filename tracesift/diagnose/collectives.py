@@ -9,8 +9,8 @@ from tracesift.diagnose.hit import Hit
 from tracesift.diagnose.job import Job, rank_in_text
 from tracesift.model.report import Culprit
 from tracesift.model.run import Run
-from tracesift.patterns import LazyPattern
-from tracesift.phrases import duration, ranks_phrase
+from tracesift.text.english import duration, ranks_phrase
+from tracesift.text.patterns import LazyPattern
 
 T = TypeVar("T")
 

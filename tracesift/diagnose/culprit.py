@@ -7,7 +7,7 @@ from tracesift.diagnose.hit import Hit
 from tracesift.diagnose.job import Job
 from tracesift.model.report import Culprit, RankState
 from tracesift.model.run import Exit, Run
-from tracesift.phrases import ranks_phrase
+from tracesift.text.english import ranks_phrase
 
 
 def find_culprit(run: Run, job: Job, causes: Sequence[Hit], hits: Sequence[Hit], analysis: Analysis) -> Culprit | None:

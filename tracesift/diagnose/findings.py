@@ -1,16 +1,17 @@
 """Folds hits into findings, and words each one's advice for the case at hand."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from tracesift.diagnose.analysis import Analysis
 from tracesift.diagnose.folding import masked
 from tracesift.diagnose.hit import Hit, Weight
 from tracesift.model.report import Finding, Standing
-from tracesift.model.signature import CONFIDENCE_ORDER, PLACEHOLDER, Advice, Signature
-from tracesift.patterns import LazyPattern
-from tracesift.phrases import shortened
+from tracesift.model.signature import CONFIDENCE_ORDER, Advice
+from tracesift.signatures.advice import fitting_advice
 from tracesift.signatures.searcher import Searcher
+from tracesift.text.english import shortened
+from tracesift.text.patterns import LazyPattern
 
 MOST_EVIDENCE = 20
 _LONGEST_DETAIL = 200
@@ -41,7 +42,9 @@ def group_hits(hits: Sequence[Hit], root: Hit | None) -> list[list[Hit]]:
     return sorted(groups.values(), key=lambda group: (_STANDING_ORDER.index(group[0].standing), group[0].weight))
 
 
-def make_finding(group: Sequence[Hit], related: Sequence[Hit], analysis: Analysis, searcher: Searcher) -> Finding:
+def make_finding(
+    group: Sequence[Hit], related: Sequence[Hit], analysis: Analysis, context: Mapping[str, str], searcher: Searcher
+) -> Finding:
     """`related` are the hits that it explains: a kernel's assert has no stack, but the exception that follows does."""
     first = group[0]
     signature = first.signature
@@ -63,7 +66,11 @@ def make_finding(group: Sequence[Hit], related: Sequence[Hit], analysis: Analysi
         kind=first.kind,
         explanation=signature.explanation if signature else "",
         remarks=analysis.remarks,
-        advice=tuple(_advice(signature, details, searcher)) if signature else () if first.text else (_PASTE_THE_REST,),
+        advice=tuple(fitting_advice(signature, first.text, details, context, searcher))
+        if signature
+        else ()
+        if first.text
+        else (_PASTE_THE_REST,),
         details=details,
         exception=None if is_summary else witness.exception,
         message=shortened(_message(first), _LONGEST_MESSAGE),
@@ -97,11 +104,3 @@ def _host(hit: Hit) -> str | None:
         return named
     nccl = _NCCL_HOST.search(hit.line.text[:300]) if " NCCL " in hit.line.text else None
     return (hit.end and hit.end.host) or hit.line.writer.host or (nccl[1] if nccl else None)
-
-
-def _advice(signature: Signature, details: Mapping[str, str], searcher: Searcher) -> Iterator[Advice]:
-    for step in signature.advice:
-        applies = all(searcher.finds(f"^(?:{pattern})$", details.get(name, "")) for name, pattern in step.when.items())
-        if applies and all(name in details for name in PLACEHOLDER.findall(step.text)):
-            # A backtick from the log would end the code span that the detail stands in.
-            yield Advice(step.kind, PLACEHOLDER.sub(lambda match: details[match[1]].replace("`", "'"), step.text))

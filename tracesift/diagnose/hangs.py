@@ -13,10 +13,10 @@ from tracesift.model.log import Line
 from tracesift.model.run import Run
 from tracesift.model.signature import CONFIDENCE_ORDER, UNSEEN
 from tracesift.model.stacks import Stack
-from tracesift.patterns import LazyPattern
-from tracesift.phrases import number_ranges, plural
 from tracesift.signatures import Database
 from tracesift.signatures.shapes import ShapeMatcher, workers_fit
+from tracesift.text.english import number_ranges, plural
+from tracesift.text.patterns import LazyPattern
 
 _MOST_WORKER_NUMBERS = 100_000
 _MOST_THREADS = 100  # faulthandler prints no more

@@ -19,6 +19,7 @@ from tracesift.diagnose.survival import Survival
 from tracesift.model.report import Finding, Incident, Outcome
 from tracesift.model.run import Run
 from tracesift.signatures import Database
+from tracesift.signatures.context import read_context
 from tracesift.signatures.searcher import Searcher
 from tracesift.signatures.shapes import ShapeMatcher
 
@@ -127,7 +128,9 @@ class Inquiry:
         if analysis.becomes and (signature := self._database.get(analysis.becomes)):
             first.signature, first.explains = signature, signature.explains
         related = [hit for hit in live if hit.echoes(first)] if first.standing == "cause" else []
-        return make_finding(group, related, analysis, self._searcher)
+        return make_finding(
+            group, related, analysis, read_context(self.run.lines, self._database, self._searcher), self._searcher
+        )
 
     def _outcome(self, root: Hit | None, findings: Sequence[Finding], analysis: Analysis) -> Outcome:
         if root and root.weight in (Weight.HUNCH, Weight.WARNING) and root.confidence == "low":

@@ -6,7 +6,7 @@ from tracesift.diagnose.hit import Hit
 from tracesift.model.log import Writer
 from tracesift.model.run import Exit, Run
 from tracesift.parse.search import LineIndex
-from tracesift.patterns import LazyPattern
+from tracesift.text.patterns import LazyPattern
 
 LARGEST_WORLD = 1_000_000
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tracesift.model.log import Line
 from tracesift.model.report import Progress
 from tracesift.model.run import Run, Step
-from tracesift.patterns import LazyPattern
+from tracesift.text.patterns import LazyPattern
 
 _SHORTEST_STALL = 8  # seconds
 _STEPS_IN_A_STALL = 10

@@ -9,7 +9,7 @@ from tracesift.model.log import Line
 from tracesift.model.run import Run, Step
 from tracesift.parse.exits import last_reports
 from tracesift.parse.progress import shows_progress
-from tracesift.patterns import LazyPattern
+from tracesift.text.patterns import LazyPattern
 
 # A dying process flushes its standard output after its traceback, so up to a buffer of old progress can follow one.
 _STDOUT_BUFFER = 8192

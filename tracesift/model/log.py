@@ -40,6 +40,16 @@ class Line(NamedTuple):
     fenced: bool = False  # inside a Markdown code fence
     after_gap: bool = False
     repeats: int = 1
+    copies: "tuple[Copy, ...]" = ()  # shared by all lines of a block that other processes printed too
+
+
+class Copy(NamedTuple):
+    """What is kept of a block of lines that says the same as an earlier one, but for who printed it and when."""
+
+    source: str
+    number: int  # of its first line
+    writer: Writer
+    time: str | None = None
 
 
 class Source(NamedTuple):

@@ -15,7 +15,18 @@ Standing = Literal[
     "symptom",  # a result of the cause
     "survived",  # the run went on after it
 ]
-RankState = Literal["culprit", "failed", "victim", "silent"]
+RankState = Literal[
+    "culprit",
+    "failed",
+    "victim",
+    "silent",  # it printed, but nothing about the failure
+    "unseen",  # the input holds no output of its own
+]
+Relation = Literal[
+    "attempts",  # at one thing: the last one leads
+    "trials",  # or stages of one job: the first that failed leads
+    "discussion",  # several people's logs: the commonest failure leads
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +45,9 @@ class Finding:
     details: Mapping[str, str] = field(default_factory=dict)
     exception: str | None = None
     message: str = ""
-    frame: Frame | None = None  # the user's innermost
+    frame: Frame | None = None  # the user's innermost; without one, a library's
+    frame_of: str | None = None  # set when the frame is not the culprit's: "a rank that waited"
+    package: str | None = None  # the library that the frame is in, with its version if shown: "peft 0.11.1"
     user_frames: tuple[Frame, ...] = ()  # all of the user's frames in the failing stack, outermost first
     origin: str | None = None  # where a relayed error was raised
     ranks: tuple[int, ...] = ()
@@ -60,11 +73,33 @@ class Progress(NamedTuple):
     checkpoint: str | None = None
     checkpoint_line: Line | None = None
     stall_seconds: float | None = None
+    checkpoint_caveat: str | None = None  # "saved after the loss became NaN", "the save did not finish"
+
+
+class Moment(NamedTuple):
+    """One row of a run's timeline."""
+
+    kind: Literal["step", "error", "followed", "end"]
+    clock: str  # "03-09 07:11:02"
+    text: str  # "rank 3 runs out of memory", "ranks 0-2 time out, 10 min later"
+    line: Line
+
+
+class Wait(NamedTuple):
+    """One link of a wait chain. Each waits for the next, and the last one holds the job."""
+
+    who: str  # "ranks 0, 2-63", "pid 22514"
+    does: str  # "wait in all_reduce"
+    detail: str = ""  # "for rank 1", "in read_shard; unmoved in two samples"
+    ranks: tuple[int, ...] = ()
+    host: str | None = None
+    pid: int | None = None
+    frame: Frame | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Incident:
-    """One run's failure: everything that all its processes printed about it."""
+    """One run: how it ended, and everything that its processes printed about that."""
 
     outcome: Outcome
     title: str  # one line that stands alone
@@ -79,6 +114,11 @@ class Incident:
     unplaced: tuple[Line, ...] = ()
     untangled: bool = False  # several processes' traces were shuffled together
     same_as: int | None = None  # index of the incident that this one repeats
+    label: str | None = None  # the log's own name for the run: "trial 3", "job 8812"
+    finished: bool = False  # the run says that it reached its end
+    timeline: tuple[Moment, ...] = ()  # only where the log has clocks
+    waits: tuple[Wait, ...] = ()
+    context: Mapping[str, str] = field(default_factory=dict)  # framework, accelerator, launcher and so on
 
     @property
     def cause(self) -> Finding | None:
@@ -95,6 +135,9 @@ class Diagnosis(NamedTuple):
     exception: str | None = None
     rank: int | None = None
     incident: int | None = None  # index of the incident that it comes from
+    retry: Retry | None = None  # judged on this job; None without a failure
+    at: Frame | None = None
+    next_steps: tuple[Advice, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,3 +147,6 @@ class Report:
     sources: tuple[Source, ...]
     notes: tuple[str, ...] = ()  # whatever was skipped, clipped or left out
     progress: Progress = Progress()  # noqa: RUF009 - immutable; of the headline's run, or else of the last one
+    relation: Relation | None = None  # between the incidents, if there are several
+    summary: str | None = None  # of several incidents: "1 of 3 trials failed"
+    has_log: bool = True  # False for prose, an empty file or an archive with no log: there was nothing to judge

@@ -87,3 +87,15 @@ class Shape(NamedTuple):
     thread: str | None = None
     library_only: bool = False
     cut_off: bool = False
+
+
+class Marker(NamedTuple):
+    """A wording that is no failure, and tells how a run went: its start, a checkpoint, an exit, a collective."""
+
+    marks: str
+    text: tuple[str, ...]
+    pattern: str | None = None
+    unless: str | None = None
+    details: Mapping[str, str] = {}
+    common: bool = False  # healthy logs are full of it, so a big log is not searched for it
+    examples: tuple[str, ...] = ()

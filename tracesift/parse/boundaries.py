@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tracesift.model.log import Line
 from tracesift.parse.prose import is_prose
 from tracesift.parse.search import LineIndex
-from tracesift.patterns import LazyPattern
+from tracesift.text.patterns import LazyPattern
 
 _FAILURE_WORDS = ("traceback", "error", "panic", " fail", "interrupt", "killed", "fault", "timeout", "memory")
 _TURN_WORDS = ("$ ", "# ", "% ", "❯ ", ">", "./", "python", "torchrun", "in [", "commented", "]")

@@ -9,7 +9,7 @@ from tracesift.model.run import Event, Step
 from tracesift.model.stacks import Stack
 from tracesift.parse.boundaries import is_prompt
 from tracesift.parse.prose import is_prose
-from tracesift.patterns import LazyPattern
+from tracesift.text.patterns import LazyPattern
 
 LITERALS = (
     *(f"{name}Error" for name in ("Runtime", "Value", "Type", "Key", "Index", "Attribute", "Assertion", "Import")),

@@ -8,7 +8,7 @@ from tracesift.model.log import Line
 from tracesift.model.run import Exit
 from tracesift.model.stacks import Stack
 from tracesift.parse.search import LineIndex
-from tracesift.patterns import LazyPattern
+from tracesift.text.patterns import LazyPattern
 
 # Linux's numbers, whatever machine reads the log.
 _SIGNALS = {

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tracesift.caches import text_cache
 from tracesift.model.log import Line
 from tracesift.model.run import Step
-from tracesift.patterns import LazyPattern, with_zeros
+from tracesift.text.caches import text_cache
+from tracesift.text.patterns import LazyPattern, with_zeros
 
 LITERALS = (
     *("saving checkpoint", "saved checkpoint", "checkpoint saved", "saving model", "saved model", "model saved"),

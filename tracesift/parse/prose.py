@@ -1,7 +1,7 @@
 """Tells a person's words from a program's. Programs print sentences too, so in doubt a line is output."""
 
 from tracesift.model.log import Line
-from tracesift.patterns import LazyPattern
+from tracesift.text.patterns import LazyPattern
 
 _LONGEST_PARAGRAPH = 2000
 _WORDS = LazyPattern(r"(?:\b[A-Za-z][a-z']{0,20}[,.]? ){3}")

@@ -6,9 +6,9 @@ inputs > containers > sources (encoding > blocks > sieve, or documents) > shares
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from tracesift.limits import Limits
+from tracesift.clean import LITERALS, clean_lines, clean_name
+from tracesift.model.limits import Limits
 from tracesift.model.log import Reading, Source
-from tracesift.read.clean import LITERALS, clean_lines, clean_name
 from tracesift.read.containers import text_files
 from tracesift.read.inputs import File, Input, NamedInput, chunks_of, list_files
 from tracesift.read.ledger import Ledger

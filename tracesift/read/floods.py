@@ -12,7 +12,7 @@ from enum import IntEnum
 from itertools import compress, repeat
 from operator import call, itemgetter
 
-from tracesift.patterns import ZEROS
+from tracesift.text.patterns import ZEROS
 
 LONGEST_FOLDED = 4096
 MOST_ONE_OFFS = 20_000

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from tracesift.limits import Limits
+from tracesift.model.limits import Limits
 
 _EARLY, _EARLY_OR_PINNED = 0.4, 0.5  # shares of the limits
 _BATCH = 256

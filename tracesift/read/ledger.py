@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from tracesift.errors import LimitError
-from tracesift.limits import Limits
+from tracesift.model.limits import Limits
 from tracesift.read.streams import DamageError
 
 NOTES_OF_A_KIND = 5

@@ -8,7 +8,7 @@ from typing import Any
 from tracesift.model.log import Line
 from tracesift.model.report import Finding, Incident, Progress, Report
 from tracesift.model.stacks import Frame, Stack
-from tracesift.phrases import shortened
+from tracesift.text.english import shortened
 from tracesift.version import __version__
 
 SCHEMA_VERSION = 1
@@ -25,7 +25,11 @@ def to_dict(report: Report) -> Json:
     return {
         "schema_version": SCHEMA_VERSION,
         "tracesift_version": __version__,
-        "diagnosis": report.diagnosis._asdict(),
+        "diagnosis": {
+            **report.diagnosis._asdict(),
+            "at": _frame(report.diagnosis.at) if report.diagnosis.at else None,
+            "next_steps": [{"kind": step.kind, "text": step.text} for step in report.diagnosis.next_steps],
+        },
         "progress": _progress(report.progress),
         "incidents": [_incident(incident) for incident in report.incidents],
         "sources": [

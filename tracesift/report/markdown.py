@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracesift.model.report import Finding, Incident, Report
-from tracesift.phrases import plural, shortened
 from tracesift.report import process_rows, wording
 from tracesift.report.markdown_escape import fence, plain, sentence
 from tracesift.report.tracebacks import incident_blocks
+from tracesift.text.english import plural, shortened
 
 _WIDTH = 110
 _LONGEST_LINE = 400

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tracesift.model.report import Incident
 from tracesift.model.stacks import Frame, Stack
-from tracesift.phrases import plural, ranks_phrase, shortened
 from tracesift.report.tree import Node, merge_stacks
+from tracesift.text.english import plural, ranks_phrase, shortened
 
 _WIDEST_NOTE = 44
 _NARROWEST_PATH = 24

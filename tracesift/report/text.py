@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Sequence
 
 from tracesift.model.report import Finding, Incident, Outcome, Report
-from tracesift.phrases import plural, shortened
 from tracesift.report import process_rows, wording
 from tracesift.report.tracebacks import incident_blocks
+from tracesift.text.english import plural, shortened
 
 DEFAULT_WIDTH = 100
 _MOST_ADVICE = 4

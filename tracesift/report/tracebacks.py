@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tracesift.model.report import Incident, Report
 from tracesift.model.stacks import Frame, Stack
-from tracesift.phrases import plural
 from tracesift.report.wording import owners
+from tracesift.text.english import plural
 
 _INTEGRITY = {"whole": "read whole", "inferred": "inferred", "cut-off": "cut off"}
 _FATE = {

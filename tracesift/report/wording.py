@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tracesift.model.log import Line
 from tracesift.model.report import Culprit, Finding, Incident, Outcome, Progress, Report
 from tracesift.model.stacks import Frame, Stack
-from tracesift.phrases import duration, number_ranges, plural, ranks_phrase, shortened
+from tracesift.text.english import duration, number_ranges, plural, ranks_phrase, shortened
 
 VERDICTS: dict[Outcome, str] = {
     "failed": "FAILED",

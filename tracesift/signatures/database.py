@@ -8,16 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from tracesift.errors import SignatureError
-from tracesift.literals import PhraseFinder
-from tracesift.model.signature import Advice, ExitRule, MessageRule, Shape, Signature, StackRule
+from tracesift.model.signature import Advice, ExitRule, Marker, MessageRule, Shape, Signature, StackRule
 from tracesift.resources import data_folder
-from tracesift.signatures.folders import SHAPES_FILE, read_folder
+from tracesift.signatures.folders import MARKERS_ENDING, SHAPES_FILE, read_folder
+from tracesift.text.phrases import PhraseFinder
 
 ENVIRONMENT_VARIABLE = "TRACESIFT_SIGNATURES"
 
 
 class Database:
-    def __init__(self, signatures: Iterable[Signature], shapes: Sequence[Shape], libraries: Sequence[str]) -> None:
+    def __init__(
+        self,
+        signatures: Iterable[Signature],
+        shapes: Sequence[Shape],
+        libraries: Sequence[str],
+        markers: Sequence[Marker],
+    ) -> None:
+        self.markers = markers
         self._by_id = {signature.id: signature for signature in signatures}
         self.shapes = shapes
         self.libraries = libraries
@@ -68,6 +75,7 @@ def build_database(folders: Sequence[tuple[Path, Mapping[str, dict[str, Any]]]])
     signatures: dict[str, Signature] = {}
     shapes: list[Shape] = []
     libraries: list[str] = []
+    markers: list[Marker] = []
     for folder, tables in folders:
         own: dict[str, Signature] = {}
         for name, table in tables.items():
@@ -75,12 +83,15 @@ def build_database(folders: Sequence[tuple[Path, Mapping[str, dict[str, Any]]]])
                 shapes[:0] = [Shape(**_frozen(shape)) for shape in table.get("shape", ())]
                 libraries += table.get("libraries", ())
                 continue
+            if name.endswith(MARKERS_ENDING):
+                markers += [Marker(**_frozen(marker)) for marker in table.get("marker", ())]
+                continue
             signature = _signature(table, os.path.join(folder, name), os.path.dirname(name) or "custom")
             if signature.id in own:
                 raise SignatureError(f"{signature.path}: id: is also the id of {own[signature.id].path}")
             own[signature.id] = signature
         signatures |= own
-    return Database(signatures.values(), shapes, libraries)
+    return Database(signatures.values(), shapes, libraries, markers)
 
 
 def _frozen(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from tracesift.resources import data_folder
 from tracesift.version import __version__
 
 SHAPES_FILE = "shapes.toml"
+MARKERS_ENDING = ".markers.toml"
 
 Tables = dict[str, dict[str, Any]]  # by path within the folder
 
@@ -36,8 +37,10 @@ def read_folder(folder: Path) -> Tables:
 
 
 def read_file(folder: Path, name: str, compile_patterns: bool = True) -> dict[str, Any]:
-    from tracesift.signatures.schema import read_shapes, read_signature
+    from tracesift.signatures.schema import read_markers, read_shapes, read_signature
 
+    if name.endswith(MARKERS_ENDING):
+        return read_markers(folder / name, compile_patterns)
     return (read_shapes if name == SHAPES_FILE else read_signature)(folder / name, compile_patterns)
 
 

@@ -196,6 +196,19 @@ _SHAPES: Mapping[str, Check] = {
     "libraries": _list_of(_pattern),
     "shape": _tables(_SHAPE, "name", "says"),
 }
+_MARKER: Mapping[str, Check] = {
+    "marks": _name,
+    "text": _list_of(_text),
+    **dict.fromkeys(("pattern", "unless"), _pattern),
+    "details": _map_of(_sentence),
+    "common": _flag,
+    "examples": _list_of(_text),
+}
+
+
+def read_markers(path: Path, compile_patterns: bool) -> Table:
+    keys = {"format": _format, "marker": _tables(_MARKER, "marks", "text")}
+    return _read(path, keys, ("format",), compile_patterns)
 
 
 def read_signature(path: Path, compile_patterns: bool) -> Table:

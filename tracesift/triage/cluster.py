@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any
 
 from tracesift.errors import TracesiftError
-from tracesift.phrases import shortened
+from tracesift.text.english import shortened
 from tracesift.triage.examine import WORKER_DIED, examine, unreadable
 from tracesift.triage.model import Job, Result, Settings
 from tracesift.version import __version__

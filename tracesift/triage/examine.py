@@ -7,13 +7,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from tracesift.api import run_pipeline
+from tracesift.clean import clean_name
 from tracesift.errors import InputError
 from tracesift.model.report import Finding, Report
-from tracesift.phrases import shortened
-from tracesift.read.clean import clean_name
 from tracesift.resources import data_folder
 from tracesift.signatures.database import ENVIRONMENT_VARIABLE, Database, build_database
 from tracesift.signatures.folders import read_folder
+from tracesift.text.english import shortened
 from tracesift.triage.fingerprint import file_name, fingerprint, has_place
 from tracesift.triage.hosts import hardware_faults
 from tracesift.triage.model import Evidence, Failure, HostFault, Job, Result, Settings

@@ -2,7 +2,7 @@
 
 import sys
 
-from tracesift.report.html_page import load_assets, render_page
+from tracesift.report.html.page import load_assets, render_page
 from tracesift.triage import wording
 from tracesift.triage.summary import Summary
 

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from tracesift.phrases import plural, shortened
+from tracesift.text.english import plural, shortened
 from tracesift.triage import wording
 from tracesift.triage.model import Result
 from tracesift.triage.summary import Cause, Group, Host, Summary

@@ -1,6 +1,6 @@
 """The words that the text and the HTML page share."""
 
-from tracesift.phrases import plural
+from tracesift.text.english import plural
 from tracesift.triage.model import Failure, JobOutcome
 from tracesift.triage.summary import Cause, Host, Summary
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import tracesift
-from tracesift.limits import Limits
+from tracesift.model.limits import Limits
 from tracesift.model.report import Report
 from tracesift.report.html import HtmlReport
 from tracesift.report.json_report import render_json

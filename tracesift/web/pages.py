@@ -5,7 +5,7 @@ from pathlib import Path
 from flask import Response, url_for
 
 from tracesift.report.html import REPORT_ASSETS
-from tracesift.report.html_page import Assets, environment, load_assets
+from tracesift.report.html.page import Assets, environment, load_assets
 
 _TEMPLATES = Path(__file__).resolve().with_name("templates")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from flask import Flask
 
 from tracesift import NamedInput
-from tracesift.limits import Limits
+from tracesift.model.limits import Limits
 from tracesift.model.report import Report
 from tracesift.signatures import load_database
 from tracesift.web.jobs import Analyzer

@@ -7,8 +7,8 @@ import signal
 import sys
 from typing import BinaryIO
 
-from tracesift.caches import forget_text
 from tracesift.errors import TracesiftError
+from tracesift.text.caches import forget_text
 from tracesift.web.pool import WorkerError, describe_crash
 
 

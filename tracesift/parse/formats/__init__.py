@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 
-from tracesift.literals import PhraseFinder
 from tracesift.model.log import Line
 from tracesift.model.stacks import Parsed, Stack
 from tracesift.parse.formats.linking import link
+from tracesift.text.phrases import PhraseFinder
 
 __all__ = ["LITERALS", "link", "parse"]
 

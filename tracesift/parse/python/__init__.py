@@ -35,7 +35,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
     tokens = [classify(line.text) for line in lines]
     draft = Reader(lines, tokens).read()
     if any(trace.doubtful for trace in draft.traces):
-        from tracesift.parse.python.untangle import untangle
+        from tracesift.untangle import untangle
 
         untangle(draft, lines, tokens)
     return assemble(draft, lines, tokens)

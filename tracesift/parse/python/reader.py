@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from tracesift.caches import text_cache
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame
 from tracesift.parse.python import tokens as kinds
 from tracesift.parse.python.openings import is_quoting, opening_after
 from tracesift.parse.python.tokens import BLANK, CARETS, ELLIPSIS, EXCEPTION, FRAME, HEADER, Token, read_exception
 from tracesift.parse.python.traces import Draft, Mark, Trace
+from tracesift.text.caches import text_cache
 
 PATIENCE = 30  # foreign lines after which an unfinished traceback counts as cut off
 LOOKAHEAD = 12

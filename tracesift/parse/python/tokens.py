@@ -3,8 +3,8 @@
 import re
 from typing import Final, NamedTuple
 
-from tracesift.caches import text_cache
 from tracesift.model.stacks import Frame
+from tracesift.text.caches import text_cache
 
 # Plain integers: an enum's attribute lookup would be the reader's largest cost.
 BLANK: Final = 0

@@ -1,0 +1,180 @@
+"""Takes prefixes off lines, outermost first, and keeps what they say about the writer."""
+
+from tracesift.clean import launchers
+from tracesift.clean.launchers import Prefix, Reader, Rule
+from tracesift.clean.learned import confirmed_rules, learn_prefixes
+from tracesift.clean.records import LEVEL_WORDS, read_header, read_timestamp, stated_level
+from tracesift.clean.rows import Row, compiled
+from tracesift.clean.streams import RECORD, TEE, Stream
+from tracesift.text.patterns import with_zeros
+
+_DEEPEST_NESTING = 12
+_LEARNING_ROUNDS = 4
+_REHEARSAL = 1000  # lines
+_HINT_WINDOW = 260
+_CRI_TAGS = ("stdout F", "stderr F", "stdout P", "stderr P")
+_RAY_REPEATS = r" ?\[repeated (\d{1,9})x across cluster\](?: \(Ray deduplicates logs.*)?\s*$"
+
+
+class PrefixStripper:
+    """Holds what one source has taught so far."""
+
+    def __init__(self) -> None:
+        self.records_in_traces: set[Stream] = set()
+        self.fragments: dict[Row, tuple[str, bool]] = {}  # CRI rows: their pipe, and whether more follows
+        self._bracket_rules: list[Rule] = []
+        self._confirmed: list[Rule] = []
+        self._learned: list[Reader] = []
+
+    def strip(self, rows: list[Row], whole: str) -> set[str]:
+        """Returns the distinct texts that are left."""
+        self._bracket_rules = launchers.bracket_rules(whole)
+        if len(rows) > 4 * _REHEARSAL:
+            # Learning from a sample first spares a long log most of its rounds.
+            scratch = Stream(None, "", "", {})
+            fragments, self.fragments = self.fragments, {}
+            self._strip_and_learn([Row(0, row.text, False, 1, scratch) for row in rows[-_REHEARSAL:]])
+            self.fragments = fragments
+        return self._strip_and_learn(rows)
+
+    def _strip_and_learn(self, rows: list[Row]) -> set[str]:
+        distinct = self._strip_known(rows)
+        for _ in range(_LEARNING_ROUNDS):
+            if self.fragments:
+                break
+            if rules := [rule for rule in confirmed_rules(_in_order(rows, distinct)) if rule not in self._confirmed]:
+                self._confirmed += rules
+                readers: list[Reader] = [rule.read for rule in rules]
+            elif readers := learn_prefixes(rows, distinct):
+                self._learned += readers
+            else:
+                break
+            prefixed = {text for text in distinct if any(read(text) for read in readers)}
+            distinct = (distinct - prefixed) | self._strip_known([row for row in rows if row.text in prefixed])
+        return distinct
+
+    def _strip_known(self, rows: list[Row]) -> set[str]:
+        # Thousands of ranks print the same few lines, so both a line's prefix and its rest have mostly been seen.
+        # More can start a line after a timestamp, so those lines are remembered apart.
+        bare: set[str] = set()
+        bare_after_time: set[str] = set()
+        others: set[str] = set()
+        seen: dict[tuple[Stream, str], Stream] = {}
+        # A logger's lines differ only in their digits, and then have headers of the same length and level.
+        logged: dict[tuple[Stream, str], tuple[int, str | None]] = {}
+        for row in rows:
+            text = row.text
+            if text in bare and row.time is None:
+                continue
+            if text[4:5] == "-" and not self._learned and (stamp := read_timestamp(text)):
+                row.text = text = text[stamp.end :]
+                row.time = stamp.time
+            if text in bare_after_time and row.stream.kind != RECORD:
+                continue
+            cut = text.find("]: ") + 3 if "]: " in text else text.find(") " if text[:1] == "(" else ": ") + 2
+            rest = text[cut:]
+            known = (row.stream, text[:cut])
+            if rest in bare and known in seen:
+                row.text, row.stream = rest, seen[known]
+                continue
+            time, stream, repeats = row.time, row.stream, row.repeats
+            shape = (stream, with_zeros(text)) if time and not (row.level or self._learned) else None
+            if shape and (header := logged.get(shape)):
+                row.text, row.level = text[header[0] :], header[1]
+            else:
+                self._strip_row(row)
+                plain = row.time is time and row.stream is stream and row.repeats == repeats
+                if shape and plain and row not in self.fragments and text.endswith(row.text):
+                    logged[shape] = len(text) - len(row.text), row.level
+            if row.level is not None or row.time is not time or row in self.fragments:
+                others.add(row.text)
+            elif row.text is text:
+                (bare if time is None else bare_after_time).add(text)
+            else:
+                bare.add(row.text)
+                if row.text == rest:
+                    seen[known] = row.stream
+        return bare | bare_after_time | others
+
+    def _strip_row(self, row: Row) -> None:
+        text = row.text
+        timed = row.time is not None
+        kinds: list[str] = []
+        for _ in range(_DEEPEST_NESTING):
+            if not text:
+                break
+            if timed and text.startswith(_CRI_TAGS) and text[8:9] in " ":
+                self.fragments[row] = (text[:6], text[7] == "P")
+                text = text[9:]
+                break  # the rest may be half a prefix, so it waits until the fragments are joined
+            if prefix := self._read_prefix(text, timed, kinds, row.stream):
+                kinds.append(prefix.kind)
+                if prefix.label:
+                    row.stream = row.stream.nested(prefix.kind, prefix.label, prefix.fields)
+                end, time, level = prefix.end, prefix.time, prefix.level
+                timed = time is not None
+            elif text[0] not in " \t" and (header := read_header(text, timed)):
+                end, time, level, fields = header
+                if fields:
+                    label = " ".join(f"{name}{value}" for name, value in fields.items())
+                    row.stream = row.stream.nested(RECORD, label, fields)
+                timed = time is not None and level is None
+            else:
+                break
+            text = text[end:]
+            row.time = time or row.time
+            row.level = level or row.level
+        if text.startswith(LEVEL_WORDS):
+            row.level = stated_level(text) or row.level
+        if "x across cluster]" in text and (suffix := compiled(_RAY_REPEATS).search(text[-600:])):
+            text = text[: -len(suffix[0])]
+            row.repeats *= max(1, int(suffix[1]))
+        if row.stream.kind == RECORD and text.startswith('  File "'):
+            self.records_in_traces.add(row.stream)
+        row.text = text
+
+    def _read_prefix(self, text: str, timed: bool, taken: list[str], stream: Stream) -> Prefix | None:
+        first = text[0]
+        if first == " " and text.lstrip(" ").startswith(("[rank", "[default")):
+            prefix = self._read_prefix(text.lstrip(" "), timed, taken, stream)
+            return prefix and prefix._replace(end=prefix.end + len(text) - len(text.lstrip(" ")))
+        rules = self._bracket_rules if first == "[" else launchers.PARENTHESIS_RULES if first == "(" else []
+        if timed:
+            rules = [*rules, *launchers.TIMED_RULES]
+        if "\t" in text and first != "\t":
+            rules = [*rules, launchers.GITHUB_JOB]
+        for rule in rules:
+            # The "[rank0]:" after a tee's own is PyTorch's.
+            repeated = rule.kind == TEE and (TEE in taken or (text.startswith("[rank") and stream.find(TEE)))
+            if not repeated and text.find(rule.hint, 0, _HINT_WINDOW) >= 0 and (prefix := rule.read(text)):
+                return prefix
+        for rule in self._confirmed:
+            if not stream.find(rule.kind) and (prefix := rule.read(text)):
+                return prefix
+        for read in self._learned:
+            if (prefix := read(text)) and prefix.kind not in taken and not stream.find(prefix.kind):
+                return prefix
+        return None
+
+
+def _in_order(rows: list[Row], distinct: set[str]) -> list[str]:
+    """Each text once if that saves much, and in an order that does not depend on hashing."""
+    return sorted(distinct) if 8 * len(distinct) < len(rows) else [row.text for row in rows]
+
+
+def join_fragments(fragments: dict[Row, tuple[str, bool]]) -> dict[Row, list[Row]]:
+    """Joins each line that a container runtime cut into pieces, where its first piece stood."""
+    replacements: dict[Row, list[Row]] = {}
+    pieces: dict[Row, list[str]] = {}
+    unfinished: dict[tuple[Stream, str], Row] = {}
+    for row, (pipe, continues) in fragments.items():
+        if row.after_gap:
+            unfinished.clear()
+        first = unfinished.pop((row.stream, pipe), row)
+        pieces.setdefault(first, []).append(row.text)
+        replacements[row] = []
+        if continues:
+            unfinished[row.stream, pipe] = first
+    for first, texts in pieces.items():
+        replacements[first] = first.split(["".join(texts)])
+    return replacements

@@ -1,0 +1,35 @@
+"""The report as one self-contained HTML file."""
+
+from markupsafe import Markup
+
+from tracesift.model.report import Report
+from tracesift.report.html.page import environment, load_assets, render_page
+from tracesift.report.html.view import view_report
+
+REPORT_ASSETS = ("base.css", "report.css", "report.js")
+
+
+class HtmlReport:
+    """Renders the pictures, which are most of the work, once for both the file and the web form's page."""
+
+    def __init__(self, report: Report) -> None:
+        self._view = view = view_report(report)
+        template = environment().get_template("report_pictures.html")
+        self._pictures = {
+            shown.anchor: Markup(template.render(view=view, shown=shown, level=2 if shown is view.headline else 3))
+            for shown in (view.headline, *view.others)
+            if shown
+        }
+
+    def body(self, catalogue: str | None = None) -> Markup:
+        """The report without a page around it. Signature ids link below `catalogue`."""
+        template = environment().get_template("report_body.html")
+        return Markup(template.render(view=self._view, pictures=self._pictures, catalogue=catalogue))
+
+    def file(self) -> str:
+        title = self._view.report.diagnosis.title
+        return render_page("report.html", load_assets(*REPORT_ASSETS), title=title, body=self.body())
+
+
+def render_html(report: Report) -> str:
+    return HtmlReport(report).file()

@@ -1,0 +1,122 @@
+"""The regions of the log that a page shows, each line with the stacks that it was assigned to."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from tracesift.model.log import Line, Writer
+from tracesift.model.report import Incident
+from tracesift.report.html.stacks import Lettered
+
+_CONTEXT = 2
+_TAIL = 6
+_MAX_UNPLACED = 20
+_SMALL_GAP = 6  # cheaper to show than to announce
+
+
+class Row(NamedTuple):
+    line: Line
+    letters: str  # several for a line that was torn between writers
+    writer: str
+    evidence: bool
+    unplaced: bool
+    new_source: bool
+    skipped: int  # lines of the original between the row above and this one
+    continued: bool  # the row above came from the same line of the original
+
+
+class Excerpt(NamedTuple):
+    rows: list[Row]
+    stack_lines_left_out: int
+    has_writers: bool
+
+
+def excerpt(
+    incident: Incident, stacks: Sequence[Lettered], evidence: Sequence[Line], marks: Sequence[Line], budget: int
+) -> Excerpt:
+    """Every line of `evidence` and `marks` is shown, because the page links to it. Stacks share the budget."""
+    unplaced = incident.unplaced[:_MAX_UNPLACED]
+    chosen = {line.position: line for line in (*unplaced, *marks, *evidence, *_stack_lines(incident, stacks, budget))}
+    kept = incident.lines
+    indexes = set(range(max(len(kept) - _TAIL, 0), len(kept)))
+    for position in chosen:
+        index = _index_of(kept, position)
+        if index is not None:
+            indexes.add(index)
+    for line in evidence:
+        indexes.update(_around(kept, line))
+    ordered = sorted(indexes)
+    for before, after in pairwise(ordered):
+        if after - before <= _SMALL_GAP + 1 and len(indexes) < 2 * budget and _near(kept[before], kept[after]):
+            indexes.update(range(before, after))
+    # The incident holds the whole line, where a stack or a finding may hold only its own piece.
+    chosen.update((kept[index].position, kept[index]) for index in indexes)
+
+    letters = dict.fromkeys(chosen, "")
+    left_out = 0
+    for letter, stack in stacks:
+        positions = {line.position for line in stack.lines}
+        shown = positions & chosen.keys()
+        left_out += len(positions) - len(shown)
+        for position in shown:
+            letters[position] += letter
+
+    cited = {line.position for line in evidence}
+    strays = {line.position for line in incident.unplaced}
+    rows: list[Row] = []
+    for position, line in sorted(chosen.items()):
+        above = rows[-1].line if rows and rows[-1].line.source == line.source else None
+        rows.append(
+            Row(
+                line,
+                letters[position],
+                _writer_label(line.writer),
+                evidence=position in cited,
+                unplaced=position in strays,
+                new_source=above is None,
+                skipped=max(line.number - above.number - 1, 0) if above else 0,
+                continued=above is not None and above.number == line.number,
+            )
+        )
+    return Excerpt(rows, left_out, any(row.writer for row in rows))
+
+
+def _stack_lines(incident: Incident, stacks: Sequence[Lettered], budget: int) -> Iterator[Line]:
+    groups = [entry.stack.lines for entry in stacks if entry.stack.lines]
+    if not incident.untangled and sum(map(len, groups)) > budget // 4:
+        # Where prefixes tell the copies of a stack apart, one copy says it all.
+        groups = [tuple(line for line in lines if line.writer.key == lines[0].writer.key) for lines in groups]
+    groups.sort(key=len)
+    for done, lines in enumerate(groups):
+        share = min(len(lines), budget // (len(groups) - done))
+        budget -= share
+        yield from lines[: share // 2]
+        yield from lines[len(lines) - (share - share // 2) :]
+
+
+def _index_of(lines: Sequence[Line], position: int) -> int | None:
+    index = bisect_left(lines, position, key=lambda line: line.position)
+    return index if index < len(lines) and lines[index].position == position else None
+
+
+def _around(lines: Sequence[Line], line: Line) -> list[int]:
+    index = _index_of(lines, line.position)
+    if index is None:
+        return []
+    window = range(max(index - _CONTEXT, 0), min(index + _CONTEXT + 1, len(lines)))
+    return [other for other in window if _near(lines[other], line)]
+
+
+def _near(one: Line, other: Line) -> bool:
+    return one.source == other.source and abs(one.number - other.number) <= _SMALL_GAP + 1
+
+
+def _writer_label(writer: Writer) -> str:
+    if writer.rank is not None:
+        return f"rank {writer.rank}"
+    if writer.local_rank is not None:
+        return f"local {writer.local_rank}"
+    if writer.task is not None:
+        return f"task {writer.task}"
+    return writer.name or ""

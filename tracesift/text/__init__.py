@@ -1,0 +1,1 @@
+"""What every stage needs to search text and to word a sentence."""
