@@ -11,12 +11,12 @@ from tracesift.model.limits import Limits
 from tracesift.model.log import Reading, Source
 from tracesift.read.containers import text_files
 from tracesift.read.inputs import File, Input, NamedInput, chunks_of, list_files
-from tracesift.read.ledger import Ledger
 from tracesift.read.paths import attempt_of, job_order, writer_of
 from tracesift.read.scanner import Scanner
 from tracesift.read.shares import Shares
 from tracesift.read.sources import RawSource, SourceReader
-from tracesift.read.streams import Stream
+from tracesift.read.state import ReadState
+from tracesift.read.streams import ByteStream
 
 __all__ = ["Input", "NamedInput", "read_inputs"]
 
@@ -34,23 +34,23 @@ def read_inputs(
 
     `on_progress` gets the bytes read and, if it is known, their total. `keep_all` turns the prefilter off.
     """
-    ledger = Ledger(limits, partial(clean_name, redact=redact))
+    state = ReadState(limits, partial(clean_name, redact=redact))
     seen: set[tuple[int, int]] = set()
-    listed = [list_files(item, seen, ledger) for item in inputs]
+    listed = [list_files(item, seen, state) for item in inputs]
     if on_progress:
         sizes = [file.size for files in listed for file in files]
         total = None if None in sizes else sum(filter(None, sizes))
-        ledger.on_progress = lambda done: on_progress(done, total and max(done, total))  # a live log grows
-    reader = SourceReader(Scanner({*literals, *LITERALS}), ledger, keep_all=keep_all)
-    return _clean(_read(listed, reader, ledger), ledger, redact)
+        state.on_progress = lambda done: on_progress(done, total and max(done, total))  # a live log grows
+    reader = SourceReader(Scanner({*literals, *LITERALS}), state, keep_all=keep_all)
+    return _clean(_read(listed, reader, state), state, redact)
 
 
-def _read(listed: list[list[File]], reader: SourceReader, ledger: Ledger) -> list[RawSource]:
+def _read(listed: list[list[File]], reader: SourceReader, state: ReadState) -> list[RawSource]:
     """Inputs stay in the order given; the files inside each are put in the job's order."""
-    shares, ends = Shares(ledger), []
+    shares, ends = Shares(state), []
     for files in listed:
         for file in files:
-            for name, stream in text_files(file.name, Stream(chunks_of(file, ledger)), ledger, chosen=file.chosen):
+            for name, stream in text_files(file.name, ByteStream(chunks_of(file, state)), state, chosen=file.chosen):
                 shares.add(reader.read(name, stream, crowded=shares.crowded))
         ends.append(len(shares))
     sources = shares.sources()
@@ -60,11 +60,11 @@ def _read(listed: list[list[File]], reader: SourceReader, ledger: Ledger) -> lis
     return sources
 
 
-def _clean(sources: list[RawSource], ledger: Ledger, redact: bool) -> Reading:
-    reading = Reading([], [], ledger.notes())
+def _clean(sources: list[RawSource], state: ReadState, redact: bool) -> Reading:
+    reading = Reading([], [], state.notes())
     names: dict[str, int] = {}
     for source in sources:
-        path = ledger.show(source.name)
+        path = state.show(source.name)
         names[path] = names.get(path, 0) + 1
         name = path if names[path] == 1 else f"{path} ({names[path]})"  # evidence must point at one source
         position = len(reading.lines)

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracesift.read.formats import container_format
-from tracesift.read.streams import CHUNK, DamageError, Stream
+from tracesift.read.streams import CHUNK, ByteStream, DamageError
 
 _WINDOW = 1 << 30  # the most memory that an xz or zstd header may ask for
 _PIECE = 16 << 10
 _ZSTD_PIECE = 512  # zstd cannot bound its output, and a byte can give 32 KB
 
 
-def decompress(stream: Stream, method: str) -> Iterator[bytes]:
+def decompress(stream: ByteStream, method: str) -> Iterator[bytes]:
     """A whole compressed file, which may be several joined by `cat`."""
     while True:
         yield from decompress_one(stream, method)
@@ -26,7 +26,7 @@ def decompress(stream: Stream, method: str) -> Iterator[bytes]:
             return
 
 
-def decompress_one(stream: Stream, method: str) -> Iterator[bytes]:
+def decompress_one(stream: ByteStream, method: str) -> Iterator[bytes]:
     """One compressed stream; what follows it stays unread."""
     decoder, error = _decoder(method)
     try:

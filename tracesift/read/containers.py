@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from tracesift.errors import InputError, LimitError
 from tracesift.read.encoding import wide_encoding
 from tracesift.read.formats import HEAD, container_format, is_binary, known_binary
-from tracesift.read.ledger import Ledger
 from tracesift.read.paths import clutter
-from tracesift.read.streams import DamageError, Stream
+from tracesift.read.state import ReadState
+from tracesift.read.streams import ByteStream, DamageError
 
 
 def text_files(
-    name: str, stream: Stream, ledger: Ledger, *, chosen: bool, depth: int = 0
-) -> Iterator[tuple[str, Stream]]:
+    name: str, stream: ByteStream, state: ReadState, *, chosen: bool, depth: int = 0
+) -> Iterator[tuple[str, ByteStream]]:
     """Each text file in the stream, to be read before the next is asked for.
 
     A file that the user chose must be a log; one that came along in a folder or an archive may be anything.
@@ -22,34 +22,34 @@ def text_files(
     if not (what or container or wide_encoding(head)) and is_binary(head):
         what = "binary data"
     if what and chosen:
-        raise InputError(f"{ledger.show(name)} is {what}, not a log; give the text that the job printed")
+        raise InputError(f"{state.show(name)} is {what}, not a log; give the text that the job printed")
     if what:
-        ledger.skipped(name, what)
+        state.skipped(name, what)
     elif container is None:
         yield name, stream
-    elif depth >= ledger.limits.nesting:
-        raise LimitError(f"{ledger.show(name)} is packed more than {ledger.limits.nesting} layers deep")
+    elif depth >= state.limits.nesting:
+        raise LimitError(f"{state.show(name)} is packed more than {state.limits.nesting} layers deep")
     elif container in ("tar", "zip"):
         try:
-            for path, member in _members(container, name, stream, ledger):
+            for path, member in _members(container, name, stream, state):
                 if what := clutter(path.removeprefix(name)):
-                    ledger.skipped(path, what)
+                    state.skipped(path, what)
                 else:
-                    yield from text_files(path, member, ledger, chosen=False, depth=depth + 1)
+                    yield from text_files(path, member, state, chosen=False, depth=depth + 1)
         except DamageError as damage:
-            ledger.damaged(name, str(damage))
+            state.damaged(name, str(damage))
     else:
         from tracesift.read.compression import decompress
 
-        content = Stream(ledger.unpacking(name, decompress(stream, container)))
-        yield from text_files(name, content, ledger, chosen=chosen, depth=depth + 1)
+        content = ByteStream(state.unpacking(name, decompress(stream, container)))
+        yield from text_files(name, content, state, chosen=chosen, depth=depth + 1)
 
 
-def _members(container: str, name: str, stream: Stream, ledger: Ledger) -> Iterator[tuple[str, Stream]]:
+def _members(container: str, name: str, stream: ByteStream, state: ReadState) -> Iterator[tuple[str, ByteStream]]:
     if container == "tar":
         from tracesift.read.tars import tar_members
 
-        return tar_members(name, stream, ledger)
+        return tar_members(name, stream, state)
     from tracesift.read.zips import zip_members
 
-    return zip_members(name, stream, ledger)
+    return zip_members(name, stream, state)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from tracesift.errors import InputError
-from tracesift.read.ledger import Ledger
 from tracesift.read.paths import clutter
+from tracesift.read.state import ReadState
 from tracesift.read.streams import CHUNK
 
 
@@ -29,90 +29,90 @@ class File(NamedTuple):
     chosen: bool = True  # named by the user, not found in a folder
 
 
-def list_files(item: Input, seen: set[tuple[int, int]], ledger: Ledger) -> list[File]:
+def list_files(item: Input, seen: set[tuple[int, int]], state: ReadState) -> list[File]:
     """The files of one input. `seen` holds the identities of those listed so far, so that none is read twice."""
     if not isinstance(item, str | os.PathLike):
         name, data = item if isinstance(item, NamedInput) else (_name_of(item), item)
-        ledger.count_file(name)
+        state.count_file(name)
         return [File(name, data, _size_of(data))]
     path = os.fspath(item)
-    ledger.count_file(path)
+    state.count_file(path)
     try:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
-            return list(_walk(path, seen, ledger))
+            return list(_walk(path, seen, state))
     except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {ledger.show(path[:300])}: {_reason(error)}") from None
+        raise InputError(f"cannot read {state.show(path[:300])}: {_reason(error)}") from None
     if not stat.S_ISREG(status.st_mode):
         return [File(path, None, None)]
     return [File(path, None, status.st_size)] if _is_new(status, seen) else []
 
 
-def chunks_of(file: File, ledger: Ledger) -> Iterator[bytes]:
+def chunks_of(file: File, state: ReadState) -> Iterator[bytes]:
     try:
         if file.data is None:
             with open(file.name, "rb") as opened:
-                yield from _read(opened, ledger)
+                yield from _read(opened, state)
         else:
-            yield from _read(io.BytesIO(file.data) if isinstance(file.data, bytes | bytearray) else file.data, ledger)
+            yield from _read(io.BytesIO(file.data) if isinstance(file.data, bytes | bytearray) else file.data, state)
     except OSError as error:
         if file.chosen:
-            raise InputError(f"cannot read {ledger.show(file.name)}: {_reason(error)}") from None
-        ledger.note("unreadable", file.name, f"could not be read: {_reason(error)}")
+            raise InputError(f"cannot read {state.show(file.name)}: {_reason(error)}") from None
+        state.note("unreadable", file.name, f"could not be read: {_reason(error)}")
 
 
-def _read(opened: BinaryIO, ledger: Ledger) -> Iterator[bytes]:
+def _read(opened: BinaryIO, state: ReadState) -> Iterator[bytes]:
     while chunk := opened.read(CHUNK):
         if isinstance(chunk, str):
             raise InputError("an input file is open in text mode; open it with mode 'rb'")
-        ledger.count_input(len(chunk))
+        state.count_input(len(chunk))
         yield chunk
 
 
-def _walk(root: str, seen: set[tuple[int, int]], ledger: Ledger) -> Iterator[File]:
+def _walk(root: str, seen: set[tuple[int, int]], state: ReadState) -> Iterator[File]:
     folders, links = [root], []
     while folders:
         folder = folders.pop()
         try:
-            entries = _entries(folder, ledger)
+            entries = _entries(folder, state)
         except OSError as error:
             if folder == root:
                 raise
-            ledger.note("unreadable", folder, f"could not be read: {_reason(error)}")
+            state.note("unreadable", folder, f"could not be read: {_reason(error)}")
             continue
         for entry in entries:
             if what := clutter(entry.name):
-                ledger.skipped(entry.path, what)
+                state.skipped(entry.path, what)
             elif entry.is_symlink():
                 links.append(entry.path)
             elif entry.is_dir():
                 folders.append(entry.path)
             else:
-                yield from _found(entry.path, root, seen, ledger)
+                yield from _found(entry.path, root, seen, state)
     for link in links:  # last, so that a file goes by its own name
-        yield from _found(link, root, seen, ledger)
+        yield from _found(link, root, seen, state)
 
 
-def _entries(folder: str, ledger: Ledger) -> list[os.DirEntry[str]]:
+def _entries(folder: str, state: ReadState) -> list[os.DirEntry[str]]:
     entries = []
     with os.scandir(folder) as listing:
         for entry in listing:
-            ledger.count_file(entry.path)
+            state.count_file(entry.path)
             entries.append(entry)
     return sorted(entries, key=lambda entry: entry.name)
 
 
-def _found(path: str, root: str, seen: set[tuple[int, int]], ledger: Ledger) -> Iterator[File]:
+def _found(path: str, root: str, seen: set[tuple[int, int]], state: ReadState) -> Iterator[File]:
     try:
         status = os.stat(path)
     except OSError as error:
-        ledger.note("unreadable", path, f"could not be read: {_reason(error)}")
+        state.note("unreadable", path, f"could not be read: {_reason(error)}")
         return
     if stat.S_ISDIR(status.st_mode):  # a link: to the data set, as often as not
         if not (os.path.realpath(path) + os.sep).startswith(os.path.realpath(root) + os.sep):
-            ledger.skipped(path, "a link to a folder elsewhere")
+            state.skipped(path, "a link to a folder elsewhere")
     elif not stat.S_ISREG(status.st_mode):
-        ledger.skipped(path, "a pipe, a socket or a device")
+        state.skipped(path, "a pipe, a socket or a device")
     elif _is_new(status, seen):
         yield File(path, None, status.st_size, chosen=False)
 

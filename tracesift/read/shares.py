@@ -1,14 +1,14 @@
 """Shares the limits on kept lines among the sources of one job, so that a noisy one cannot crowd out the others."""
 
-from tracesift.read.ledger import Ledger
 from tracesift.read.sources import RawSource, kept_limit_in_words
+from tracesift.read.state import ReadState
 
 _CROWD = 50_000  # lines
 
 
 class Shares:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, state: ReadState) -> None:
+        self._state = state
         self._sources: list[RawSource] = []
         self._weights: list[float] = []  # each source's share of the limits
         self._total = 0.0
@@ -34,12 +34,12 @@ class Shares:
         if self._total > 1 and len(self._sources) > 1:
             self._trim()
         for index in sorted(self._cut):
-            predicate = f"had its middle left out: the input is past {kept_limit_in_words(self._ledger)}"
-            self._ledger.note("read in part", self._sources[index].name, predicate)
+            predicate = f"had its middle left out: the input is past {kept_limit_in_words(self._state)}"
+            self._state.note("read in part", self._sources[index].name, predicate)
         return self._sources
 
     def _weigh(self, source: RawSource) -> float:
-        limits = self._ledger.limits
+        limits = self._state.limits
         size = sum(len(line.text) for line in source.lines)
         return max(len(source.lines) / limits.kept_lines, size / limits.kept_bytes)
 

@@ -12,9 +12,9 @@ from tracesift.read.blocks import Splitter
 from tracesift.read.encoding import as_utf8, decode_lines, ends_lines_with_cr, wide_encoding
 from tracesift.read.formats import HEAD
 from tracesift.read.kept import Kept
-from tracesift.read.ledger import Ledger, size_in_words
 from tracesift.read.scanner import Scanner
-from tracesift.read.streams import Stream
+from tracesift.read.state import ReadState, size_in_words
+from tracesift.read.streams import ByteStream
 
 WHOLE = 256 << 10  # a source up to this size is not worth a scanner
 WHOLE_IN_A_CROWD = 8 << 10
@@ -29,16 +29,16 @@ class RawSource(NamedTuple):
 
 
 class SourceReader:
-    def __init__(self, scanner: Scanner, ledger: Ledger, *, keep_all: bool) -> None:
+    def __init__(self, scanner: Scanner, state: ReadState, *, keep_all: bool) -> None:
         self._scanner = scanner
-        self._ledger = ledger
+        self._state = state
         self._keep_all = keep_all
 
-    def read(self, name: str, stream: Stream, *, crowded: bool) -> RawSource:
+    def read(self, name: str, stream: ByteStream, *, crowded: bool) -> RawSource:
         """`crowded`: so much is kept already that even small sources are filtered."""
         encoding = wide_encoding(stream.peek(HEAD))
-        chunks = self._ledger.reading(name, stream)
-        text = Stream(as_utf8(chunks, encoding) if encoding else chunks)
+        chunks = self._state.reading(name, stream)
+        text = ByteStream(as_utf8(chunks, encoding) if encoding else chunks)
         head = text.peek(WHOLE + 1).removeprefix(codecs.BOM_UTF8)
         if kind := _document_kind(head):
             lines, line_count = self._read_document(name, text, kind, crowded)
@@ -50,7 +50,7 @@ class SourceReader:
     def _read_lines(
         self, name: str, chunks: Iterable[bytes], least_size: int, crowded: bool, renumber: Callable[[int], int] = int
     ) -> tuple[list[RawLine], int]:
-        limits = self._ledger.limits
+        limits = self._state.limits
         splitter, kept = Splitter(self._scanner, limits.line_length), Kept(limits)
         if self._keep_all or least_size < (WHOLE_IN_A_CROWD if crowded else WHOLE - len(codecs.BOM_UTF8)):
             for block in splitter.blocks(chunks):
@@ -63,25 +63,25 @@ class SourceReader:
             lines, repeats = sieve.sift(splitter.blocks(chunks))
             if count := sieve.one_offs_left_out:
                 predicate = f"has too many different messages: up to {count:,} of them were left out"
-                self._ledger.note("read in part", name, predicate)
+                self._state.note("read in part", name, predicate)
         self._note_losses(name, splitter, kept, renumber)
         numbers = sorted(lines)
         texts = decode_lines([lines.pop(number) for number in numbers])
         gaps = [number > previous + 1 for previous, number in pairwise([0, *numbers])]
         return list(map(RawLine, numbers, texts, gaps, map(repeats.get, numbers, repeat(1)))), splitter.line_count
 
-    def _read_document(self, name: str, text: Stream, kind: str, crowded: bool) -> tuple[list[RawLine], int]:
+    def _read_document(self, name: str, text: ByteStream, kind: str, crowded: bool) -> tuple[list[RawLine], int]:
         from tracesift.read.documents import error_file_lines, notebook_lines
 
-        limit = self._ledger.limits.notebook_bytes
+        limit = self._state.limits.notebook_bytes
         document = b"".join(text.take(limit)).decode("utf-8-sig", "replace")
         if text.peek(1):
-            raise LimitError(f"{self._ledger.show(name)} is a notebook of more than {size_in_words(limit)}")
+            raise LimitError(f"{self._state.show(name)} is a notebook of more than {size_in_words(limit)}")
         if not document.endswith(("\n}", "\n}\n", "\n}\r\n")) and not _is_json(document):
-            self._ledger.damaged(name, "is cut off")
+            self._state.damaged(name, "is cut off")
         printed = notebook_lines(document) if kind == "notebook" else error_file_lines(document)
         if kind == "notebook" and not printed:
-            self._ledger.note("notebooks without outputs", name, "is a notebook without saved outputs")
+            self._state.note("notebooks without outputs", name, "is a notebook without saved outputs")
         chunks = [f"{line.text}\n".encode(errors="replace") for line in printed]
         kept, _ = self._read_lines(
             name, chunks, sum(map(len, chunks)), crowded, lambda place: printed[place - 1].number
@@ -92,29 +92,29 @@ class SourceReader:
         return lines, document.count("\n") + (not document.endswith("\n"))
 
     def _note_losses(self, name: str, splitter: Splitter, kept: Kept, renumber: Callable[[int], int]) -> None:
-        ledger, limits = self._ledger, self._ledger.limits
+        state, limits = self._state, self._state.limits
         if splitter.clipped_count:
             which = f"line {renumber(splitter.first_clipped):,}"
             which += f" and {splitter.clipped_count - 1:,} more" if splitter.clipped_count > 1 else ""
             size = size_in_words(limits.line_length)
-            ledger.note(
+            state.note(
                 "clipped", name, f"had {which} clipped: a line is read up to {size}, around what looks like an error"
             )
         if splitter.nul_count >= _NULS_WORTH_A_NOTE:
-            ledger.note(
+            state.note(
                 "holding NUL bytes", name, f"holds {splitter.nul_count:,} NUL bytes, where output may have been lost"
             )
         if kept.left_out:
             first, last = map(renumber, kept.left_out)
-            ledger.note(
+            state.note(
                 "read in part",
                 name,
-                f"is past {kept_limit_in_words(ledger)}: most of lines {first:,}-{last:,} was left out",
+                f"is past {kept_limit_in_words(state)}: most of lines {first:,}-{last:,} was left out",
             )
 
 
-def kept_limit_in_words(ledger: Ledger) -> str:
-    return f"the limit of {ledger.limits.kept_lines:,} lines or {size_in_words(ledger.limits.kept_bytes)} to parse"
+def kept_limit_in_words(state: ReadState) -> str:
+    return f"the limit of {state.limits.kept_lines:,} lines or {size_in_words(state.limits.kept_bytes)} to parse"
 
 
 def _document_kind(head: bytes) -> str | None:

@@ -9,7 +9,7 @@ class DamageError(Exception):
     """An archive cannot be read past this point. The message finishes the sentence "NAME ..."."""
 
 
-class Stream:
+class ByteStream:
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = filter(None, chunks)
         self._buffer = b""

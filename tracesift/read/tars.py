@@ -4,8 +4,8 @@ import tarfile
 from collections.abc import Iterator
 from typing import IO, cast
 
-from tracesift.read.ledger import Ledger
-from tracesift.read.streams import DamageError, Stream
+from tracesift.read.state import ReadState
+from tracesift.read.streams import ByteStream, DamageError
 
 _LONGEST_HEADER = 32 << 10
 
@@ -13,7 +13,7 @@ _LONGEST_HEADER = 32 << 10
 class _Headers:
     """The file that tarfile sees. It reads only headers: the members' bytes are taken straight from the stream."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: ByteStream) -> None:
         self._stream = stream
         self.latest = b""
 
@@ -35,18 +35,18 @@ class _Headers:
             pass
 
 
-def tar_members(name: str, stream: Stream, ledger: Ledger) -> Iterator[tuple[str, Stream]]:
+def tar_members(name: str, stream: ByteStream, state: ReadState) -> Iterator[tuple[str, ByteStream]]:
     headers = _Headers(stream)
     try:
         with tarfile.TarFile(fileobj=cast(IO[bytes], headers), errors="replace") as archive:
             while member := archive.next():
                 path = f"{name}/{member.name.removeprefix('./').lstrip('/')}"
-                ledger.count_file(path)
+                state.count_file(path)
                 if member.isfile():
                     # A sparse file is stored without its holes, which are NULs and would be dropped anyway.
-                    yield path, Stream(stream.take(min(member.size, archive.offset - member.offset_data)))
+                    yield path, ByteStream(stream.take(min(member.size, archive.offset - member.offset_data)))
                 elif not member.isdir():
-                    ledger.skipped(path, "a link or a special file")
+                    state.skipped(path, "a link or a special file")
     except (tarfile.TarError, ValueError, IndexError, OverflowError, RecursionError):
         raise DamageError("is corrupt") from None
     if headers.latest.strip(b"\x00"):  # tarfile takes a bad header for the end

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracesift.read.compression import decompress_one
-from tracesift.read.ledger import Ledger
-from tracesift.read.streams import CHUNK, DamageError, Stream
+from tracesift.read.state import ReadState
+from tracesift.read.streams import CHUNK, ByteStream, DamageError
 
 _MEMBER, _TRAILER = b"PK\x03\x04", b"PK\x07\x08"
 _DIRECTORY = (b"PK\x01\x02", b"PK\x05\x06", b"PK\x06\x06")
@@ -28,23 +28,23 @@ class _Header(NamedTuple):
     checksum: int
 
 
-def zip_members(name: str, stream: Stream, ledger: Ledger) -> Iterator[tuple[str, Stream]]:
+def zip_members(name: str, stream: ByteStream, state: ReadState) -> Iterator[tuple[str, ByteStream]]:
     while not stream.peek(4).startswith(_DIRECTORY):
         header = _read_header(stream)
         path = f"{name}/{header.name}"
-        ledger.count_file(path)
-        packed = Stream(_up_to_trailer(stream) if header.size is None else stream.take(header.size))
+        state.count_file(path)
+        packed = ByteStream(_up_to_trailer(stream) if header.size is None else stream.take(header.size))
         if header.encrypted:
-            ledger.skipped(path, "encrypted")
+            state.skipped(path, "encrypted")
         elif header.method is None:
-            ledger.skipped(path, "packed by a rare zip method (unpack it first)")
+            state.skipped(path, "packed by a rare zip method (unpack it first)")
         elif not header.name.endswith("/"):
-            yield path, Stream(ledger.unpacking(path, _content(packed, header)))
+            yield path, ByteStream(state.unpacking(path, _content(packed, header)))
         packed.drain()
     stream.drain()
 
 
-def _read_header(stream: Stream) -> _Header:
+def _read_header(stream: ByteStream) -> _Header:
     fixed = stream.read(_HEADER.size)
     if len(fixed) < _HEADER.size:
         raise DamageError("is cut off")
@@ -68,7 +68,7 @@ def _read_header(stream: Stream) -> _Header:
     )
 
 
-def _up_to_trailer(stream: Stream) -> Iterator[bytes]:
+def _up_to_trailer(stream: ByteStream) -> Iterator[bytes]:
     """A member of unstated size ends at the trailer that states the distance from its start."""
     start = stream.position
     while window := stream.peek(CHUNK // 8 + 32):
@@ -85,7 +85,7 @@ def _up_to_trailer(stream: Stream) -> Iterator[bytes]:
         yield stream.read(CHUNK // 8)
 
 
-def _content(packed: Stream, header: _Header) -> Iterator[bytes]:
+def _content(packed: ByteStream, header: _Header) -> Iterator[bytes]:
     if not packed.peek(1):
         return
     checksum = 0
@@ -96,11 +96,11 @@ def _content(packed: Stream, header: _Header) -> Iterator[bytes]:
         raise DamageError("is cut off" if packed.position < header.size else "is corrupt")
 
 
-def _unpack(packed: Stream, method: str) -> Iterator[bytes]:
+def _unpack(packed: ByteStream, method: str) -> Iterator[bytes]:
     if method == "stored":
         return iter(packed)
     if method == "lzma":  # rewritten as a .lzma file of unknown size, which the xz decoder reads
         from itertools import chain
 
-        return decompress_one(Stream(chain([packed.read(9)[4:] + b"\xff" * 8], packed)), "xz")
+        return decompress_one(ByteStream(chain([packed.read(9)[4:] + b"\xff" * 8], packed)), "xz")
     return decompress_one(packed, method)

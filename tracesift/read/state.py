@@ -1,4 +1,4 @@
-"""The running account of one reading: what it has used of its limits, and what it has to tell the user."""
+"""The state of one reading: what it has used of its limits, and the notes for the user."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -17,7 +17,7 @@ def size_in_words(size: float) -> str:
     return f"{size:,.1f}".removesuffix(".0") + f" {unit}"
 
 
-class Ledger:
+class ReadState:
     def __init__(self, limits: Limits, show: Callable[[str], str]) -> None:
         self.limits = limits
         self.show = show  # makes a file's name safe to print
