@@ -7,7 +7,7 @@ from support.reading import CRASH, LITERALS, Pipe, numbered, read, steps, texts
 
 from tracesift.model.limits import Limits
 from tracesift.read import NamedInput, read_inputs
-from tracesift.read.scanner import Scanner
+from tracesift.text import phrases
 
 ENDING = "RuntimeError: shapes do not match"
 ASSERT = "Loss.cu:250: nll_loss: block: [{},0,0], thread: [{},0,0] Assertion `t >= 0` failed.\n"
@@ -21,15 +21,18 @@ def total(reading, phrase):
     return sum(line.repeats for line in reading.lines if phrase in line.text)
 
 
-@pytest.fixture(params=[(), ("hyperscan",), ("hyperscan", "ahocorasick_rs")], ids=["fastest", "no hyperscan", "stdlib"])
+@pytest.fixture(params=["hyperscan", "portable"])
 def engine(request, monkeypatch):
-    for module in request.param:
-        monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.setattr(phrases, "HYPERSCAN_AFTER", 0)
+    if request.param == "portable":
+        monkeypatch.setitem(sys.modules, "hyperscan", None)
 
 
 def test_every_engine_finds_phrases_in_any_case(engine):
-    assert Scanner(["Out of Memory", "a.b(", "❱"]).find("axb( OUT OF MEMORY a.b( ❱".encode()) == [18, 23, 27]
-    assert Scanner([]).find(b"anything") == []
+    finder = phrases.PhraseFinder(["Out of Memory", "of mem", "a.b(", "❱"])
+    assert finder.ends("axb( OUT OF MEMORY a.b( ❱".encode()) == [15, 18, 23, 27]
+    assert list(finder.find("❱ out of memory")) == [("❱", 0), ("of mem", 6), ("out of memory", 2)]
+    assert phrases.PhraseFinder([]).ends(b"anything") == list(phrases.PhraseFinder([]).find("anything")) == []
 
 
 def test_head_tail_and_context_are_kept_with_their_numbers(engine):

@@ -12,11 +12,11 @@ from tracesift.model.log import Reading, Source
 from tracesift.read.containers import text_files
 from tracesift.read.inputs import File, Input, NamedInput, chunks_of, list_files
 from tracesift.read.paths import attempt_of, job_order, writer_of
-from tracesift.read.scanner import Scanner
 from tracesift.read.shares import Shares
 from tracesift.read.sources import RawSource, SourceReader
 from tracesift.read.state import ReadState
 from tracesift.read.streams import ByteStream
+from tracesift.text.phrases import PhraseFinder
 
 __all__ = ["Input", "NamedInput", "read_inputs"]
 
@@ -41,7 +41,7 @@ def read_inputs(
         sizes = [file.size for files in listed for file in files]
         total = None if None in sizes else sum(filter(None, sizes))
         state.on_progress = lambda done: on_progress(done, total and max(done, total))  # a live log grows
-    reader = SourceReader(Scanner({*literals, *LITERALS}), state, keep_all=keep_all)
+    reader = SourceReader(PhraseFinder({*literals, *LITERALS}), state, keep_all=keep_all)
     return _clean(_read(listed, reader, state), state, redact)
 
 

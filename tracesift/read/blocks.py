@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from tracesift.read.clipping import Clipper
-from tracesift.read.scanner import Scanner
 from tracesift.read.streams import CHUNK
+from tracesift.text.phrases import PhraseFinder
 
 
 def count_lines(data: bytes) -> int:
@@ -33,8 +33,8 @@ class Block:
 class Splitter:
     """Splits one source, and counts what it had to mend."""
 
-    def __init__(self, scanner: Scanner, line_length: int) -> None:
-        self._scanner = scanner
+    def __init__(self, finder: PhraseFinder, line_length: int) -> None:
+        self._finder = finder
         self._line_length = line_length
         self.line_count = 0
         self.nul_count = 0
@@ -59,7 +59,7 @@ class Splitter:
                     pieces += (unfinished, memoryview(chunk)[start:end])
                     unfinished, start = b"", end
                 elif len(unfinished) + len(chunk) - start > self._line_length:
-                    clipper = Clipper(self._scanner, self._line_length)
+                    clipper = Clipper(self._finder, self._line_length)
                     clipper.feed(unfinished)
                     unfinished = b""
                 else:

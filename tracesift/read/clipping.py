@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tracesift.read.scanner import Scanner
+from tracesift.text.phrases import PhraseFinder
 
 ELLIPSIS = b" [...] "
 LONGEST_BAR = 2048  # a state of a progress bar is shorter than this
@@ -14,8 +14,8 @@ _HITS_ALIKE = 32
 class Clipper:
     """Takes one line in pieces. Memory stays flat, and work linear, however long the line is."""
 
-    def __init__(self, scanner: Scanner, limit: int) -> None:
-        self._scanner = scanner
+    def __init__(self, finder: PhraseFinder, limit: int) -> None:
+        self._finder = finder
         scale = min(1.0, limit / (4 * (_START + _END)))
         self._end, self._before, self._after = (int(size * scale) for size in (_END, _BEFORE_HIT, _AFTER_HIT))
         self._reach = int(_START * scale)  # the buffer is wanted up to here
@@ -48,7 +48,7 @@ class Clipper:
 
     def _around_hits(self) -> Iterator[tuple[int, int]]:
         resume = max(0, self._scanned - 256)  # a phrase may span two pieces
-        for offset in self._scanner.find(self._buffer[resume:]):
+        for offset in self._finder.ends(self._buffer[resume:]):
             hit = resume + offset
             if hit <= self._scanned or self._room <= 0:
                 continue

@@ -9,7 +9,7 @@ from tracesift.read.clipping import Clipper
 from tracesift.read.divergence import Onsets
 from tracesift.read.floods import LONGEST_FOLDED, Floods, Interest
 from tracesift.read.kept import Kept
-from tracesift.read.scanner import Scanner
+from tracesift.text.phrases import PhraseFinder
 
 HEAD, TAIL = 200, 500
 BEFORE, AFTER = 30, 60
@@ -22,12 +22,12 @@ _SAMPLE, _FIRST_STRIDE, _STRIDE_GROWTH = 2, 24, 1.2
 
 
 class Sieve:
-    def __init__(self, scanner: Scanner, kept: Kept, *, crowded: bool = False) -> None:
+    def __init__(self, finder: PhraseFinder, kept: Kept, *, crowded: bool = False) -> None:
         """`crowded`: this is one of very many sources, and gets a shorter head and tail."""
-        self._scanner = scanner
+        self._finder = finder
         self._kept = kept
         self._tail = TAIL // 8 if crowded else TAIL
-        self._floods = Floods(scanner.phrases)
+        self._floods = Floods(finder.encoded)
         self._onsets = Onsets()
         self._recent: list[Block] = []
         self._in_flood = self._in_tracebacks = False
@@ -102,7 +102,7 @@ class Sieve:
 
     def _hit_lines(self, data: bytes) -> Iterator[tuple[int, bytes]]:
         index, done = -1, 0
-        for end in self._scanner.find(data):
+        for end in self._finder.ends(data):
             if end > done:
                 start = data.rfind(b"\n", 0, end - 1) + 1
                 index += 1 + (data.count(b"\n", done, start) if start - done < 4096 else count_lines(data[done:start]))
@@ -165,6 +165,6 @@ class Sieve:
     def _without_old_bars(self, line: bytes) -> bytes:
         if len(line) <= 4 * LONGEST_FOLDED or b"\r" not in line[:-1]:
             return line
-        clipper = Clipper(self._scanner, 2 * len(line))
+        clipper = Clipper(self._finder, 2 * len(line))
         clipper.feed(line)
         return line if clipper.lost_text else clipper.finish()

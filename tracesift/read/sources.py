@@ -12,11 +12,11 @@ from tracesift.read.blocks import Splitter
 from tracesift.read.encoding import as_utf8, decode_lines, ends_lines_with_cr, wide_encoding
 from tracesift.read.formats import HEAD
 from tracesift.read.kept import Kept
-from tracesift.read.scanner import Scanner
 from tracesift.read.state import ReadState, size_in_words
 from tracesift.read.streams import ByteStream
+from tracesift.text.phrases import PhraseFinder
 
-WHOLE = 256 << 10  # a source up to this size is not worth a scanner
+WHOLE = 256 << 10  # a source up to this size is not worth filtering
 WHOLE_IN_A_CROWD = 8 << 10
 _NULS_WORTH_A_NOTE = 64
 
@@ -29,8 +29,8 @@ class RawSource(NamedTuple):
 
 
 class SourceReader:
-    def __init__(self, scanner: Scanner, state: ReadState, *, keep_all: bool) -> None:
-        self._scanner = scanner
+    def __init__(self, finder: PhraseFinder, state: ReadState, *, keep_all: bool) -> None:
+        self._finder = finder
         self._state = state
         self._keep_all = keep_all
 
@@ -51,7 +51,7 @@ class SourceReader:
         self, name: str, chunks: Iterable[bytes], least_size: int, crowded: bool, renumber: Callable[[int], int] = int
     ) -> tuple[list[RawLine], int]:
         limits = self._state.limits
-        splitter, kept = Splitter(self._scanner, limits.line_length), Kept(limits)
+        splitter, kept = Splitter(self._finder, limits.line_length), Kept(limits)
         if self._keep_all or least_size < (WHOLE_IN_A_CROWD if crowded else WHOLE - len(codecs.BOM_UTF8)):
             for block in splitter.blocks(chunks):
                 kept.add(block.first, block.lines)
@@ -59,7 +59,7 @@ class SourceReader:
         else:
             from tracesift.read.sieve import Sieve
 
-            sieve = Sieve(self._scanner, kept, crowded=crowded)
+            sieve = Sieve(self._finder, kept, crowded=crowded)
             lines, repeats = sieve.sift(splitter.blocks(chunks))
             if count := sieve.one_offs_left_out:
                 predicate = f"has too many different messages: up to {count:,} of them were left out"

@@ -1,26 +1,60 @@
-"""Finds many fixed phrases in decoded text, ignoring case."""
+"""Finds many fixed phrases at once, ignoring case."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick
+
+# Hyperscan scans ten times as fast as Aho-Corasick, but compiling for it costs as much as scanning this many bytes.
+HYPERSCAN_AFTER = 8 << 20
 
 
 class PhraseFinder:
+    """Nothing is compiled before the first search. Threads may share a finder."""
+
     def __init__(self, phrases: Iterable[str]) -> None:
-        self.phrases = sorted({phrase.lower() for phrase in phrases})
-        try:
-            from ahocorasick_rs import AhoCorasick
-        except ImportError:
-            self._automaton = None
-        else:
-            self._automaton = AhoCorasick(self.phrases) if self.phrases else None
+        self.phrases = sorted({phrase.lower() for phrase in phrases if phrase})
+        self._bytes_scanned = 0
 
     def find(self, lowered: str) -> Iterator[tuple[str, int]]:
-        """Every phrase in the lower-cased text with its offset, overlapping ones included, in no set order."""
-        if self._automaton is not None:
-            for index, start, _ in self._automaton.find_matches_as_indexes(lowered, overlapping=True):
-                yield self.phrases[index], start
-            return
-        for phrase in self.phrases:
-            start = lowered.find(phrase)
-            while start >= 0:
-                yield phrase, start
-                start = lowered.find(phrase, start + 1)
+        """Every phrase in the lower-cased text with its offset, overlapping ones included, by where they end."""
+        for index, start, _ in self._for_text.find_matches_as_indexes(lowered, overlapping=True):
+            yield self.phrases[index], start
+
+    def ends(self, data: bytes) -> list[int]:
+        """The offsets at which phrases end in UTF-8 of any ASCII case, ascending."""
+        self._bytes_scanned += len(data)
+        if self._bytes_scanned < HYPERSCAN_AFTER or self._hyperscan is None:
+            return [end for _, _, end in self._for_bytes.find_matches_as_indexes(data.lower(), overlapping=True)]
+        ends: list[int] = []
+        scratch = self._hyperscan.scratch.clone()  # a scratch space serves one scan at a time
+        self._hyperscan.scan(data, lambda _id, _start, end, _flags, _context: ends.append(end), scratch=scratch)
+        ends.sort()
+        return ends
+
+    @cached_property
+    def encoded(self) -> list[bytes]:
+        return [phrase.encode() for phrase in self.phrases]
+
+    @cached_property
+    def _for_text(self) -> AhoCorasick:
+        return AhoCorasick(self.phrases)
+
+    @cached_property
+    def _for_bytes(self) -> BytesAhoCorasick:
+        return BytesAhoCorasick(self.encoded)
+
+    @cached_property
+    def _hyperscan(self) -> Any:
+        """None on a platform that has no wheel of it, or a processor that lacks its instructions."""
+        try:
+            import hyperscan
+        except ImportError:
+            return None
+        database = hyperscan.Database()
+        try:
+            database.compile(self.encoded, flags=hyperscan.HS_FLAG_CASELESS, literal=True)
+        except hyperscan.error:
+            return None
+        return database
