@@ -7,6 +7,7 @@ from typing import Any
 
 from tracesift.model.log import Line
 from tracesift.model.report import Finding, Incident, Progress, Report
+from tracesift.model.signature import Advice
 from tracesift.model.stacks import Frame, Stack
 from tracesift.text.english import shortened
 from tracesift.version import __version__
@@ -27,8 +28,8 @@ def to_dict(report: Report) -> Json:
         "tracesift_version": __version__,
         "diagnosis": {
             **report.diagnosis._asdict(),
-            "at": _frame(report.diagnosis.at) if report.diagnosis.at else None,
-            "next_steps": [{"kind": step.kind, "text": step.text} for step in report.diagnosis.next_steps],
+            "at": frame_json(report.diagnosis.at) if report.diagnosis.at else None,
+            "next_steps": [advice_json(step) for step in report.diagnosis.next_steps],
         },
         "progress": _progress(report.progress),
         "incidents": [_incident(incident) for incident in report.incidents],
@@ -55,7 +56,7 @@ def _incident(incident: Incident) -> Json:
         "untangled": incident.untangled,
         "announced": list(incident.announced),
         "stacks": [_stack(stack) for stack in incident.stacks],
-        "unplaced": [_line(line) for line in incident.unplaced],
+        "unplaced": [line_json(line) for line in incident.unplaced],
     }
 
 
@@ -69,7 +70,7 @@ def _finding(finding: Finding) -> Json:
         "remarks": list(finding.remarks),
         "exception": finding.exception,
         "message": finding.message,
-        "frame": _frame(finding.frame) if finding.frame else None,
+        "frame": frame_json(finding.frame) if finding.frame else None,
         "origin": finding.origin,
         "ranks": list(finding.ranks),
         "hosts": list(finding.hosts),
@@ -78,9 +79,9 @@ def _finding(finding: Finding) -> Json:
         "fault": finding.fault,
         "retry": finding.retry,
         "details": dict(finding.details),
-        "advice": [{"kind": step.kind, "text": step.text} for step in finding.advice],
+        "advice": [advice_json(step) for step in finding.advice],
         "sources": list(finding.sources),
-        "evidence": [_line(line) for line in finding.evidence],
+        "evidence": [line_json(line) for line in finding.evidence],
     }
 
 
@@ -99,16 +100,20 @@ def _stack(stack: Stack) -> Json:
         "ranks": list(stack.ranks),
         "names": list(stack.names),
         "names_proven": stack.names_proven,
-        "frames": [_frame(frame) for frame in stack.frames],
+        "frames": [frame_json(frame) for frame in stack.frames],
         "span": _span(stack.lines),
     }
 
 
-def _frame(frame: Frame) -> Json:
+def frame_json(frame: Frame) -> Json:
     return frame._asdict()
 
 
-def _line(line: Line) -> Json:
+def advice_json(step: Advice) -> Json:
+    return {"kind": step.kind, "text": step.text}
+
+
+def line_json(line: Line) -> Json:
     return {"source": line.source, "line": line.number, "text": shortened(line.text.strip(), _LONGEST_TEXT)}
 
 
@@ -122,8 +127,8 @@ def _span(lines: Iterable[Line]) -> list[Json]:
 def _progress(progress: Progress) -> Json:
     return {
         "last_step": progress.last_step,
-        "step_line": _line(progress.step_line) if progress.step_line else None,
+        "step_line": line_json(progress.step_line) if progress.step_line else None,
         "checkpoint": progress.checkpoint,
-        "checkpoint_line": _line(progress.checkpoint_line) if progress.checkpoint_line else None,
+        "checkpoint_line": line_json(progress.checkpoint_line) if progress.checkpoint_line else None,
         "stall_seconds": progress.stall_seconds,
     }

@@ -1,5 +1,8 @@
 """The report as one self-contained HTML file."""
 
+import hashlib
+import re
+
 from markupsafe import Markup
 
 from tracesift.model.report import Report
@@ -29,6 +32,14 @@ class HtmlReport:
     def file(self) -> str:
         title = self._view.report.diagnosis.title
         return render_page("report.html", load_assets(*REPORT_ASSETS), title=title, body=self.body())
+
+    def file_name(self) -> str:
+        """`tracesift-job-8812-cuda-out-of-memory-3fa9c1.html`: the hash tells apart two pastes that fail alike."""
+        report, diagnosis = self._view.report, self._view.report.diagnosis
+        log = re.split(r"[/\\]", report.sources[0].name)[-1].partition(".")[0] if report.sources else ""
+        what = diagnosis.id or (diagnosis.exception or diagnosis.outcome).rpartition(".")[2]
+        digest = hashlib.sha256(f"{report.sources}{self._view.markdown}".encode(errors="replace")).hexdigest()
+        return "-".join(re.findall("[A-Za-z0-9_]+", f"tracesift {log[:40]} {what[:40]} {digest[:6]}")) + ".html"
 
 
 def render_html(report: Report) -> str:
