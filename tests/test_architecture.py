@@ -16,11 +16,12 @@ MAY_IMPORT = {
     "signatures": set(),
     "diagnose": {"parse", "job", "signatures"},
     "report": set(),
+    "pool": set(),
     "api": {"read", "parse", "job", "signatures", "diagnose"},
     "check": {"api", "read", "signatures"},
     "bot": {"api", "clean", "read", "report", "signatures"},
-    "triage": {"api", "clean", "read", "report", "signatures"},
-    "web": {"api", "clean", "read", "report", "signatures", "bot"},
+    "triage": {"api", "clean", "pool", "read", "report", "signatures"},
+    "web": {"api", "clean", "pool", "read", "report", "signatures", "bot"},
     "cli": {"api", "clean", "capture", "read", "report", "signatures", "check", "bot", "triage", "web"},
 }
 
