@@ -1,39 +1,19 @@
 """A real headless Chromium against the running server."""
 
 import gzip
-import shutil
 import subprocess
 import sys
 
 import pytest
+from support.browser import browser, expect  # noqa: F401
 
 from tracesift.resources import data_folder
 
-playwright = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-expect = playwright.expect
-
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 MARKUP = "</textarea><script>window.ran=1</script><img src=/probe onerror=window.ran=1>`<svg>`{{7*7}}"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if path is None:
-        pytest.skip("no chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=QUIET)
-
-
 @pytest.fixture
-def visit(browser, server):
+def visit(browser, server):  # noqa: F811
     """Opens a page. The test fails if it breaks the policy, throws, or asks another host for anything."""
     contexts, complaints = [], []
 
