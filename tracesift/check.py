@@ -50,7 +50,7 @@ def _references(signature: Signature, database: Database) -> Iterator[str]:
     for other in signature.explains:
         result = database.get(other)
         if result is None:
-            yield f"explains: no signature has the id {other!r}"
+            yield f"explains: no signature has the {'class' if ':' in other else 'id'} {other.rpartition(':')[2]!r}"
         elif signature.id in result.explains:
             yield f"explains: {other!r} explains this signature in turn"
     shapes = {shape.name for shape in database.shapes}

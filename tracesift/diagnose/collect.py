@@ -1,13 +1,16 @@
 """Gathers the hits in a run's messages and exits, and gives each its first weight."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from tracesift.diagnose.hit import Hit, Weight
 from tracesift.diagnose.interrupts import is_interrupt
+from tracesift.model.log import Line
 from tracesift.model.run import Event, Run
-from tracesift.model.signature import CONFIDENCE_ORDER, Confidence, ExitRule, Signature
+from tracesift.model.signature import CONFIDENCE_ORDER, NEARBY_LINES, Confidence, ExitRule, Message, Signature
 from tracesift.signatures import Database
-from tracesift.signatures.messages import MessageMatch, match_messages
+from tracesift.signatures.messages import MessageMatch, find_phrases, match_message
 from tracesift.signatures.searcher import Searcher
 from tracesift.text.patterns import LazyPattern
 
@@ -20,6 +23,25 @@ _SAYS_NOTHING_ITSELF = LazyPattern(
 _SUPPOSES = LazyPattern(r"(?i)\b(?:could|might) cause\b")
 _QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): [^`]{3,300}")
 _QUOTED_OUTPUT = LazyPattern(r"[`\"“]|\b[A-Z]\w{0,40}Error: ")
+
+
+def match_messages(run: Run, database: Database, searcher: Searcher) -> Iterator[tuple[Event, list[MessageMatch]]]:
+    """Every error, and every other event that some signature matches."""
+
+    def around(position: int) -> list[Line]:
+        index = bisect_left(run.lines, position, key=lambda line: line.position)
+        return run.lines[max(0, index - NEARBY_LINES) : index + NEARBY_LINES + 1]
+
+    phrases = find_phrases((event.text for event in run.events), database)
+    for event in run.events:
+        matches = []
+        if found := phrases.get(event.text):
+            frames = event.stack.frames if event.stack else ()
+            nearby = partial(around, event.line.position)
+            message = Message(event.text, (event.line, *event.later_lines), event.exception, frames, nearby)
+            matches = match_message(message, found, database, searcher)
+        if matches or event.kind == "error":
+            yield event, matches
 
 
 def collect_hits(run: Run, database: Database, searcher: Searcher) -> tuple[list[Hit], list[Hit]]:

@@ -1,19 +1,44 @@
 """A known failure, as its TOML file states it. docs/writing-signatures.md explains every key."""
 
 import re
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, get_args
+
+from tracesift.model.log import Line
+from tracesift.model.stacks import Frame
+
+FORMAT = 1
+SHORTEST_PHRASE = 5
+CLASS_PREFIX = "class:"  # in `explains`
+NEARBY_LINES = 8  # on each side of a message
 
 Confidence = Literal["high", "medium", "low"]
 Fault = Literal["code", "data", "configuration", "environment", "hardware", "unknown"]
 Retry = Literal["yes", "maybe", "no"]
 Kind = Literal["cause", "symptom", "hang", "harmless"]
+Facet = Literal[
+    "framework", "accelerator", "system", "launcher", "scheduler", "backend", "workload", "library", "evidence"
+]
+
+FACETS: tuple[Facet, ...] = get_args(Facet)
+LISTED_FACETS = ("library", "evidence")  # a job has several of these, joined by ", "
 
 CONFIDENCE_ORDER: Mapping[Confidence | None, int] = {"high": 3, "medium": 2, "low": 1, None: 0}
 
 
+class Message(NamedTuple):
+    """What `[[message]]` clauses are matched against: a line of output, or an exception."""
+
+    text: str  # on one line; an exception is written `Type: text`
+    lines: Sequence[Line]  # that it was read from; at least one
+    exception: str | None = None
+    frames: Sequence[Frame] = ()
+    nearby: Callable[[], Iterable[Line]] = tuple  # its first line and NEARBY_LINES on each side
+
+
 class MessageRule(NamedTuple):
-    text: tuple[str, ...]
+    text: tuple[str, ...]  # when the file gives none, the names in `exception`
+    exception: tuple[str, ...] = ()
     pattern: str | None = None
     unless: str | None = None
     frame: str | None = None
@@ -21,9 +46,10 @@ class MessageRule(NamedTuple):
     nearby: str | None = None
     unless_nearby: str | None = None
     confidence: Confidence = "high"
+    retry: Retry | None = None  # in place of the signature's
     warning: bool = False
     words: bool = False
-    last_resort: bool = False
+    last_resort: bool = False  # it only relays another error, or says no more than that something failed
     details: Mapping[str, str] = {}
 
 
@@ -51,6 +77,8 @@ class Advice(NamedTuple):
     kind: Literal["fix", "check"]
     text: str
     when: Mapping[str, str] = {}
+    only_for: Mapping[str, Sequence[str]] = {}  # by facet of the job's context
+    not_for: Mapping[str, Sequence[str]] = {}
 
 
 class Signature(NamedTuple):
@@ -62,7 +90,8 @@ class Signature(NamedTuple):
     kind: Kind = "cause"
     fault: Fault = "unknown"
     retry: Retry = "maybe"
-    explains: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    explains: tuple[str, ...] = ()  # ids: a class is replaced by its members as the database is built
     stops: bool = False
     bystander: bool = False
     analysis: str | None = None

@@ -1,18 +1,65 @@
 """Reads what kind of job a log comes from, so that advice can depend on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from tracesift.model.log import Line
+from tracesift.model.signature import LISTED_FACETS, Marker
 from tracesift.signatures.database import Database
 from tracesift.signatures.searcher import Searcher
 
+# What advice takes a job to be where its log does not tell.
+ASSUMED = {
+    "framework": "pytorch",
+    "accelerator": "nvidia",
+    "system": "linux",
+    "backend": "nccl",
+    "workload": "training",
+}
+
+_FIRST_LINES, _LAST_LINES = 400, 1600  # a job introduces itself at its start, and its tracebacks stand at its end
+_LONGEST_LINE = 400
+_MOST_TRIES = 20  # lines, for each phrase
+
 
 def read_context(lines: Sequence[Line], database: Database, searcher: Searcher) -> Mapping[str, str]:
-    """For each facet, the details of the first `context` marker that fits."""
-    context: dict[str, str] = {}
-    text = "\n".join({line.text.lower(): None for line in lines})
+    """For each facet that the log shows, the value of the first `context` marker that fits; of all, if it is a list."""
+    if len(lines) > _FIRST_LINES + _LAST_LINES:
+        lines = [*lines[:_FIRST_LINES], *lines[-_LAST_LINES:]]
+    texts = list(dict.fromkeys(line.text[:_LONGEST_LINE] for line in lines))
+    texts += dict.fromkeys(f"({line.writer.name})" for line in lines if line.writer.name)
+    lowered = "\n".join(texts).lower().replace("\\", "/")
+    found: dict[str, list[str]] = {}
     for marker in database.markers:
-        named = marker.marks == "context" and any(phrase.lower() in text for phrase in marker.text)
-        if named and (not marker.pattern or searcher.finds(marker.pattern, text)):
-            context = {**marker.details, **context}
-    return context
+        if marker.marks != "context":
+            continue
+        news = {
+            facet: value
+            for facet, value in marker.details.items()
+            if facet not in found or (facet in LISTED_FACETS and value not in found[facet])
+        }
+        if news and any(_fits(marker, texts[index], searcher) for index in _lines_with(marker.text, lowered)):
+            for facet, value in news.items():
+                found.setdefault(facet, []).append(value)
+    return {facet: ", ".join(values) for facet, values in found.items()}
+
+
+def _lines_with(phrases: Sequence[str], lowered: str) -> Iterator[int]:
+    for phrase in phrases:
+        yield from islice(_lines_with_phrase(phrase.lower(), lowered), _MOST_TRIES)
+
+
+def _lines_with_phrase(phrase: str, lowered: str) -> Iterator[int]:
+    index = start = 0
+    while (offset := lowered.find(phrase, start)) >= 0:
+        index += lowered.count("\n", start, offset)
+        yield index
+        start = lowered.find("\n", offset + 1)
+        if start < 0:
+            return
+
+
+def _fits(marker: Marker, text: str, searcher: Searcher) -> bool:
+    if marker.pattern and not searcher.finds(marker.pattern, text):
+        return False
+    return not (marker.unless and searcher.finds(marker.unless, text))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tracesift.errors import SignatureError
-from tracesift.model.signature import Advice, ExitRule, Marker, MessageRule, Shape, Signature, StackRule
+from tracesift.model.signature import CLASS_PREFIX, Advice, ExitRule, Marker, MessageRule, Shape, Signature, StackRule
 from tracesift.resources import data_folder
 from tracesift.signatures.folders import MARKERS_ENDING, SHAPES_FILE, read_folder
 from tracesift.text.phrases import PhraseFinder
@@ -51,9 +51,9 @@ class Database:
     @cached_property
     def literals(self) -> tuple[str, ...]:
         """What the reader must look for. Words are left out: healthy logs have them, and a paste is kept whole."""
-        return tuple(
-            sorted({phrase.lower() for one in self for rule in one.messages if not rule.words for phrase in rule.text})
-        )
+        wanted: list[MessageRule | Marker] = [rule for one in self for rule in one.messages if not rule.words]
+        wanted += [marker for marker in self.markers if not marker.common and marker.marks != "context"]
+        return tuple(sorted({phrase.lower() for rule in wanted for phrase in rule.text}))
 
     @cached_property
     def finder(self) -> PhraseFinder:
@@ -76,33 +76,61 @@ def build_database(folders: Sequence[tuple[Path, Mapping[str, dict[str, Any]]]])
     shapes: list[Shape] = []
     libraries: list[str] = []
     markers: list[Marker] = []
+    members: dict[str, list[str]] = defaultdict(list)
     for folder, tables in folders:
         own: dict[str, Signature] = {}
+        own_markers: list[Marker] = []
         for name, table in tables.items():
             if name == SHAPES_FILE:
                 shapes[:0] = [Shape(**_frozen(shape)) for shape in table.get("shape", ())]
                 libraries += table.get("libraries", ())
                 continue
             if name.endswith(MARKERS_ENDING):
-                markers += [Marker(**_frozen(marker)) for marker in table.get("marker", ())]
+                own_markers += [Marker(**_frozen(marker)) for marker in table.get("marker", ())]
                 continue
             signature = _signature(table, os.path.join(folder, name), os.path.dirname(name) or "custom")
             if signature.id in own:
                 raise SignatureError(f"{signature.path}: id: is also the id of {own[signature.id].path}")
             own[signature.id] = signature
+            # A signature that replaces a built-in one stays in its classes.
+            for class_name in signature.classes:
+                members[CLASS_PREFIX + class_name].append(signature.id)
         signatures |= own
-    return Database(signatures.values(), shapes, libraries, markers)
+        markers[:0] = own_markers
+    return Database(_with_classes_resolved(signatures, members), shapes, libraries, markers)
+
+
+def _with_classes_resolved(
+    signatures: Mapping[str, Signature], members: Mapping[str, list[str]]
+) -> Iterator[Signature]:
+    """A class brings in no signature that explains this one in turn. An unknown class stays, for `check` to name."""
+    reach = {
+        one.id: dict.fromkeys(other for name in one.explains for other in members.get(name, [name]))
+        for one in signatures.values()
+    }
+    for one in signatures.values():
+        explains = tuple(
+            other for other in reach[one.id] if other in one.explains or one.id not in reach.get(other, ())
+        )
+        yield one if explains == one.explains else one._replace(explains=explains)
 
 
 def _frozen(table: Mapping[str, Any]) -> dict[str, Any]:
     return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
 
 
+def _message_rule(table: Mapping[str, Any]) -> MessageRule:
+    plain = _frozen(table)
+    if not plain.get("text"):
+        plain["text"] = tuple(name.replace("::", ".").rpartition(".")[2] for name in plain["exception"])
+    return MessageRule(**plain)
+
+
 def _signature(table: Mapping[str, Any], path: str, area: str) -> Signature:
     plain = _frozen(table)
     del plain["format"]
     return Signature(
-        messages=tuple(MessageRule(**_frozen(rule)) for rule in plain.pop("message", ())),
+        messages=tuple(_message_rule(rule) for rule in plain.pop("message", ())),
         exits=tuple(ExitRule(**rule) for rule in plain.pop("exit", ())),
         stacks=tuple(StackRule(**_frozen(rule)) for rule in plain.pop("stacks", ())),
         advice=tuple(Advice(**step) for step in plain.pop("advice", ())),

@@ -37,11 +37,11 @@ def read_folder(folder: Path) -> Tables:
 
 
 def read_file(folder: Path, name: str, compile_patterns: bool = True) -> dict[str, Any]:
-    from tracesift.signatures.schema import read_markers, read_shapes, read_signature
+    from tracesift.signatures.schema import MarkersFile, ShapesFile, SignatureFile
+    from tracesift.signatures.validation import read_table
 
-    if name.endswith(MARKERS_ENDING):
-        return read_markers(folder / name, compile_patterns)
-    return (read_shapes if name == SHAPES_FILE else read_signature)(folder / name, compile_patterns)
+    declared = MarkersFile if name.endswith(MARKERS_ENDING) else ShapesFile if name == SHAPES_FILE else SignatureFile
+    return read_table(folder / name, declared, compile_patterns)
 
 
 def stamp_files(folder: Path) -> dict[str, list[int]]:
@@ -61,6 +61,8 @@ def stamp_files(folder: Path) -> dict[str, list[int]]:
                     stamps[path[len(root) :].lstrip(os.sep)] = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
     except OSError as error:
         raise SignatureError(f"{error.filename}: {error.strerror}") from None
+    if not stamps:
+        raise SignatureError(f"{folder}: holds no signature (no .toml file)")
     return dict(sorted(stamps.items()))
 
 
