@@ -18,11 +18,11 @@ MAY_IMPORT = {
     "report": set(),
     "pool": set(),
     "api": {"read", "parse", "job", "signatures", "diagnose"},
-    "check": {"api", "read", "signatures"},
+    "authoring": {"api", "read", "signatures"},
     "bot": {"api", "clean", "read", "report", "signatures"},
     "triage": {"api", "clean", "pool", "read", "report", "signatures"},
     "web": {"api", "clean", "pool", "read", "report", "signatures", "bot"},
-    "cli": {"api", "clean", "capture", "read", "report", "signatures", "check", "bot", "triage", "web"},
+    "cli": {"api", "clean", "capture", "read", "report", "signatures", "authoring", "bot", "triage", "web"},
 }
 
 

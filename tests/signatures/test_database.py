@@ -4,7 +4,7 @@ import pytest
 from support.job_logs import OOM, ROOT, traceback
 
 import tracesift
-from tracesift.check import check_folder
+from tracesift.authoring.check import check_folder
 from tracesift.report.catalogue import render_catalogue
 from tracesift.signatures import load_database
 from tracesift.signatures.folders import read_folder

@@ -81,7 +81,7 @@ def show(signature_id: str, signatures: tuple[Path, ...]) -> None:
 @click.argument("folder", required=False, type=click.Path(path_type=Path), metavar="[DIR]")
 def check(folder: Path | None) -> None:
     """Check the signatures in DIR, or the built-in ones. Exits 1 when there is a problem."""
-    from tracesift.check import check_folder
+    from tracesift.authoring.check import check_folder
 
     result = check_folder(folder)
     verdict = plural(len(result.problems), "problem") if result.problems else "no problems"

@@ -10,6 +10,7 @@ from tracesift.model.stacks import Frame
 FORMAT = 1
 SHORTEST_PHRASE = 5
 CLASS_PREFIX = "class:"  # in `explains`
+ANY_EXCEPTION = "*"
 NEARBY_LINES = 8  # on each side of a message
 
 Confidence = Literal["high", "medium", "low"]
@@ -43,6 +44,8 @@ class MessageRule(NamedTuple):
     unless: str | None = None
     frame: str | None = None
     unless_frame: str | None = None
+    innermost: str | None = None
+    caller: str | None = None  # the frame before the innermost
     nearby: str | None = None
     unless_nearby: str | None = None
     confidence: Confidence = "high"

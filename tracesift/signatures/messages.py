@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tracesift.model.log import Line
-from tracesift.model.signature import Message, MessageRule, Retry, Signature
+from tracesift.model.signature import ANY_EXCEPTION, Message, MessageRule, Retry, Signature
 from tracesift.signatures.database import Database
 from tracesift.signatures.searcher import Searcher
 from tracesift.signatures.shapes import frame_text
@@ -60,6 +60,8 @@ def match_message(
 
 def _is_of_type(message: Message, name: str) -> bool:
     """A logger or a wrapper passes an exception on as `Type: text`, and that counts too."""
+    if name == ANY_EXCEPTION:
+        return bool(message.exception or re.search(r"\w(?:Error|Exception): +[^\s#]", message.text))
     if message.exception and f".{message.exception}".endswith((f".{name}", f"::{name}")):
         return True
     return f"{name}: " in message.text and re.search(rf"\b{re.escape(name)}: +[^\s#]", message.text) is not None
@@ -74,16 +76,30 @@ def _details(rule: MessageRule, message: Message, searcher: Searcher) -> Mapping
         captures = searcher.captures(rule.pattern, message.lines[0].text.strip())
     if captures is None or (rule.unless and searcher.finds(rule.unless, message.text)):
         return None
-    if rule.frame or rule.unless_frame:
-        frames = [frame_text(frame) for frame in message.frames]
-        if rule.frame and not any(searcher.finds(rule.frame, frame) for frame in frames):
-            return None
-        if rule.unless_frame and any(searcher.finds(rule.unless_frame, frame) for frame in frames):
-            return None
+    in_frames = _frame_details(rule, message, searcher)
+    if in_frames is None:
+        return None
     if rule.nearby or rule.unless_nearby:
         nearby = "\n".join(line.text[:_LONGEST_NEARBY_LINE] for line in message.nearby())
         if rule.nearby and not searcher.finds(rule.nearby, nearby):
             return None
         if rule.unless_nearby and searcher.finds(rule.unless_nearby, nearby):
             return None
-    return {**rule.details, **captures}
+    return {**rule.details, **in_frames, **captures}
+
+
+def _frame_details(rule: MessageRule, message: Message, searcher: Searcher) -> Mapping[str, str] | None:
+    if not (rule.frame or rule.unless_frame or rule.innermost or rule.caller):
+        return {}
+    frames = [frame_text(frame) for frame in reversed(message.frames)]
+    if rule.unless_frame and any(searcher.finds(rule.unless_frame, frame) for frame in frames):
+        return None
+    details: dict[str, str] = {}
+    for pattern, among in ((rule.frame, frames), (rule.innermost, frames[:1]), (rule.caller, frames[1:2])):
+        if pattern:
+            found = (searcher.captures(pattern, frame) for frame in among)
+            captures = next((one for one in found if one is not None), None)
+            if captures is None:
+                return None
+            details |= captures
+    return details

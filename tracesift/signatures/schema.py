@@ -4,7 +4,7 @@ from typing import Annotated, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
 
-from tracesift.model.signature import Confidence, Facet, Fault, Kind, Retry
+from tracesift.model.signature import ANY_EXCEPTION, Confidence, Facet, Fault, Kind, Retry
 
 T = TypeVar("T")
 
@@ -56,6 +56,8 @@ class MessageTable(Table):
     unless: Pattern | None = None
     frame: Pattern | None = None
     unless_frame: Pattern | None = None
+    innermost: Pattern | None = None
+    caller: Pattern | None = None
     nearby: Pattern | None = None
     unless_nearby: Pattern | None = None
     confidence: Confidence | None = None
@@ -66,8 +68,8 @@ class MessageTable(Table):
     details: dict[str, Sentence] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if not (self.text or self.exception):
-            raise ValueError("needs `text` or `exception`")
+        if not self.text and (not self.exception or ANY_EXCEPTION in self.exception):
+            raise ValueError("needs `text`, or the name of an `exception`")
 
 
 class ExitTable(Table):

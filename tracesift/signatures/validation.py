@@ -22,7 +22,7 @@ _SPELLINGS = {
     schema.Name: (_NAME, "lower-case words joined by '-'"),
     schema.Explained: (f"({CLASS_PREFIX})?{_NAME}", f"an id, or '{CLASS_PREFIX}' and the name of a class"),
     schema.ExceptionName: (
-        rf"(\w+(\.|::))*\w{{{SHORTEST_PHRASE},}}",
+        rf"\*|(\w+(\.|::))*\w{{{SHORTEST_PHRASE},}}",
         "the name of an exception type, such as 'KeyError'",
     ),
 }

@@ -62,7 +62,8 @@ def _references(signature: Signature, database: Database) -> Iterator[str]:
 
 def _unset_details(signature: Signature) -> Iterator[str]:
     """An analysis sets details of its own, so its signatures are not checked."""
-    groups = (name for rule in signature.messages for name in re.findall(r"\(\?P?<(\w+)>", rule.pattern or ""))
+    patterns = (one for rule in signature.messages for one in (rule.pattern, rule.frame, rule.innermost, rule.caller))
+    groups = (name for pattern in patterns for name in re.findall(r"\(\?P?<(\w+)>", pattern or ""))
     known = {*groups, *(name for rule in signature.messages for name in rule.details)}
     for number, step in enumerate(() if signature.analysis else signature.advice, 1):
         for name in sorted({*PLACEHOLDER.findall(step.text), *step.when} - known):
