@@ -150,3 +150,4 @@ class Report:
     relation: Relation | None = None  # between the incidents, if there are several
     summary: str | None = None  # of several incidents: "1 of 3 trials failed"
     has_log: bool = True  # False for prose, an empty file or an archive with no log: there was nothing to judge
+    finished: bool = False  # the headline's run, or else the last one, says that it reached its end
