@@ -17,6 +17,8 @@ Fate = Literal[
     "snapshot",  # no exception: faulthandler, py-spy, gdb, c10
 ]
 
+FAILED_COLLECTIVE = "the failed collective"  # the `origin` of the stack that PyTorch's watchdog prints for one
+
 
 class Frame(NamedTuple):
     file: str  # as printed
@@ -25,6 +27,22 @@ class Frame(NamedTuple):
     code: str | None = None  # the source line, stripped
     repeated: int = 0  # "[Previous line repeated N more times]"
     user: bool = False  # the user's own code, not a library's; set when stacks are folded
+
+
+class Sample(NamedTuple):
+    """What a stack dump tells beside the frames. The pid, rank and host are in the stack's writer."""
+
+    tool: Literal["py-spy", "faulthandler", "capture"]
+    number: int = 0  # of this look at the process, from 0, within its file
+    parent: int | None = None  # pid
+    thread: str | None = None  # the thread's id, as printed
+    active: bool | None = None  # the thread was on a CPU
+    current: bool = False  # faulthandler's "Current thread": the one that got the signal, or crashed
+    state: str | None = None  # of the process: "sleeping", "stopped", "disk-sleep", "zombie"
+    cpu_seconds: float | None = None  # of the process, since it started
+    taken: float | None = None  # seconds since 1970
+    world_size: int | None = None
+    silent_seconds: float | None = None  # how long the job's log had not grown
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +67,7 @@ class Stack:
     messages: int = 1  # how many different ones the folded stacks had; `message` is the first
     finding: str | None = None  # the signature that its error matches
     activity: str | None = None  # what the process was doing, in words: "waits for the queue's lock"
+    sample: Sample | None = None  # set for a thread of a py-spy or faulthandler dump, or of a capture
 
     @property
     def ranks(self) -> tuple[int, ...]:

@@ -28,6 +28,7 @@ FORMATS: dict[str, tuple[str, ...]] = {
     ),
     "loguru": ('> file "', "└ ", "  -> ", "\n-> "),
     "exception_group": ("exception group traceback", "sub-exception", "+---------------- "),
+    "failed_collective": ("\n#0 ",),
     "gdb": ("(lwp ", ") at ", ") from ", " in ?? ()", "traceback (most recent call first)", ", for file ", "  0x0000"),
     "faulthandler": ("(most recent call first)", *_with_digit("{} in ")),
     "py_spy": ("(idle)", "(active", "\npython v", "\nthread 0x"),
@@ -42,6 +43,7 @@ LITERALS: tuple[str, ...] = (
     *("<ipython-input-", "cell in[", "cell in [", "input in [", ".py in ", "--> \x1b", *_with_digit("--> {}")[1:]),
     *("(idle)", "(active)", "(active+gil)", " (torch/", "(libpython", "(libtorch", "(libc.so", " at 0x7f"),
     *("(lwp ", " () from ", " in ?? ()", "  0x0000", " from ??:"),
+    *("stack trace of the failed collective", "/torch/distributed/c10d_logger.py:", 'binary file "'),
     *("frame #", "[bt] (", "@     0x", "@ 0x", ")[0x", ") [0x", "==== backtrace"),
     *("stack traceback:", ": in function '", ": in main chunk"),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from tracesift.model.log import Line, Writer
-from tracesift.model.stacks import Fate, Frame, Integrity, Language, Parsed, Role, Stack
+from tracesift.model.stacks import Fate, Frame, Integrity, Language, Parsed, Role, Sample, Stack
 
 MAX_MESSAGE_LINES = 40
 MAX_MESSAGE_CHARS = 8000
@@ -29,6 +29,7 @@ class Draft:
         self.origin: str | None = None
         self.name: str | None = None
         self.pid: int | None = None
+        self.sample: Sample | None = None
 
     @property
     def first_position(self) -> int:
@@ -52,6 +53,7 @@ class Draft:
             names=(self.name,) if self.name else (),
             names_proven=bool(self.name),
             writers=(writer if self.pid is None else writer._replace(pid=self.pid),),
+            sample=self.sample,
         )
 
 

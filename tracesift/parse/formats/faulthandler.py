@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tracesift.model.log import Line
-from tracesift.model.stacks import Frame, Parsed
+from tracesift.model.stacks import Frame, Parsed, Sample
 from tracesift.parse.formats.draft import Draft, follows, python_role, result
 
 FIRST = "(most recent call first):"
@@ -14,9 +14,18 @@ HEADER = re.compile(
 FRAME = re.compile(
     r'File "(?P<file>[^",]{1,600})", line (?P<line>\d{1,9}|\?\?\?) in ?(?P<function><[\w ]{1,40}>|\w{0,200})$'
 )
+C_HEADER = "Current thread's C stack trace (most recent call first):"
+C_FRAME = re.compile(r'Binary file "(?P<file>[^"]{1,600})"(?:, at (?P<function>[^\s+]{0,300})[+-]0x\w+)? \[0x\w+\]$')
 TORN = re.compile(r'File (?:"|,|$)|, line ')
 ORDINARY = re.compile(r'", line \d{1,9}, in ')
-FILLERS = ("<no Python frame>", "Garbage-collecting", "...", "Extension modules:", "<tstate is freed>")
+FILLERS = (
+    "<no Python frame>",
+    "Garbage-collecting",
+    "...",
+    "Extension modules:",
+    "<tstate is freed>",
+    "<truncated rest",
+)
 OUTERMOST = ("<module>", "_run_module_as_main", "_bootstrap", "__bootstrap")
 
 
@@ -30,11 +39,18 @@ def parse(lines: Sequence[Line]) -> Parsed:
         text = line.text.strip()
         if not follows(lines, index):
             writing, dump = [], {}
-        if text.endswith(FIRST) and (header := HEADER.search(tail := text[-200 : 1 - len(FIRST)])):
+        if text.endswith(C_HEADER):
+            process = drafts[-1].first_position if dump else None
+            writing, dump = [_open(line, drafts)], {}
+            writing[0].language, writing[0].process = "native", process
+        elif writing and writing[0].language == "native" and (match := C_FRAME.match(text)):
+            _place(Frame(match["file"], None, match["function"] or "?"), line, writing)
+        elif text.endswith(FIRST) and (header := HEADER.search(tail := text[-200 : 1 - len(FIRST)])):
             if before := text[: len(text) - len(FIRST) + 1 - len(tail) + header.start()].strip():
                 rest.append(line._replace(text=before))
             draft = _open(line, drafts)
             draft.name = header["name"]
+            draft.sample = Sample("faulthandler", thread=header["id"], current=header[0].startswith("Current"))
             touches_header = index > 0 and lines[index - 1].text.endswith(FIRST) and len(writing) < 64
             together = bool(writing) and touches_header and "Current" in text + lines[index - 1].text
             writing = [*writing, draft] if together else [draft]
@@ -46,8 +62,9 @@ def parse(lines: Sequence[Line]) -> Parsed:
         elif match := FRAME.match(text):
             number = int(match["line"]) if match["line"].isdigit() else None
             frame = Frame(match["file"], number, match["function"] or "<module>")  # Markdown eats "<module>"
-            if not writing:
+            if not writing or writing[0].language == "native":
                 writing = [_open(line, drafts)]
+                writing[0].sample = Sample("faulthandler")
                 writing[0].integrity = "cut-off"
             _place(frame, line, writing)
         elif writing and text.startswith(FILLERS):
@@ -60,7 +77,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
             rest.append(line)
             if text:
                 writing, dump = [], {}
-    _settle(drafts)
+    _settle([draft for draft in drafts if draft.language == "python"])
     return result(drafts, rest, unplaced)
 
 

@@ -1,15 +1,18 @@
 """`py-spy dump`, also with --native, --locals and --subprocesses."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from tracesift.model.log import Line
-from tracesift.model.stacks import Frame, Parsed
+from tracesift.model.stacks import Frame, Parsed, Sample
 from tracesift.parse.formats.draft import MAX_FRAME_CHARS, Draft, follows, python_role, result, text_below
 
 PROCESS = re.compile(r"Process (\d{1,9}): ")
+PARENT = re.compile(r"Parent Process (\d{1,9}):")
 THREAD = re.compile(
-    r'Thread (?:\d{1,20}|0x[0-9A-Fa-f]{1,16})(?: \((?:idle|active|gil)[+\w]{0,8}\))?(?:: "(?P<name>.*)")?$'
+    r"Thread (?P<id>\d{1,20}|0x[0-9A-Fa-f]{1,16})(?: \((?P<state>idle|active|gil)[+\w]{0,8}\))?"
+    r'(?:: "(?P<name>.*)")?$'
 )
 FRAME = re.compile(r"(?P<function>\S.{0,1000}?) \((?P<file>[^()]{1,600}?)(?::(?P<line>\d{1,9}))?\)$")
 VARIABLE = re.compile(r"(?:Arguments|Locals)::?$|[\w.]{1,200}: ")
@@ -21,21 +24,32 @@ def parse(lines: Sequence[Line]) -> Parsed:
     current: Draft | None = None
     pid: int | None = None
     process: int | None = None
+    sample = Sample("py-spy")
+    looks: Counter[int] = Counter()
+    threads: set[str] = set()
     in_variables = False
     for index, line in enumerate(lines):
         text = line.text.strip()[:MAX_FRAME_CHARS]
         if not follows(lines, index):
             current = None
         if (match := PROCESS.match(text)) and text_below(lines, index).startswith("Python v"):
-            current, pid, process = None, int(match[1]), line.position
+            current, pid, process, threads = None, int(match[1]), line.position, set()
+            sample = Sample("py-spy", looks[pid])
+            looks[pid] += 1
         elif pid is not None and current is None and text.startswith(("Python v", "Parent Process ")):
-            pass
+            if match := PARENT.match(text):
+                sample = sample._replace(parent=int(match[1]))
         elif (match := THREAD.match(text)) and _frame(text_below(lines, index)):
-            if match["name"] == "MainThread" and pid is None:
-                process = None  # the heading was not pasted, and every dump has one such thread
+            if match["id"] in threads or (match["name"] == "MainThread" and "MainThread" in threads):
+                pid, process, threads, sample = None, None, set(), Sample("py-spy")  # its heading was not pasted
+            threads |= {match["id"], match["name"]}
             current, in_variables = Draft(fate="snapshot", innermost_first=True), False
             current.lines.append(line)
+            if pid is None and match["name"] == "MainThread" and match["id"].isdigit():
+                pid = int(match["id"])  # on Linux, the first thread's id is the pid
             current.name, current.pid, current.process = match["name"], pid, process
+            active = match["state"] != "idle" if match["state"] else None
+            current.sample = sample._replace(thread=match["id"], active=active)
             process = current.first_position
             drafts.append(current)
         elif current and VARIABLE.match(text) and (in_variables or text.startswith(("Arguments:", "Locals:"))):
@@ -48,14 +62,25 @@ def parse(lines: Sequence[Line]) -> Parsed:
         else:
             rest.append(line)
             current = None if text else current
+    assign_roles(drafts)
+    return result(drafts, rest)
+
+
+def assign_roles(drafts: Iterable[Draft]) -> None:
+    """Each process's first thread must come first."""
     seen: set[int] = set()
     for draft in drafts:
         draft.role = python_role(draft.frames)
         is_other = draft.name != "MainThread" if draft.name else draft.first_position in seen
-        if draft.role == "main" and is_other:
+        starts_script = any(frame.function == "<module>" for frame in draft.frames)
+        if draft.role == "main" and is_other and (draft.first_position in seen or not starts_script):
             draft.role = "thread"
         seen.add(draft.first_position)
-    return result(drafts, rest)
+
+
+def plain_frame(frame: Frame) -> Frame:
+    """py-spy says `Pool.map` where a traceback says `map`."""
+    return frame._replace(function=frame.function.rpartition(".")[2]) if frame.file.endswith((".py", ">")) else frame
 
 
 def _frame(text: str) -> Frame | None:
@@ -65,6 +90,4 @@ def _frame(text: str) -> Frame | None:
     file, function = match["file"], match["function"]
     if not (match["line"] or ".so" in file or function.startswith("0x") or " " not in file + function):
         return None  # a remark in brackets
-    if file.endswith((".py", ">")):
-        function = function.rpartition(".")[2]
-    return Frame(file, int(match["line"]) if match["line"] else None, function)
+    return plain_frame(Frame(file, int(match["line"]) if match["line"] else None, function))
