@@ -1,18 +1,24 @@
 """Checks a folder of signatures: its keys, its references, and its examples against the whole database."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tracesift.api import run_pipeline
+from tracesift.authoring.branches import unreached_branches
+from tracesift.authoring.draft import TO_DO
 from tracesift.errors import SignatureError, TracesiftError
 from tracesift.model.report import Report
-from tracesift.model.signature import PLACEHOLDER, UNSEEN, Signature
+from tracesift.model.signature import CLASS_PREFIX, FACETS, PLACEHOLDER, UNSEEN, Marker, Signature
 from tracesift.read import NamedInput
 from tracesift.resources import data_folder
+from tracesift.signatures.context import marker_fits
 from tracesift.signatures.database import Database, build_database
 from tracesift.signatures.folders import read_file, read_folder, stamp_files
+from tracesift.signatures.searcher import Searcher
+
+_LONGEST_MESSAGE = 12  # lines of an example
 
 
 class CheckResult(NamedTuple):
@@ -32,25 +38,37 @@ def check_folder(folder: Path | None = None) -> CheckResult:
             tables[name] = read_file(folder, name)
         except SignatureError as error:
             problems.append(str(error))
-    if not tables and not problems:
-        raise SignatureError(f"{folder}: holds no .toml file")
     beneath = [] if folder.resolve() == built_in.resolve() else [(built_in, read_folder(built_in))]
     database = build_database([*beneath, (folder, tables)])
     paths = {str(folder / name) for name in tables}
     own = [signature for signature in database if str(Path(signature.path)) in paths]
     for signature in own:
-        found = (*_references(signature, database), *_unset_details(signature), *_examples(signature, database))
-        problems += [f"{signature.path}: {problem}" for problem in found]
+        checks = (_left_to_do, _references, _unset_details, _unknown_contexts, _examples)
+        problems += [f"{signature.path}: {problem}" for check in checks for problem in check(signature, database)]
+    for name, table in tables.items():
+        problems += [f"{folder / name}: {problem}" for problem in _markers(table)]
     if beneath:
         problems += _stolen_examples(database, {signature.id: signature for signature in own})
     return CheckResult(len(own), sum(len(one.examples) + len(one.near_misses) for one in own), problems)
 
 
+def _left_to_do(signature: Signature, _: Database) -> Iterator[str]:
+    texts = {"title": signature.title, "explanation": signature.explanation}
+    texts |= {f"advice[{number}].text": step.text for number, step in enumerate(signature.advice, 1)}
+    texts |= {f"near_miss[{number}].log": log for number, log in enumerate(signature.near_misses, 1)}
+    for key, text in texts.items():
+        if text.startswith(f"{TO_DO}: "):
+            yield f"{key}: fill in {text.removeprefix(f'{TO_DO}: ').rstrip('.')}"
+
+
 def _references(signature: Signature, database: Database) -> Iterator[str]:
     for other in signature.explains:
         result = database.get(other)
-        if result is None:
-            yield f"explains: no signature has the {'class' if ':' in other else 'id'} {other.rpartition(':')[2]!r}"
+        if other.startswith(CLASS_PREFIX):
+            classes = ", ".join(sorted({name for one in database for name in one.classes}))
+            yield f"explains: no signature is in {other!r}; the classes are {classes}"
+        elif result is None:
+            yield f"explains: no signature has the id {other!r}"
         elif signature.id in result.explains:
             yield f"explains: {other!r} explains this signature in turn"
     shapes = {shape.name for shape in database.shapes}
@@ -60,7 +78,7 @@ def _references(signature: Signature, database: Database) -> Iterator[str]:
                 yield f"stacks[{number}].{key}: no shape is named {name!r}"
 
 
-def _unset_details(signature: Signature) -> Iterator[str]:
+def _unset_details(signature: Signature, _: Database) -> Iterator[str]:
     """An analysis sets details of its own, so its signatures are not checked."""
     patterns = (one for rule in signature.messages for one in (rule.pattern, rule.frame, rule.innermost, rule.caller))
     groups = (name for pattern in patterns for name in re.findall(r"\(\?P?<(\w+)>", pattern or ""))
@@ -70,11 +88,35 @@ def _unset_details(signature: Signature) -> Iterator[str]:
             yield f"advice[{number}]: no [[message]] sets the detail {name!r}"
 
 
+def _unknown_contexts(signature: Signature, database: Database) -> Iterator[str]:
+    contexts = [marker.details for marker in database.markers if marker.marks == "context"]
+    for number, step in enumerate(signature.advice, 1):
+        for key, facets in (("only_for", step.only_for), ("not_for", step.not_for)):
+            for facet, values in facets.items():
+                known = sorted({details[facet] for details in contexts if facet in details})
+                for value in sorted(set(values).difference(known)):
+                    yield f"advice[{number}].{key}.{facet}: is {value!r}, and must be one of {', '.join(known)}"
+
+
+def _markers(table: Mapping[str, Any]) -> Iterator[str]:
+    searcher = Searcher()
+    for number, written in enumerate(table.get("marker", ()), 1):
+        marker = Marker(**written)
+        if not marker.examples:
+            yield f"marker[{number}].examples: needs at least one"
+        for example in marker.examples:
+            if not marker_fits(marker, example, searcher):
+                yield f"marker[{number}].examples: does not match {example!r}"
+        for facet in sorted(marker.details.keys() - set(FACETS)) if marker.marks == "context" else ():
+            yield f"marker[{number}].details.{facet}: unknown key; the keys are {', '.join(FACETS)}"
+
+
 def _analyze(log: str, database: Database) -> Report:
     return run_pipeline([NamedInput("example", log.encode())], database=database)
 
 
 def _examples(signature: Signature, database: Database) -> Iterator[str]:
+    messages: list[str] = []
     for key, logs, should_match in (("example", signature.examples, True), ("near_miss", signature.near_misses, False)):
         if not logs:
             yield f"{key}: needs at least one [[{key}]]"
@@ -84,10 +126,26 @@ def _examples(signature: Signature, database: Database) -> Iterator[str]:
             except TracesiftError as error:
                 yield f"{key}[{number}]: {error}"
                 continue
+            messages += _possible_messages(log, report) if should_match else ()
             if _matches(signature, report, should_match) != should_match:
                 wanted = "must match" if should_match else "must not match"
                 yield f"{key}[{number}]: {wanted}, and was diagnosed as {_verdict(report)}"
             yield from (f"{key}[{number}]: {note}" for note in report.notes)
+    for number, rule in enumerate(signature.messages[:0], 1):
+        for branch in unreached_branches(rule, messages):
+            yield (
+                f"message[{number}].pattern: no phrase or example reaches the branch `{branch}`;"
+                " add its wording to `text`, or an example of it"
+            )
+
+
+def _possible_messages(log: str, report: Report) -> Iterator[str]:
+    """Each line as written and as cleaned, alone and with those that may continue it."""
+    for texts in (log.splitlines(), *([line.text for line in incident.lines] for incident in report.incidents)):
+        lines = [text.strip() for text in texts if text.strip()]
+        for index, line in enumerate(lines):
+            yield line
+            yield " ".join(lines[index : index + _LONGEST_MESSAGE])
 
 
 def _matches(signature: Signature, report: Report, as_headline: bool) -> bool:

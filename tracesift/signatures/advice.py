@@ -1,15 +1,37 @@
 """Picks the steps of a signature's advice that fit this failure and this job."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from tracesift.model.signature import PLACEHOLDER, Advice, Signature
 from tracesift.signatures.context import ASSUMED
+from tracesift.signatures.printed import printed_fixes
 from tracesift.signatures.searcher import Searcher
+
+_MOST_SENTENCES = 2
+
+
+def printed_fix(message: str, known: Sequence[Advice] = ()) -> Advice | None:
+    """The fix that the error itself gives, as a quotation.
+
+    A sentence is left out if a `known` step names the same setting, since that step knows when it fits.
+    """
+    sentences = list(dict.fromkeys(printed_fixes(message)))
+    if sentences and known:
+        settings = _settings(" ".join(step.text for step in known))
+        sentences = [sentence for sentence in sentences if not settings & _settings(sentence)]
+    return Advice("fix", f"The error itself says: “{' '.join(sentences[:_MOST_SENTENCES])}”") if sentences else None
+
+
+def _settings(text: str) -> set[str]:
+    return {name.lstrip("-").replace("-", "_") for name in re.findall(r"--[\w-]+|\b[^\W_]+_\w+", text)}
 
 
 def fitting_advice(
     signature: Signature, message: str, details: Mapping[str, str], context: Mapping[str, str], searcher: Searcher
 ) -> Iterator[Advice]:
+    if printed := printed_fix(message, signature.advice):
+        yield printed
     context = {**ASSUMED, **context}
     for step in signature.advice:
         if _fits_job(step, context) and _fits_failure(step, details, searcher):

@@ -38,7 +38,7 @@ def read_context(lines: Sequence[Line], database: Database, searcher: Searcher) 
             for facet, value in marker.details.items()
             if facet not in found or (facet in LISTED_FACETS and value not in found[facet])
         }
-        if news and any(_fits(marker, texts[index], searcher) for index in _lines_with(marker.text, lowered)):
+        if news and any(marker_fits(marker, texts[index], searcher) for index in _lines_with(marker.text, lowered)):
             for facet, value in news.items():
                 found.setdefault(facet, []).append(value)
     return {facet: ", ".join(values) for facet, values in found.items()}
@@ -59,7 +59,10 @@ def _lines_with_phrase(phrase: str, lowered: str) -> Iterator[int]:
             return
 
 
-def _fits(marker: Marker, text: str, searcher: Searcher) -> bool:
+def marker_fits(marker: Marker, text: str, searcher: Searcher) -> bool:
+    lowered = text.lower().replace("\\", "/") if marker.marks == "context" else text.lower()
+    if not any(phrase.lower() in lowered for phrase in marker.text):
+        return False
     if marker.pattern and not searcher.finds(marker.pattern, text):
         return False
     return not (marker.unless and searcher.finds(marker.unless, text))

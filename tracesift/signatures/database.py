@@ -100,6 +100,11 @@ def build_database(folders: Sequence[tuple[Path, Mapping[str, dict[str, Any]]]])
     return Database(_with_classes_resolved(signatures, members), shapes, libraries, markers)
 
 
+def with_signature(database: Database, table: Mapping[str, Any]) -> Database:
+    """The database with one more signature, which has no file yet."""
+    return Database([*database, _signature(table, "", "")], database.shapes, database.libraries, database.markers)
+
+
 def _with_classes_resolved(
     signatures: Mapping[str, Signature], members: Mapping[str, list[str]]
 ) -> Iterator[Signature]:
