@@ -25,11 +25,11 @@ inputs:
 runs:
   using: composite
   steps:
+    # It must update the environment: on self-hosted runners and in containers, its Python needs LD_LIBRARY_PATH.
     - id: python
       uses: actions/setup-python@v6
       with:
         python-version: "3.12"
-        update-environment: false
     - name: Install tracesift
       shell: bash
       env:

@@ -160,6 +160,10 @@ def test_no_expression_reaches_a_shell():
     assert "github.event" not in (ROOT / "action.yml").read_text()
 
 
+def test_the_actions_python_keeps_its_library_path():
+    assert ACTION["runs"]["steps"][0]["with"].get("update-environment", True)
+
+
 def test_the_manual_shows_the_ten_line_workflow():
     assert len(EXAMPLE.read_text().splitlines()) == 10
     assert EXAMPLE.read_text() in (ROOT / "docs/github-bot.md").read_text()

@@ -188,7 +188,7 @@ class StandIn(LoopbackServer):
             assert "Authorization" not in request.headers, "a token was sent with a download"
             return self._run_fault(after=False)
         assert request.headers["Accept"] == "application/vnd.github+json"
-        assert request.headers["X-GitHub-Api-Version"] == "2026-03-10"
+        assert request.headers["X-GitHub-Api-Version"] == "2022-11-28"
         return self._run_fault(after=False) or self._authenticate()
 
     def _authenticate(self):

@@ -13,7 +13,7 @@ import pytest
 from support.server import multipart, running_server
 
 from tracesift import NamedInput
-from tracesift.web import create_app
+from tracesift.web import create_app, workers
 from tracesift.web.service import service_of
 
 SIGNATURE = """
@@ -97,7 +97,7 @@ def test_stopping_drains_the_webhook_while_the_workers_still_run(stop):
 
 def test_nothing_of_a_paste_reaches_the_disk_or_the_output(sample):
     command = python("""
-        import os, sys
+        import os, sys, tempfile
         from tracesift.cli import main
 
         def watch(event, arguments):
@@ -105,6 +105,7 @@ def test_nothing_of_a_paste_reaches_the_disk_or_the_output(sample):
                 print("wrote", arguments[0])
 
         sys.dont_write_bytecode = True
+        tempfile.gettempdir()  # it probes with a file, to find a place for the workers' socket
         sys.addaudithook(watch)
         sys.argv[1:] = ["serve", "--port", "0"]
         main()
@@ -119,7 +120,7 @@ def test_nothing_of_a_paste_reaches_the_disk_or_the_output(sample):
 
 def test_a_crash_is_logged_without_its_message(make_app, monkeypatch, caplog):
     app = make_app()
-    monkeypatch.setattr(service_of(app).pool, "run", lambda job: int(job.args[0][0][1]))
+    monkeypatch.setattr(service_of(app).workers, "run", lambda job: int(job.args[0][0][1]))
     response = app.test_client().post("/", data={"log": "private words"})
     assert response.status_code == 500
     assert "private words</textarea>" in response.text
@@ -165,10 +166,9 @@ def test_the_time_limit_answers_and_keeps_the_paste(make_app, sample):
     assert "0.001 seconds" in response.text and "the end</textarea>" in response.text
 
 
-def test_a_busy_server_says_when_to_retry(make_app):
-    app = make_app()
-    service_of(app).pool.close()
-    response = app.test_client().post("/api/analyze", data=b"step 1")
+def test_a_busy_server_says_when_to_retry(make_app, monkeypatch):
+    monkeypatch.setattr(workers, "MAX_WAITING", -1)  # no room at all
+    response = make_app(workers=1).test_client().post("/api/analyze", data=b"step 1")
     assert (response.status_code, response.headers["Retry-After"]) == (503, "10")
 
 

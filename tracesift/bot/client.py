@@ -1,4 +1,8 @@
-"""Requests to GitHub's REST API: redirects, paging, rate limits and retries."""
+"""Requests to GitHub's REST API: redirects, paging, rate limits and retries.
+
+PyGithub would not keep what docs/github-bot.md promises: it repeats a POST after a server error, which posts the
+comment twice, does not wait out a 429 that has no `retry-after`, and does not follow a renamed repository's 307.
+"""
 
 import logging
 import time
@@ -11,12 +15,13 @@ from tracesift.bot.errors import GitHubError, RefusedError, UncertainWriteError
 from tracesift.version import __version__
 
 USER_AGENT = f"tracesift/{__version__}"
+API_VERSION = "2022-11-28"  # the one that github.com and every Enterprise Server accept
 MAX_TRIES = 5
 MAX_REDIRECTS = 5
 MAX_WAIT_SECONDS = 16 * 60  # for one request, in all; fits the documented 1, 2, 4 and 8 minutes
 _MAX_PAGES = 100
 _WRITE_GAP_SECONDS = 1.0
-_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2026-03-10", "User-Agent": USER_AGENT}
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API_VERSION, "User-Agent": USER_AGENT}
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 log = logging.getLogger(__name__)

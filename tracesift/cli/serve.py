@@ -18,17 +18,17 @@ _SPARE_THREADS = 8
 def command(host: str, port: int, signatures: tuple[Path, ...]) -> None:
     """Serve the paste form and the HTTP API."""
     from tracesift.web import create_app
-    from tracesift.web.pool import MAX_WAITING
     from tracesift.web.server import listen, make_server
     from tracesift.web.service import service_of
+    from tracesift.web.workers import MAX_WAITING
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with listen(host, port) as listener:
         app = create_app(signatures=signatures)
         service = service_of(app)
         try:
-            service.pool.start()
-            run = make_server(app, listener, threads=service.pool.size + MAX_WAITING + _SPARE_THREADS)
+            service.workers.start()
+            run = make_server(app, listener, threads=service.workers.size + MAX_WAITING + _SPARE_THREADS)
             shown_host = f"[{host}]" if ":" in host else host
             click.echo(f"Serving on http://{shown_host}:{listener.getsockname()[1]}/ (Ctrl-C stops it)")
             run()

@@ -9,10 +9,11 @@ from flask import Flask, Response, current_app, jsonify, request
 from werkzeug.exceptions import HTTPException
 
 from tracesift.errors import InputError, LimitError
+from tracesift.pool import WorkerDiedError
 from tracesift.web import catalogue, form, pages
-from tracesift.web.pool import BusyError, TimeLimitError, WorkerError, describe_crash
 from tracesift.web.service import Service
 from tracesift.web.submission import MAX_LOG_BYTES, MEGABYTE, TOO_LARGE, MemoryRequest
+from tracesift.web.workers import BusyError, CrashError, TimeLimitError, describe_crash
 
 _CRASHED = (
     "tracesift failed on this log, through a fault of its own. Run `tracesift analyze` on the same log to see the"
@@ -69,7 +70,7 @@ def _explain(error: Exception) -> tuple[int, str]:
     if isinstance(error, InputError):
         return 422, str(error)
     # Flask would log the exception's message, which can quote the paste.
-    current_app.logger.error("%s", error if isinstance(error, WorkerError) else describe_crash(error))
+    current_app.logger.error("%s", error if isinstance(error, CrashError | WorkerDiedError) else describe_crash(error))
     return 500, _CRASHED
 
 

@@ -44,7 +44,7 @@ def api() -> Response:
         render, mimetype = service.analyzer.markdown, "text/markdown"
     else:
         abort(400, "The format must be `json` or `markdown`.")
-    text = service.pool.run(partial(render, read_submission(request).logs))
+    text = service.workers.run(partial(render, read_submission(request).logs))
     return Response(text.encode(errors="replace"), mimetype=mimetype)
 
 
@@ -54,7 +54,7 @@ def form_page(problem: str | None = None) -> Response:
 
 def _report_page(submission: Submission, *, uploaded: bool) -> Response:
     service = service_of(current_app)
-    report = service.pool.run(partial(service.analyzer.page, submission.logs, url_for("catalogue.search")))
+    report = service.workers.run(partial(service.analyzer.page, submission.logs, url_for("catalogue.search")))
     return page(
         "result.html",
         title=report.title,
@@ -76,5 +76,5 @@ def _form_context() -> dict[str, object]:
         "max_bytes": MAX_LOG_BYTES,
         "max_mb": MAX_LOG_BYTES // MEGABYTE,
         "unpacked_mb": f"{service.unpacked_bytes / MEGABYTE:,.6g}",
-        "seconds": f"{service.pool.time_limit:g}",
+        "seconds": f"{service.workers.time_limit:g}",
     }

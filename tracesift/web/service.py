@@ -11,8 +11,8 @@ from tracesift import NamedInput
 from tracesift.model.limits import Limits
 from tracesift.model.report import Report
 from tracesift.signatures import load_database
-from tracesift.web.jobs import Analyzer
-from tracesift.web.pool import WorkerPool
+from tracesift.web.analyzer import Analyzer
+from tracesift.web.workers import Workers
 
 
 class Service:
@@ -20,13 +20,13 @@ class Service:
         self.database = load_database(signatures)
         self.unpacked_bytes = unpacked_bytes
         self.analyzer = Analyzer(signatures, Limits(unpacked_bytes=unpacked_bytes))
-        self.pool = WorkerPool(workers, time_limit, self.analyzer.warm_up)
-        self.on_close = ExitStack()  # last in, first out: whatever uses the pool closes before it
-        self.on_close.callback(self.pool.close)
+        self.workers = Workers(workers, time_limit, partial(load_database, signatures))
+        self.on_close = ExitStack()  # last in, first out: whatever uses the workers closes before them
+        self.on_close.callback(self.workers.close)
 
     def analyze(self, inputs: Sequence[NamedInput]) -> Report:
         logs = [(name, data if isinstance(data, bytes) else data.read()) for name, data in inputs]
-        return self.pool.run(partial(self.analyzer.report, logs))
+        return self.workers.run(partial(self.analyzer.report, logs))
 
     def close(self) -> None:
         self.on_close.close()

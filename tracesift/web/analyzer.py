@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,8 +14,6 @@ from tracesift.report.markdown import render_markdown
 from tracesift.web.samples import offered_samples
 
 Logs = Sequence[tuple[str, bytes]]
-
-_WARM_UP_SAMPLES = 3
 
 
 class RenderedReport(NamedTuple):
@@ -47,5 +44,5 @@ class Analyzer(NamedTuple):
 
     def warm_up(self) -> None:
         """Modules, patterns and templates load on first use, which should not be a visitor's."""
-        for sample in islice(offered_samples().values(), _WARM_UP_SAMPLES):
+        for sample in offered_samples().values():
             self.page([(sample.name, sample.path.read_bytes())], catalogue="")
