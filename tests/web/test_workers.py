@@ -43,7 +43,9 @@ def occupy(workers, threads, marker):
 def test_a_process_serves_one_task_so_not_even_the_regex_cache_lasts(make_workers):
     workers = make_workers()
     cached = "'zebrafish' in str(__import__('re')._cache)"
-    first, seen = workers.run(python(f"(__import__('re').compile('zebrafish') and __import__('os').getpid(), {cached})"))
+    first, seen = workers.run(
+        python(f"(__import__('re').compile('zebrafish') and __import__('os').getpid(), {cached})")
+    )
     assert seen and not workers.run(python(cached))
     with pytest.raises(ProcessLookupError):
         os.kill(first, 0)

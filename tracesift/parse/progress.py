@@ -1,11 +1,11 @@
 """Reads progress: step counters, progress bars, rows of metrics and the loss."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from tracesift.model.log import Line
 from tracesift.model.run import Step
-from tracesift.text.caches import text_cache
 from tracesift.text.patterns import LazyPattern, with_zeros
 
 LITERALS = (
@@ -116,7 +116,7 @@ class _Layout(NamedTuple):
     finite: bool | None
 
 
-@text_cache(1024)
+@lru_cache(1024)
 def _layout(shape: str) -> _Layout | None:
     """What a line of progress holds, apart from its digits: a log has few such shapes, and many lines of each."""
     has_bar = " [" in shape and _BAR.search(shape) is not None

@@ -5,10 +5,10 @@ The figures are pseudo-counts: 1 weighs as much as having seen the call once.
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from tracesift.model.stacks import Frame
 from tracesift.parse.python.traces import starts_process
-from tracesift.text.caches import text_cache
 from tracesift.untangle.code import names_in
 
 NAMED = 4.0
@@ -163,7 +163,7 @@ def _crossing(caller: str, callee: str) -> float:
     return 0.25 if _layer(caller) < _layer(callee) else 1.0
 
 
-@text_cache(1024)
+@lru_cache(1024)
 def _layer(file: str) -> int:
     path = file.replace("\\", "/").lower()
     return 1 if "-packages/" in path else 0 if "/lib/" in path and "python" in path else 2

@@ -1,8 +1,7 @@
 """What can be told from the text of a source line."""
 
 import re
-
-from tracesift.text.caches import text_cache
+from functools import lru_cache
 
 _STATEMENT = re.compile(
     r"(?:return|raise|yield|await|assert|import|del|pass|break|continue)\b(?!:)"
@@ -18,12 +17,12 @@ _CALLED = re.compile(r"\b(\w+)\(")
 _WORD = re.compile(r"\w+")
 
 
-@text_cache(4096)
+@lru_cache(4096)
 def looks_like_code(text: str) -> bool:
     return _STATEMENT.match(text[:300]) is not None
 
 
-@text_cache(4096)
+@lru_cache(4096)
 def names_in(code: str) -> tuple[frozenset[str], frozenset[str]]:
     """The names that a line calls, and all of its words."""
     code = code[:300]

@@ -1,6 +1,7 @@
 """Reads tracebacks that follow one another, in one pass, and marks those that other writers broke into."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame
@@ -8,14 +9,13 @@ from tracesift.parse.python import tokens as kinds
 from tracesift.parse.python.openings import is_quoting, opening_after
 from tracesift.parse.python.tokens import BLANK, CARETS, ELLIPSIS, EXCEPTION, FRAME, HEADER, Token, read_exception
 from tracesift.parse.python.traces import Draft, Mark, Trace
-from tracesift.text.caches import text_cache
 
 PATIENCE = 30  # foreign lines after which an unfinished traceback counts as cut off
 LOOKAHEAD = 12
 SILENCE = 200  # foreign lines after which no interrupted writer is expected to go on
 
 
-@text_cache(8192)
+@lru_cache(8192)
 def with_code(frame: Frame, code: str) -> Frame:
     return frame._replace(code=code)
 

@@ -1,10 +1,10 @@
 """Says what one line of a traceback is, without looking at its neighbours."""
 
 import re
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from tracesift.model.stacks import Frame
-from tracesift.text.caches import text_cache
 
 # Plain integers: an enum's attribute lookup would be the reader's largest cost.
 BLANK: Final = 0
@@ -47,7 +47,7 @@ class Token(NamedTuple):
     frame: Frame | None = None
 
 
-@text_cache(16384)
+@lru_cache(16384)
 def classify(line: str) -> Token:
     text = line.strip()
     if not text:
