@@ -76,6 +76,23 @@ def test_two_processes_have_two_keys(template):
         ("[2031-03-09 07:01:02 ERROR fit] ", "2031-03-09 07:01:02", "error"),
         ("[INFO|trainer.py:12] 2031-03-09 07:01:02,5 >> ", "2031-03-09 07:01:02,5", "info"),
         ("CRITICAL:fit.loop:", None, "fatal"),
+        ("2031-03-09 07:01:02,120:fit:ERROR:", "2031-03-09 07:01:02,120", "error"),
+        ("2031-03-09 07:01:02 PDT INFO ", "2031-03-09 07:01:02 PDT", "info"),
+        ("2031-03-09 07:01:02.120\tgpu-3:1\tfit.loop:96\tINFO\t", "2031-03-09 07:01:02.120", "info"),
+        ("3/9/2031 7:01:02 AM ", "3/9/2031 7:01:02 AM", None),
+        ("09-Mar-31 07:01:02 - ", "09-Mar-31 07:01:02", None),
+        ("Sun, 09 Mar 2031 07:01:02 INFO ", "Sun, 09 Mar 2031 07:01:02", "info"),
+        ("[03/09 07:01:02 d2.utils.events]: ", "03/09 07:01:02", None),
+        ("[2031-03-09 07:01:02 TP0] ", "2031-03-09 07:01:02", None),
+        (" [2031-03-09 07:01:02] ", "2031-03-09 07:01:02", None),
+        ("[2031-03-09 07:01:02,905 C 27 27] core_worker.cc:330: ", "2031-03-09 07:01:02,905", "fatal"),
+        ("[NeMo E 2031-03-09 07:01:02 manager:39] ", "2031-03-09 07:01:02", "error"),
+        ("[INFO|2031-03-09 07:01:02] fit.launcher:143 >> ", "2031-03-09 07:01:02", "info"),
+        ("INFO - 03/09/31 07:01:02 - 0:00:12 - ", "03/09/31 07:01:02", "info"),
+        ("ERROR:2031-03-09 07:01:02,120:jax._src.xla_bridge:12: ", "2031-03-09 07:01:02,120", "error"),
+        ("fit - 2031-03-09 07:01:02,120 - INFO - ", "2031-03-09 07:01:02,120", "info"),
+        ("time=2031-03-09T07:01:02Z level=error ", "2031-03-09T07:01:02Z", "error"),
+        ("[1930806062.123] ", "1930806062.123", None),
         ("[ 8812.004210] ", "8812.004210", None),
         ("[Sun Mar  9 07:01:02 2031] ", "Sun Mar  9 07:01:02 2031", None),
     ],
@@ -102,11 +119,28 @@ def test_a_logging_header_gives_time_and_level(header, time, level):
         "ERROR: Unexpected bus error encountered in worker.",
         '1 : "x"',
         "0: cat",
+        "Started at Thu Nov 30 13:23:37 2031",
+        "rank 3 waits for rank 4",
+        "rank=8 alpha=16",
+        "[local_rank 1] ready",
         "[0]:",
     ],
 )
 def test_messages_are_not_prefixes(before, message):
     assert texts(before + message) == [message]
+
+
+@pytest.mark.parametrize("before", ["", "2031-03-09 07:01:02 ", "2031-03-09 07:01:02 - INFO - ", "INFO:fit:"])
+@pytest.mark.parametrize("tag", ["[rank 1] ", "[RANK 1]: ", "[rank: 1] ", "(RANK 1) ", "rank=1 ", "rank 1 | "])
+def test_a_loggers_tag_gives_the_rank(before, tag):
+    (line,) = clean(f"{before}{tag}shard 4 is empty")
+    assert (line.text, line.writer.rank) == ("shard 4 is empty", 1)
+
+
+def test_a_rank_within_a_message_yields_to_any_other():
+    message = "[Rank 3] Watchdog caught collective operation timeout"
+    assert [line.writer.rank for line in clean(f"{message}\n[rank11]: {message}\n{message}")] == [3, 11, 3]
+    assert clean(message, writer=Writer("rank5", rank=5))[0].writer.rank == 5
 
 
 def test_a_rank_on_a_records_first_line_is_not_in_the_key():

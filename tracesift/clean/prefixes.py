@@ -1,11 +1,13 @@
 """Takes prefixes off lines, outermost first, and keeps what they say about the writer."""
 
+from typing import Any
+
 from tracesift.clean import launchers
 from tracesift.clean.launchers import Prefix, Reader, Rule
 from tracesift.clean.learned import confirmed_rules, learn_prefixes
-from tracesift.clean.records import LEVEL_WORDS, read_header, read_timestamp, stated_level
+from tracesift.clean.records import LEVEL_WORDS, read_header, read_timestamp, stated_level, stated_rank
 from tracesift.clean.rows import Row, compiled
-from tracesift.clean.streams import RECORD, TEE, Stream
+from tracesift.clean.streams import MESSAGE, RANK, RECORD, TEE, Stream
 from tracesift.text.patterns import with_zeros
 
 _DEEPEST_NESTING = 12
@@ -86,7 +88,7 @@ class PrefixStripper:
                 plain = row.time is time and row.stream is stream and row.repeats == repeats
                 if shape and plain and row not in self.fragments and text.endswith(row.text):
                     logged[shape] = len(text) - len(row.text), row.level
-            if row.level is not None or row.time is not time or row in self.fragments:
+            if row.level is not None or row.time is not time or row in self.fragments or row.text[:6] == "[Rank ":
                 others.add(row.text)
             elif row.text is text:
                 (bare if time is None else bare_after_time).add(text)
@@ -113,11 +115,12 @@ class PrefixStripper:
                     row.stream = row.stream.nested(prefix.kind, prefix.label, prefix.fields)
                 end, time, level = prefix.end, prefix.time, prefix.level
                 timed = time is not None
+            elif text.startswith(" [2") and read_timestamp(text[1:]):  # Megatron's
+                end, time, level = 1, None, None
             elif text[0] not in " \t" and (header := read_header(text, timed)):
                 end, time, level, fields = header
                 if fields:
-                    label = " ".join(f"{name}{value}" for name, value in fields.items())
-                    row.stream = row.stream.nested(RECORD, label, fields)
+                    _name_writer(row, fields)
                 timed = time is not None and level is None
             else:
                 break
@@ -126,6 +129,8 @@ class PrefixStripper:
             row.level = level or row.level
         if text.startswith(LEVEL_WORDS):
             row.level = stated_level(text) or row.level
+        if text.startswith("[Rank ") and (rank := stated_rank(text)) is not None:
+            row.stream = row.stream.nested(MESSAGE, f"rank{rank}", {"rank": rank})
         if "x across cluster]" in text and (suffix := compiled(_RAY_REPEATS).search(text[-600:])):
             text = text[: -len(suffix[0])]
             row.repeats *= max(1, int(suffix[1]))
@@ -155,6 +160,14 @@ class PrefixStripper:
             if (prefix := read(text)) and prefix.kind not in taken and not stream.find(prefix.kind):
                 return prefix
         return None
+
+
+def _name_writer(row: Row, fields: dict[str, Any]) -> None:
+    """A logger may count ranks within a node, so PyTorch's own prefix comes first."""
+    if "rank" in fields and row.stream.find(RANK):
+        fields = {name: value for name, value in fields.items() if name != "rank"}
+    if fields:
+        row.stream = row.stream.nested(RECORD, " ".join(f"{name}{value}" for name, value in fields.items()), fields)
 
 
 def _in_order(rows: list[Row], distinct: set[str]) -> list[str]:

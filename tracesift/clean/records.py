@@ -9,25 +9,35 @@ LEVELS = {
     **dict.fromkeys(("INFO", "NOTICE", "SUCCESS", "I"), "info"),
     **dict.fromkeys(("WARNING", "WARN", "W"), "warning"),
     **dict.fromkeys(("ERROR", "SEVERE", "E"), "error"),
-    **dict.fromkeys(("CRITICAL", "FATAL", "F"), "fatal"),
+    **dict.fromkeys(("CRITICAL", "FATAL", "F", "C"), "fatal"),
 }
 LEVEL_WORDS = tuple(word for word in LEVELS if len(word) > 1)
 LEVEL = "|".join(LEVEL_WORDS)
 CLOCK = r"\d\d?:\d\d:\d\d(?:[.,:]\d{1,9})?"
-_ZONE = r"(?:Z| ?[+-]\d\d:?\d\d| UTC| [AP]M)?"
-_NUMERIC_TIME = rf"(?:\d{{2,4}}[-/.]\d\d(?:[-/.]\d{{2,4}})?[T ,_-]|\d{{8}}[T -])?{CLOCK}{_ZONE}"
-_NAMED_TIME = rf"(?:[A-Z][a-z]{{2}} )?[A-Z][a-z]{{2}} [ \d]?\d {CLOCK}(?: [A-Z]{{3,4}}(?= \d{{4}}))?(?: \d{{4}}\b)?"
-_AFTER_TIME = r"(?:(?<!Z) [-|] |:? |:?\t|:?$|:?(?=\[))"
+_ZONE_NAME = r"(?:UTC|GMT|[CEW]ES?T|[ECMP][SD]T|[BIJK]ST|AE[SD]T|SGT|HKT|MSK)\b"
+_ZONE = rf"(?: [AP]M\b)?(?:Z| ?[+-]\d\d:?\d\d| {_ZONE_NAME})?"
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DATE = rf"(?:\d{{1,4}}[-/.]\d\d?(?:[-/.]\d{{2,4}})?|\d\d?[-/ ]{_MONTH}[-/ ]\d{{2,4}}|\d{{8}}|\d{{6}})"
+_NUMERIC_TIME = (
+    rf"(?:(?:{_DATE}[T ,_:-])?{CLOCK}(?:-\d{{6}})?{_ZONE}"
+    r"|\d{4}-\d\d-\d\d[T_ ]\d\d-\d\d-\d\d|20\d{6}[T_-]\d{6}Z?|1\d{9}\.\d{3,9})"
+)
+_NAMED_TIME = (
+    rf"(?:[A-Z][a-z]{{2}},? )?(?:{_MONTH} [ \d]?\d(?:,? \d{{4}})?|\d\d? {_MONTH} \d{{4}}) {CLOCK}"
+    rf"(?: [AP]M\b)?(?: [A-Z]{{3,4}}(?= \d{{4}})| {_ZONE_NAME})?(?: \d{{4}}\b)?"
+)
+_AFTER_TIME = rf"(?:(?<!Z) [-|] |:? |:?\t|:?$|:?(?=\[)|[:|](?=(?:[\w.]{{1,80}}[:|])?(?:{LEVEL})[:|]))"
 _BRACKETED = r"\[[^\[\]]{1,80}\](?!:|<std)"
 _SEPARATOR = r"(?: {1,8}[-|] | {0,8})"
 # Between the time and the level. A bare word might start the message, unless a dash or a bar sets it off.
 _EARLY_FIELD = (
     rf"(?:{_BRACKETED}{_SEPARATOR}|[\w.:/=-]{{1,80}}(?: \d{{1,7}})? {{1,20}}[-|] "
-    r"|(?:[a-z_]\w{0,60}\.[\w.]{1,120}|root|__main__|\d{1,15}):? {1,20})"
+    r"|(?:[a-z_]\w{0,60}\.[\w.]{1,120}|root|__main__|\d{1,15}):? {1,20}|[\w.:-]{1,80}\t"
+    r"|\(?(?i:rank)[ =]?\d{1,7}\)?(?:\[\w{1,30}\]){0,2}:? |\(\w{1,60}\.py \d+\): )"
 )
 _LEVEL_FIELD = (
-    rf"(?:\[ ?(?P<boxed>(?i:{LEVEL})) {{0,7}}\](?::(?= ))?|(?P<bare>{LEVEL})(?! THREAD)(?= |$))"
-    r"(?: {1,8}[-|](?: |$)| |$|(?=\[))"
+    rf"(?:\[ ?(?P<boxed>(?i:{LEVEL})) {{0,7}}\](?::(?= ))?|(?P<bare>{LEVEL})(?! THREAD)(?=[ \t]|$))"
+    r"(?: {1,8}[-|](?: |$)|[ \t]|$|(?=\[))"
 )
 # After the level: only what no message starts with.
 _LATE_FIELD = (
@@ -38,8 +48,29 @@ _LATE_FIELD = (
     r"|root|__main__)(?:: | [-|] ))"
 )
 _GLOG_SOURCE = r"[^\s\]]{1,300}:\d+\](?: |$)"
-RANK_FIELD = r"(?i)(?<![a-z])(?<!local.)(?<!node.)rank[ =:_-]{0,2}(\d{1,7})\b"
+RANK_FIELD = r"(?i)(?<![a-z])(?<!local.)(?<!node.)(?<!group.)(?<![dtpec]p.)(?<!lora.)rank[ =:_-]{0,2}(\d{1,7})\b"
+# Only its place sets a bare "rank 3" apart from a message about that rank.
+_RANK_TAG = (
+    r"(?i)[\[(](?:node[ =:]{1,2}\d+,? |global[ _])?rank[ =:_-]{0,2}(\d{1,7})(?:/\d+|,? (?:local_rank|pid)=\d+)?[\])]"
+    r"(?::| [-|](?= ))?(?: |$|(?=\[))"
+    r"|(?:global_)?rank(?:=(\d{1,7})(?: [-|]|:)? (?!\w+=)| ?(\d{1,7}) \| )"
+)
 PID_FIELD = r"(?i)\bpid[ =:]{0,2}(\d{1,9})\b"
+_TIME = rf"(?P<time>{_NUMERIC_TIME})"
+_TIME_INSIDE = (
+    rf"\[(?:{LEVEL})\|[\w.]{{1,80}}:\d+\] {_TIME} >>(?: |$)",  # Hugging Face's
+    # [TIME TP0], [NeMo E TIME file:12], [INFO|TIME] name:12 >>
+    rf"\[(?:(?:\w{{1,20}} )?(?:{LEVEL}|[DIWEFC])(?: - |[ |]))?{_TIME}(?::? [^\[\]]{{1,100}})?\]"
+    r"(?: [\w.]{1,80}:\d+(?: >>|:)(?= ))?(?::? |:?$|(?=[\[(]))",
+    # The program's name, or a rank, comes first.
+    rf"\[(?!(?i:{LEVEL})\])[\w.-]{{1,20}}(?: \d{{1,7}})?\] ?\[?(?=\d{{4}}-\d\d-\d\d ){_TIME}\]?{_AFTER_TIME}",
+    rf"(?:{LEVEL})(?: {{1,5}}[-|] |:){_TIME}(?: - \d+:\d\d:\d\d)?(?: [-|] |:[\w.]{{1,120}}:\d+: )",
+    rf"[A-Za-z][\w.-]{{0,40}} (?:[-|] )?{_TIME}{_AFTER_TIME}(?=(?:{LEVEL}) )",
+    rf"[a-z][\w.-]{{0,40}} (?:{LEVEL}) {_TIME}{_AFTER_TIME}",
+    rf"[(<]{_TIME}[)>]:? ",
+    rf"(?:time|ts)=\"?{_TIME}\"? (?:level=[a-z]+ )?",  # logfmt
+    rf"(?P<time>\d\d/\d\d \[{CLOCK})\] ",  # rich
+)
 
 
 class Header(NamedTuple):
@@ -54,18 +85,27 @@ def read_header(text: str, timed: bool) -> Header | None:
     first = text[0]
     if first in "DVIWEF[" and (header := _glog(text)):
         return header
-    if ":" in text[:32] and (header := read_timestamp(text)):
+    has_clock = ":" in text[:48]
+    if (has_clock or text[1:7].isdigit() or text[4:5] == "-") and (header := read_timestamp(text)):
         return header
     if first == "[" and (uptime := compiled(r"\[( {0,4}\d{1,9}\.\d{6})\](?:\[ *[TC]\d+\])?(?: |$)").match(text)):
         return Header(uptime.end(), uptime[1].lstrip())
     if text.startswith(LEVEL_WORDS) and (header := _level_first(text)):
         return header
-    if first == "[" and "|" in text[:10]:  # Hugging Face's
-        match = compiled(rf"\[({LEVEL})\|[\w.]{{1,80}}:\d+\] ({_NUMERIC_TIME}) >>(?: |$)").match(text)
-        return Header(match.end(), match[2], LEVELS[match[1]]) if match else None
-    if timed or first == "[":
-        return _level_and_names(text, timed)
+    if has_clock and (header := _time_inside(text)):
+        return header
+    if (timed or first == "[") and (header := _level_and_names(text, timed)):
+        return header
+    # "[Rank 3]" opens NCCL's own messages, and stays in them.
+    if first in "[(rRg" and not text.startswith("[Rank ") and (tag := compiled(_RANK_TAG).match(text)):
+        return Header(tag.end(), fields={"rank": int(tag[tag.lastindex or 0])})
     return None
+
+
+def stated_rank(text: str) -> int | None:
+    """The rank of "[Rank 3] ...", which is part of the message."""
+    tag = compiled(_RANK_TAG).match(text)
+    return int(tag[tag.lastindex or 0]) if tag else None
 
 
 def stated_level(text: str) -> str | None:
@@ -81,7 +121,9 @@ def _glog(text: str) -> Header | None:
         match = compiled(rf"\[([IWEF])(?:(\d{{3,4}} {CLOCK}))? (){_GLOG_SOURCE}").match(text)
     elif text[1:2].isdigit():
         clock = r"\d\d:\d\d:[\d.]{2,20}"
-        match = compiled(rf"([DVIWEF])(\d{{4,8}} {clock}) +(?:(\d{{1,20}}) )?{_GLOG_SOURCE}").match(text)
+        match = compiled(rf"([DVIWEF])(\d{{4,8}} {clock}) +(?:(\d{{1,20}}) (?:\w{{1,40}} )?)?{_GLOG_SOURCE}").match(
+            text
+        )
     elif text[1:2] == " ":
         match = compiled(rf"([DIWEF]) ()(){_GLOG_SOURCE}").match(text)  # TensorFlow's, which follows a timestamp
     else:
@@ -95,36 +137,40 @@ def _glog(text: str) -> Header | None:
 
 
 def read_timestamp(text: str) -> Header | None:
+    """A time that opens the text, bare or alone in its brackets."""
     if text[0] == "[":
         if text[1:2].isdigit():
-            match = compiled(rf"\[({_NUMERIC_TIME})(?:\](?:{_AFTER_TIME})?|:? (?=(?:{LEVEL})))").match(text)
-            if match and not match[0].count("]"):
-                return _rest_of_bracket(text, match.end(), match[1])
-        elif text[4:5] == " " and text[1].isupper():
+            match = compiled(rf"\[({_NUMERIC_TIME})\](?:{_AFTER_TIME})?").match(text)
+        elif text[4:5] in " ," and text[1:2].isupper():
             match = compiled(rf"\[({_NAMED_TIME})\](?:{_AFTER_TIME})?").match(text)
-        elif "] " in text[:26] and (tag := compiled(r"\[[\w.-]{1,20}\] (?=\d{4}-\d\d-\d\d )").match(text)):
-            # The program's name, unless it is the level.
-            return None if tag[0][1:-2].upper() in LEVELS else Header(tag.end(), fields=_writer_in(tag[0]))
         else:
             return None
     elif text[0].isdigit():
         match = compiled(f"({_NUMERIC_TIME}){_AFTER_TIME}").match(text)
-    elif text[3:4] == " " and text[0].isupper():
+    elif text[3:4] in " ," and text[0].isupper():
         match = compiled(f"({_NAMED_TIME}){_AFTER_TIME}").match(text)
     else:
         return None
     return Header(match.end(), match[1]) if match else None
 
 
-def _rest_of_bracket(text: str, start: int, time: str) -> Header | None:
-    """Reads on in "[TIME LEVEL name]"."""
-    match = compiled(rf"({LEVEL})\b[^\[\]]{{0,100}}\]:?(?: |$)").match(text, start)
-    return Header(match.end(), time, LEVELS[match[1]], _writer_in(match[0])) if match else None
+def _time_inside(text: str) -> Header | None:
+    """A header whose time stands among other fields."""
+    if not compiled(r"\d:\d\d:\d\d").search(text, 0, 64):
+        return None
+    for layout in _TIME_INSIDE:
+        if match := compiled(layout).match(text):
+            level = compiled(rf"\b(?:{LEVEL}|[DIWEFC](?= \d))\b|(?<=level=)[a-z]+").search(match[0])
+            time = match["time"].replace("[", "")
+            return Header(match.end(), time, level and LEVELS.get(level[0].upper()), _writer_in(match[0]))
+    return None
 
 
 def _level_first(text: str) -> Header | None:
     # The logging module's default format, then vLLM's and its like.
     if match := compiled(rf"({LEVEL}):(?:[A-Za-z_][\w.-]{{0,120}}):(?!:|//|\\)").match(text):
+        return Header(match.end(), None, LEVELS[match[1]])
+    if match := compiled(rf"({LEVEL}) {{1,5}}(?=[\[(](?i:rank))").match(text):
         return Header(match.end(), None, LEVELS[match[1]])
     source = r"(?:\[?[\w./-]{1,120}:\d+\](?: |$))?"
     if match := compiled(rf"({LEVEL}):? {{1,5}}\[?({_NUMERIC_TIME})\]?(?: |$){source}").match(text):
@@ -133,15 +179,12 @@ def _level_first(text: str) -> Header | None:
 
 
 def _level_and_names(text: str, timed: bool) -> Header | None:
-    start = text[:200].upper()
-    if not compiled(LEVEL).search(start):
-        # Without a level, only a rank in lower case is safely the logger's: NCCL's messages start "[Rank 3]".
-        rank = compiled(r"\[rank[ =:]\d{1,7}(?:/\d+)?\]:? ").match(text) if start.startswith("[RANK") else None
-        return Header(rank.end(), fields=_writer_in(rank[0])) if rank else None
+    if not compiled(LEVEL).search(text[:200].upper()):
+        return None
     early = _EARLY_FIELD if timed else rf"(?:{_BRACKETED} ?)"
     match = compiled(rf"{early}{{0,5}}?{_LEVEL_FIELD}").match(text)
     if match is None:
-        return None
+        return _level_with_colon(text) if timed else None
     end = match.end()
     for _ in range(4):
         field = compiled(_LATE_FIELD).match(text, end)
@@ -149,6 +192,14 @@ def _level_and_names(text: str, timed: bool) -> Header | None:
             break
         end = field.end()
     return Header(end, None, LEVELS[(match["boxed"] or match["bare"]).upper()], _writer_in(text[:end]))
+
+
+def _level_with_colon(text: str) -> Header | None:
+    if match := compiled(rf"(?:[\w.]{{1,80}}[:|])?({LEVEL})[:|](?! )").match(text):
+        return Header(match.end(), None, LEVELS[match[1]])
+    # "ERROR: " stays, as it does without a header.
+    match = compiled(rf"{_EARLY_FIELD}{{1,5}}?(?=(?:{LEVEL}): )").match(text)
+    return Header(match.end(), fields=_writer_in(match[0])) if match else None
 
 
 def _writer_in(header: str) -> dict[str, Any] | None:

@@ -7,6 +7,7 @@ from tracesift.model.log import Writer
 RANK = "rank"  # PyTorch's own "[rank3]: "
 TEE = "tee"  # torchrun's "[default3]:"
 RECORD = "record"  # a logging header, which the record's later lines may lack
+MESSAGE = "message"  # NCCL's "[Rank 3] ...", which may count within a process group
 _ONE_PROCESS = frozenset({TEE, "mpi", "actor"})
 
 
@@ -52,6 +53,10 @@ def resolve_writers(root: Stream, base: Writer, records_in_traces: set[Stream]) 
             key = writer.key if parent is root else f"{writer.key}/rank{rank}"
             writer = parent.writer = writer._replace(key=key, rank=rank)
         for child in parent.children.values():
+            if child.kind == MESSAGE:
+                child.writer = writer if writer.rank is not None else writer._replace(**child.fields)
+                streams.append(child)
+                continue
             silent = (child.kind == RANK and rank is not None) or (
                 child.kind == RECORD and child not in records_in_traces
             )
