@@ -80,6 +80,7 @@ class Advice(NamedTuple):
     kind: Literal["fix", "check"]
     text: str
     when: Mapping[str, str] = {}
+    heading: str = ""  # `when` in plain words, for the catalogue; steps with the same `when` share it
     only_for: Mapping[str, Sequence[str]] = {}  # by facet of the job's context
     not_for: Mapping[str, Sequence[str]] = {}
 

@@ -96,6 +96,7 @@ class AdviceTable(Table):
     kind: Literal["fix", "check"]
     text: Sentence
     when: dict[str, PatternOrEmpty] = field(default_factory=dict)
+    heading: Sentence | None = None
     only_for: dict[Facet, Several[Name]] = field(default_factory=dict)
     not_for: dict[Facet, Several[Name]] = field(default_factory=dict)
 
