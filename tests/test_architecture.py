@@ -52,6 +52,4 @@ def test_a_small_analysis_imports_nothing_heavy():
     modules = set(
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     )
-    assert (
-        modules & {"flask", "jinja2", "hyperscan", "httpx", "distributed", "charset_normalizer", "zstandard"} == set()
-    )
+    assert modules & {"flask", "jinja2", "hyperscan", "httpx", "distributed", "puremagic", "backports.zstd"} == set()

@@ -69,7 +69,8 @@ def test_check(sample, status):
 
 def test_empty_input_is_an_answer():
     done = run("analyze", "--check")
-    assert (done.returncode, done.stdout) == (0, "NO FAILURE FOUND  The input is empty\n")
+    assert done.returncode == 0
+    assert "<stdin> is empty" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,7 @@ import tarfile
 import zipfile
 
 import pytest
-import zstandard
-from support.reading import CRASH, Pipe, numbered, read, tarred, texts, zipped
+from support.reading import CRASH, Pipe, numbered, read, tarred, texts, zipped, zstd
 
 from tracesift.errors import InputError, LimitError, TracesiftError
 from tracesift.model.limits import Limits
@@ -17,7 +16,7 @@ COMPRESSORS = {
     "gzip": gzip.compress,
     "bz2": lambda data: bz2.compress(data, 1),
     "xz": lambda data: lzma.compress(data, preset=0),
-    "zstd": zstandard.compress,
+    "zstd": zstd.compress,
 }
 PACKERS = {
     **COMPRESSORS,
@@ -31,7 +30,7 @@ PACKERS = {
     "streamed zip": lambda data: zipped({"a.log": data}, streamed=True),
     "streamed stored zip64": lambda data: zipped({"a.log": data}, zipfile.ZIP_STORED, streamed=True, zip64=True),
     "tar.gz": lambda data: gzip.compress(tarred({"a.log": data})),
-    "gz in zip in tar.zst": lambda data: zstandard.compress(tarred({"b.zip": zipped({"a.gz": gzip.compress(data)})})),
+    "gz in zip in tar.zst": lambda data: zstd.compress(tarred({"b.zip": zipped({"a.gz": gzip.compress(data)})})),
 }
 NOISE = random.Random(0).randbytes(5000)
 LONG = (CRASH + "".join(f"sample {random.Random(i).getrandbits(128):x}\n" for i in range(9000))).encode()
@@ -55,7 +54,7 @@ def test_a_long_member_arrives_whole(kind):
 @pytest.mark.parametrize("kind", COMPRESSORS)
 def test_joined_compressed_files_are_one_log(kind):
     pack = COMPRESSORS[kind]
-    reading = read(pack(b"one\n") + pack(b"two\n") + bytes(8))
+    reading = read(pack(b"one\n") + pack(b"two\n") + bytes(512))
     assert (texts(reading), reading.notes) == (["one", "two"], [])
 
 

@@ -3,7 +3,7 @@ import os
 import threading
 
 import pytest
-from support.reading import CRASH, LITERALS, Pipe, read, steps, texts
+from support.reading import CRASH, LITERALS, Pipe, read, steps, texts, zipped
 
 from tracesift.errors import InputError
 from tracesift.read import NamedInput, read_inputs
@@ -35,9 +35,11 @@ def test_every_kind_of_input_is_read_in_the_order_given(tmp_path):
     assert [source.name for source in reading.sources][2:] == ["<input>", "<input> (2)", "n"]
 
 
-def test_empty_input_is_an_answer(tmp_path):
-    assert read(b"").sources[0].line_count == 0
-    assert read_inputs([tmp_path], LITERALS) == ([], [], [])
+def test_input_without_a_log_says_so(tmp_path):
+    assert read(b"").notes == ["job.log is empty."]
+    assert read_inputs([tmp_path], LITERALS).notes == [f"{tmp_path} holds no log."]
+    reading = read(zipped({"fit.py": b"print(1)\n"}), "job.zip")
+    assert (reading.lines, reading.notes[-1]) == ([], "job.zip holds no log.")
 
 
 def test_a_missing_path_is_a_one_line_error(tmp_path):
@@ -72,6 +74,19 @@ def test_job_order():
     ]
     shuffled = sorted(names)
     assert sorted(shuffled, key=job_order) == names
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["main/0.log.20310308-230000.gz", "main/0.log.20310309-060000", "main/0.log", "main/1.log"],
+        ["fit.log-20310308.gz", "fit.log-20310309", "fit.log"],
+        ["fit.log.2031-03-09_06", "fit.log.2031-03-09_07", "fit.log"],
+    ],
+)
+def test_rotated_parts_are_read_oldest_first(tmp_path, names):
+    reading = read_inputs([make(tmp_path, {name: f"part {names.index(name)}\n".encode() for name in names})], LITERALS)
+    assert texts(reading) == [f"part {index}" for index in range(len(names))]
 
 
 @pytest.mark.parametrize(

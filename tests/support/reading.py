@@ -1,10 +1,16 @@
 """Small logs and archives for the reader's tests."""
 
 import io
+import sys
 import tarfile
 import zipfile
 
 from tracesift.read import NamedInput, read_inputs
+
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
 
 LITERALS = (
     "Traceback (most",

@@ -1,7 +1,6 @@
 """From a command's PATH arguments to a report."""
 
 import gc
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tracesift.cli.options import refuse_overwriting
 from tracesift.cli.terminal import ProgressBar
 
 if TYPE_CHECKING:
@@ -20,8 +20,7 @@ paths_argument = click.argument("paths", nargs=-1, metavar="[PATH]...")
 def analyze_paths(paths: Sequence[str], output: Path | None, signatures: Sequence[Path], redact: bool) -> "Report":
     if not paths and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("no input: give a log's path, pipe a log in, or give - and paste one")
-    if output and output.is_file() and any(os.path.exists(path) and output.samefile(path) for path in paths):
-        raise click.UsageError(f"{output} is an input, and the report would overwrite it")
+    refuse_overwriting(output, [*(paths or ["-"]), *signatures])
     # The analysis makes millions of tuples and no cycles, and the process ends with it.
     gc.disable()
     from tracesift.api import analyze

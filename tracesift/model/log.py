@@ -1,6 +1,9 @@
 """What was read: lines that know where they stood and who wrote them."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tracesift.model.dumps import Dump
 
 
 class RawLine(NamedTuple):
@@ -65,3 +68,4 @@ class Reading(NamedTuple):
     lines: list[Line]  # source after source, so that lines[i].position == i
     sources: list[Source]
     notes: list[str]  # whatever was skipped, clipped or damaged; each names its file
+    dumps: "tuple[Dump, ...]" = ()  # the files that are not lines of text; they are not among the sources

@@ -10,7 +10,7 @@ from tracesift.clean import LITERALS, clean_lines, clean_name
 from tracesift.model.limits import Limits
 from tracesift.model.log import Reading, Source
 from tracesift.read.containers import text_files
-from tracesift.read.inputs import File, Input, NamedInput, chunks_of, list_files
+from tracesift.read.inputs import File, Input, NamedInput, chunks_of, list_files, note_missing_log
 from tracesift.read.paths import attempt_of, job_order, writer_of
 from tracesift.read.shares import Shares
 from tracesift.read.sources import RawSource, SourceReader
@@ -34,7 +34,7 @@ def read_inputs(
 
     `on_progress` gets the bytes read and, if it is known, their total. `keep_all` turns the prefilter off.
     """
-    state = ReadState(limits, partial(clean_name, redact=redact))
+    state = ReadState(limits, partial(clean_name, redact=redact), has_one_input=len(inputs) == 1)
     seen: set[tuple[int, int]] = set()
     listed = [list_files(item, seen, state) for item in inputs]
     if on_progress:
@@ -42,7 +42,10 @@ def read_inputs(
         total = None if None in sizes else sum(filter(None, sizes))
         state.on_progress = lambda done: on_progress(done, total and max(done, total))  # a live log grows
     reader = SourceReader(PhraseFinder({*literals, *LITERALS}), state, keep_all=keep_all)
-    return _clean(_read(listed, reader, state), state, redact)
+    sources = _read(listed, reader, state)
+    if not (state.dumps or any(source.lines for source in sources)):
+        note_missing_log(inputs, {source.name for source in sources if not source.size}, state)
+    return _clean(sources, state, redact)
 
 
 def _read(listed: list[list[File]], reader: SourceReader, state: ReadState) -> list[RawSource]:
@@ -61,7 +64,7 @@ def _read(listed: list[list[File]], reader: SourceReader, state: ReadState) -> l
 
 
 def _clean(sources: list[RawSource], state: ReadState, redact: bool) -> Reading:
-    reading = Reading([], [], state.notes())
+    reading = Reading([], [], state.notes(), tuple(sorted(state.dumps, key=lambda dump: job_order(dump.source))))
     names: dict[str, int] = {}
     for source in sources:
         path = state.show(source.name)

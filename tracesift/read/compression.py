@@ -1,80 +1,71 @@
-"""Decompresses a stream piece by piece, so that damage costs only what follows it."""
+"""Decompresses a stream with the standard library's readers, and says what stopped them."""
 
+import io
+import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, cast
 
-from tracesift.read.formats import container_format
-from tracesift.read.streams import CHUNK, ByteStream, DamageError
+from tracesift.read.streams import CHUNK, ByteStream, DamageError, WindowError
 
-_WINDOW = 1 << 30  # the most memory that an xz or zstd header may ask for
-_PIECE = 16 << 10
-_ZSTD_PIECE = 512  # zstd cannot bound its output, and a byte can give 32 KB
+_ZSTD_WINDOW_BITS = 30
+
+
+class _Compressed:
+    """The file that a reader sees. The bzip2 and xz readers stop at foreign bytes without a word, which this shows."""
+
+    def __init__(self, stream: ByteStream) -> None:
+        self._stream = stream
+        self._latest = b""
+
+    def read(self, size: int) -> bytes:
+        self._latest = self._stream.read(size)
+        return self._latest
+
+    def is_used_up(self) -> bool:
+        """Nothing is left but the NULs with which some archivers pad their output."""
+        return not self._latest[-4:].strip(b"\x00") and not any(chunk.strip(b"\x00") for chunk in self._stream)
 
 
 def decompress(stream: ByteStream, method: str) -> Iterator[bytes]:
     """A whole compressed file, which may be several joined by `cat`."""
-    while True:
-        yield from decompress_one(stream, method)
-        while stream.peek(1) == b"\x00":  # padding
-            stream.unread(len(stream.read_some().lstrip(b"\x00")))
-        if not (following := stream.peek(16)):
-            return
-        if container_format(following) != method:
-            if len(following) < 16:
-                raise DamageError("is cut off")
-            yield from stream  # a program appended plain text to its compressed log
-            return
-
-
-def decompress_one(stream: ByteStream, method: str) -> Iterator[bytes]:
-    """One compressed stream; what follows it stays unread."""
-    decoder, error = _decoder(method)
+    compressed = _Compressed(stream)
+    reader, errors = _open(cast(IO[bytes], compressed), method)
+    done = 0
     try:
-        while not decoder.eof:
-            piece = stream.read_some(_ZSTD_PIECE if method == "zstd" else _PIECE)
-            if not piece:
-                raise DamageError("is cut off")
-            if method in ("bz2", "xz"):
-                yield decoder.decompress(piece, _PIECE)
-                while not decoder.eof and (output := decoder.decompress(b"", _PIECE)):
-                    yield output
-            elif method == "zstd":
-                yield decoder.decompress(piece)
-            else:
-                yield from _inflate(decoder, piece, error)
-    except error:
-        raise DamageError("is corrupt") from None
-    stream.unread(len(decoder.unused_data))
+        # A read that meets damage loses its output, so each is small beside what came before it.
+        while chunk := reader.read1(min(CHUNK, 256 + done // 16)):
+            done += len(chunk)
+            yield chunk
+    except EOFError:
+        raise DamageError("is cut off") from None
+    except errors as error:
+        if "too much memory" in str(error):
+            raise WindowError("needs a zstd window past the limit of 1 GB; unpack it with zstd -d --long=31") from None
+        if "Unknown frame descriptor" not in str(error):
+            raise DamageError("is corrupt") from None
+    if not compressed.is_used_up():
+        raise DamageError("has other data behind its end")
 
 
-def _inflate(decoder: Any, piece: bytes, error: type[Exception]) -> Iterator[bytes]:
-    while not decoder.eof:
-        before = decoder.copy()
-        try:
-            output = decoder.decompress(piece, CHUNK)
-        except error:
-            # zlib drops a failed call's output, and a small file is one call: go over it again in small steps.
-            yield from (before.decompress(piece[start : start + 1]) for start in range(len(piece)))
-            raise
-        yield output
-        piece = decoder.unconsumed_tail
-        if not piece and len(output) < CHUNK:
-            return
+def _open(file: IO[bytes], method: str) -> tuple[io.BufferedIOBase, tuple[type[Exception], ...]]:
+    """The reader, and what it raises for corrupt data."""
+    if method == "gzip":
+        import gzip
+        import zlib
 
-
-def _decoder(method: str) -> tuple[Any, type[Exception]]:
+        return gzip.GzipFile(fileobj=file, mode="rb"), (gzip.BadGzipFile, zlib.error)
     if method == "bz2":
         import bz2
 
-        return bz2.BZ2Decompressor(), OSError
-    if method == "xz":
+        return bz2.BZ2File(file), (OSError,)
+    if method in ("xz", "lzma"):
         import lzma
 
-        return lzma.LZMADecompressor(memlimit=_WINDOW), lzma.LZMAError
-    if method == "zstd":
-        import zstandard
+        return lzma.LZMAFile(file, format=lzma.FORMAT_XZ if method == "xz" else lzma.FORMAT_ALONE), (lzma.LZMAError,)
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
 
-        return zstandard.ZstdDecompressor(max_window_size=_WINDOW).decompressobj(), zstandard.ZstdError
-    import zlib
-
-    return zlib.decompressobj(31 if method == "gzip" else -15), zlib.error
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _ZSTD_WINDOW_BITS}
+    return zstd.ZstdFile(file, options=options), (zstd.ZstdError,)

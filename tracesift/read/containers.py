@@ -1,11 +1,14 @@
-"""Opens compression and archives, nested in any order, down to the files inside."""
+"""Opens compression and archives, nested in any order, and picks the logs from the files inside."""
 
 from collections.abc import Iterator
 
 from tracesift.errors import InputError, LimitError
-from tracesift.read.encoding import wide_encoding
-from tracesift.read.formats import HEAD, container_format, is_binary, known_binary
+from tracesift.read.data_files import data_kind
+from tracesift.read.dumps import Kind, dump_kind, read_dump
+from tracesift.read.encoding import as_utf8, text_head
+from tracesift.read.formats import HEAD, binary_kind, container_format, zipped_kind
 from tracesift.read.paths import clutter
+from tracesift.read.saved_reports import is_report, is_untangled
 from tracesift.read.state import ReadState
 from tracesift.read.streams import ByteStream, DamageError
 
@@ -13,20 +16,20 @@ from tracesift.read.streams import ByteStream, DamageError
 def text_files(
     name: str, stream: ByteStream, state: ReadState, *, chosen: bool, depth: int = 0
 ) -> Iterator[tuple[str, ByteStream]]:
-    """Each text file in the stream, to be read before the next is asked for.
+    """Each log in the stream, to be read before the next is asked for. Dumps go to `state.dumps`.
 
-    A file that the user chose must be a log; one that came along in a folder or an archive may be anything.
+    A file that the user chose must be text; one that came along in a folder or an archive may be anything.
     """
     head = stream.peek(HEAD)
-    what, container = known_binary(head), container_format(head)
-    if not (what or container or wide_encoding(head)) and is_binary(head):
-        what = "binary data"
-    if what and chosen:
-        raise InputError(f"{state.show(name)} is {what}, not a log; give the text that the job printed")
-    if what:
-        state.skipped(name, what)
-    elif container is None:
-        yield name, stream
+    container = container_format(head)
+    if container is None:
+        head = text_head(head)
+        if kind := dump_kind(head):
+            _keep_dump(name, kind, stream, state, chosen)
+        elif _is_log(name, head, state, chosen):
+            yield name, stream
+    elif container == "zip" and (what := zipped_kind(head)):
+        _reject(name, what, state, chosen)
     elif depth >= state.limits.nesting:
         raise LimitError(f"{state.show(name)} is packed more than {state.limits.nesting} layers deep")
     elif container in ("tar", "zip"):
@@ -41,8 +44,40 @@ def text_files(
     else:
         from tracesift.read.compression import decompress
 
-        content = ByteStream(state.unpacking(name, decompress(stream, container)))
+        content = ByteStream(state.unpacking(name, decompress(stream, container), chosen=chosen))
         yield from text_files(name, content, state, chosen=chosen, depth=depth + 1)
+
+
+def _keep_dump(name: str, kind: Kind, stream: ByteStream, state: ReadState, chosen: bool) -> None:
+    try:
+        dump = read_dump(name, kind, as_utf8(state.reading(name, stream), stream.peek(4)), state.show)
+    except InputError as error:
+        if chosen or state.is_past_total:
+            raise
+        state.note("skipped", name, f"was skipped: it{str(error).removeprefix(state.show(name))}")
+        return
+    state.dumps.append(dump)
+    for predicate in dump.notes:
+        state.note("incomplete dumps", name, predicate)
+
+
+def _is_log(name: str, head: bytes, state: ReadState, chosen: bool) -> bool:
+    if what := binary_kind(head):
+        _reject(name, what, state, chosen)
+    # A shell's `run/*` names an earlier report too.
+    elif is_report(head) or (is_untangled(head) and not (chosen and state.has_one_input)):
+        state.note("skipped as reports", name, "was skipped: it is a report that tracesift wrote, not a log")
+    elif not chosen and (what := data_kind(name, head)):
+        state.note("skipped as data", name, f"was skipped: it is {what}, not a log; name it to have it read")
+    else:
+        return True
+    return False
+
+
+def _reject(name: str, what: str, state: ReadState, chosen: bool) -> None:
+    if chosen:
+        raise InputError(f"{state.show(name)} is {what}, not a log; give the text that the job printed")
+    state.skipped(name, what)
 
 
 def _members(container: str, name: str, stream: ByteStream, state: ReadState) -> Iterator[tuple[str, ByteStream]]:

@@ -1,13 +1,16 @@
 """Takes the printed text out of JSON documents: a notebook's outputs, and the traceback in torchrun's error.json."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-_TOKEN = re.compile(r'("(?:[^"\\\n]++|\\.)*+)("?)(\s*+:)?|[\[\]{}]|\d++')
-_CELL_OR_ROW_END = re.compile(r"<t[hd](?: [^<>]{0,200})?>([^<>]{0,200})<|</tr>")
+from tracesift.errors import LimitError
+from tracesift.read.state import ReadState, size_in_words
+from tracesift.read.streams import ByteStream
+
+_TOKEN = r'("(?:[^"\\\n]++|\\.)*+)("?)(\s*+:)?|[\[\]{}]|\d++'
+_CELL_OR_ROW_END = r"<t[hd](?: [^<>]{0,200})?>([^<>]{0,200})<|</tr>"
 _DEEPEST = 100
 
 
@@ -23,7 +26,42 @@ class _Value(NamedTuple):
     number: int
 
 
-def notebook_lines(document: str) -> list[Printed]:
+def document_kind(head: bytes) -> str | None:
+    if not head.lstrip().startswith(b"{"):
+        return None
+    opens_like_a_notebook = re.match(rb'\s*\{\s*"(cells|metadata|nbformat|nbformat_minor|worksheets)"\s*:', head)
+    if opens_like_a_notebook and re.search(rb'"cells"\s*:\s*\[\s*[{\]]', head):
+        return "notebook"
+    if re.match(rb'\s*\{\s*"message"\s*:\s*\{', head) and b'"py_callstack"' in head and _is_json(head):
+        return "error file"
+    return None
+
+
+def read_document(name: str, text: ByteStream, kind: str, state: ReadState) -> tuple[list[Printed], int]:
+    """What was printed, and the number of lines of the document itself."""
+    limit = state.limits.notebook_bytes
+    document = b"".join(text.take(limit)).decode("utf-8-sig", "replace")
+    if text.peek(1):
+        raise LimitError(f"{state.show(name)} is a notebook of more than {size_in_words(limit)}")
+    if not document.endswith(("\n}", "\n}\n", "\n}\r\n")) and not _is_json(document):
+        state.damaged(name, "is cut off")
+    printed = _notebook_lines(document) if kind == "notebook" else _error_file_lines(document)
+    if kind == "notebook" and not printed:
+        state.note("notebooks without outputs", name, "is a notebook without saved outputs")
+    return printed, document.count("\n") + (not document.endswith("\n"))
+
+
+def _is_json(document: str | bytes) -> bool:
+    import json
+
+    try:
+        json.loads(document)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _notebook_lines(document: str) -> list[Printed]:
     """Reads as far as the document goes, so a cut-off notebook gives its first cells."""
     lines: list[Printed] = []
     in_cells = (_from_cell(value) for value in _values(document) if "cells" in value.path[:3])
@@ -36,7 +74,7 @@ def notebook_lines(document: str) -> list[Printed]:
     return lines
 
 
-def error_file_lines(document: str) -> list[Printed]:
+def _error_file_lines(document: str) -> list[Printed]:
     fields = {value.path: value for value in _values(document) if value.text.strip()}
     value = fields.get(("message", "extraInfo", "py_callstack")) or fields.get(("message", "message"))
     return list(_whole_lines(value)) if value else []
@@ -73,7 +111,7 @@ def _loss_table(html: list[_Value]) -> Iterator[Printed]:
     cells: list[str] = []
     number = 0
     for value in html:
-        for match in _CELL_OR_ROW_END.finditer(value.text):
+        for match in re.finditer(_CELL_OR_ROW_END, value.text):
             if match[1] is not None:
                 number = number if cells else value.number
                 cells.append(match[1].strip())
@@ -115,7 +153,7 @@ def _values(document: str) -> Iterator[_Value]:
     path: list[str | int] = []
     key: str | None = None
     number, counted = 1, 0
-    for token in _TOKEN.finditer(document):
+    for token in re.finditer(_TOKEN, document):
         first = document[token.start()]
         if first in "[{":
             if len(path) > _DEEPEST:
@@ -135,6 +173,8 @@ def _values(document: str) -> Iterator[_Value]:
 
 
 def _string(unclosed: str) -> str:
+    import json
+
     try:
         return str(json.loads(unclosed + '"', strict=False)) if "\\" in unclosed else unclosed[1:]
     except ValueError:

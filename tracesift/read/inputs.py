@@ -3,7 +3,7 @@
 import io
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from tracesift.errors import InputError
@@ -32,7 +32,7 @@ class File(NamedTuple):
 def list_files(item: Input, seen: set[tuple[int, int]], state: ReadState) -> list[File]:
     """The files of one input. `seen` holds the identities of those listed so far, so that none is read twice."""
     if not isinstance(item, str | os.PathLike):
-        name, data = item if isinstance(item, NamedInput) else (_name_of(item), item)
+        name, data = item if isinstance(item, NamedInput) else (name_of(item), item)
         state.count_file(name)
         return [File(name, data, _size_of(data))]
     path = os.fspath(item)
@@ -46,6 +46,19 @@ def list_files(item: Input, seen: set[tuple[int, int]], state: ReadState) -> lis
     if not stat.S_ISREG(status.st_mode):
         return [File(path, None, None)]
     return [File(path, None, status.st_size)] if _is_new(status, seen) else []
+
+
+def name_of(item: Input) -> str:
+    if isinstance(item, str | os.PathLike):
+        return os.fspath(item)
+    name = getattr(item, "name", None)
+    return name if isinstance(name, str) else "<input>"
+
+
+def note_missing_log(inputs: Sequence[Input], empty: Collection[str], state: ReadState) -> None:
+    """Says of each input why nothing was read. `empty` names the files that were text, but had no line."""
+    for name in map(name_of, inputs):
+        state.note("without a log", name, "is empty" if name in empty else "holds no log")
 
 
 def chunks_of(file: File, state: ReadState) -> Iterator[bytes]:
@@ -123,11 +136,6 @@ def _is_new(status: os.stat_result, seen: set[tuple[int, int]]) -> bool:
         return False
     seen.add(identity)
     return True
-
-
-def _name_of(data: bytes | BinaryIO) -> str:
-    name = getattr(data, "name", None)
-    return name if isinstance(name, str) else "<input>"
 
 
 def _size_of(data: bytes | BinaryIO) -> int | None:

@@ -25,6 +25,9 @@ _GLOBAL_RANKS = (
     r"(?:^|/)(?:global[_-]?)?rank[_.=-]?(\d{1,6})(?=/[^/]+$)",  # rank_3/train.log, Open MPI's 1/rank.3/stderr
     r"(?:^|/)[^/]*@\d+\.(\d{1,6})(?=\.(?:out|err)[^/]*$)",  # Open MPI 5's NAME.prterun-HOST-PID@1.3.err
 )
+# kubelet's 0.log.20310309-060000, logrotate's fit.log-20310309 and Python's fit.log.2031-03-09_06
+_DATED_ROTATION = r"(?<=\.(?:log|out|err))[.-](\d{4}-?\d\d-?\d\d(?:[-_T]?\d\d){0,3})(?:\.[a-z]\w*)?$"
+_COUNTED_ROTATION = r"(?<=\.log)\.(\d{1,4})(?:\.[a-z]\w*)?$"
 _MATRIX_RANK = r"(?<![a-z])(?:q?lora|dora|low|svd|adapter)(?![a-z])[^/]*$"
 
 
@@ -56,15 +59,23 @@ def writer_of(path: str) -> Writer:
     return Writer(path[: local.end()], local_rank=local_rank) if local else ANONYMOUS
 
 
-def job_order(path: str) -> tuple[float, list[str | int], int]:
+def job_order(path: str) -> tuple[float, list[str | int], tuple[int, int]]:
     """Attempts in order, then names with numbers by value. As in time, rotated logs and stdout come first."""
     attempt = attempt_of(path)
-    rotation = re.search(r"(?<=\.log)\.(\d{1,4})(?:\.[a-z]\w*)?$", path)
-    stem = path[: rotation.start()] if rotation else path
+    stem, age = _rotation(path)
     stem = re.sub(r"(?:(?<=std)|(?<=\.))out\b|(?<=\.)o(?=\d+$)", "\x00", stem).replace("/error.json", "/~")
     parts = re.split(r"(\d{1,18})", stem)
     natural: list[str | int] = [int(part) if index % 2 else part for index, part in enumerate(parts)]
-    return (float("inf") if attempt is None else attempt, natural, -int(rotation[1]) if rotation else 1)
+    return (float("inf") if attempt is None else attempt, natural, age)
+
+
+def _rotation(path: str) -> tuple[str, tuple[int, int]]:
+    """The name of the live log, and a key that puts its older parts first."""
+    if dated := re.search(_DATED_ROTATION, path):
+        return path[: dated.start()], (0, int(re.sub(r"\D", "", dated[1]).ljust(14, "0")))
+    if counted := re.search(_COUNTED_ROTATION, path):
+        return path[: counted.start()], (1, -int(counted[1]))
+    return re.sub(r"\.(?:gz|bz2|xz|zst)$", "", path), (2, 0)
 
 
 def _plain(path: str) -> str:

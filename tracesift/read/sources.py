@@ -1,16 +1,14 @@
 """Reads one text file into the raw lines that are worth parsing."""
 
 import codecs
-import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise, repeat
 from typing import NamedTuple
 
-from tracesift.errors import LimitError
 from tracesift.model.log import RawLine
 from tracesift.read.blocks import Splitter
-from tracesift.read.encoding import as_utf8, decode_lines, ends_lines_with_cr, wide_encoding
-from tracesift.read.formats import HEAD
+from tracesift.read.documents import document_kind, read_document
+from tracesift.read.encoding import as_utf8, decode_lines, ends_lines_with_cr
 from tracesift.read.kept import Kept
 from tracesift.read.state import ReadState, size_in_words
 from tracesift.read.streams import ByteStream
@@ -36,11 +34,9 @@ class SourceReader:
 
     def read(self, name: str, stream: ByteStream, *, crowded: bool) -> RawSource:
         """`crowded`: so much is kept already that even small sources are filtered."""
-        encoding = wide_encoding(stream.peek(HEAD))
-        chunks = self._state.reading(name, stream)
-        text = ByteStream(as_utf8(chunks, encoding) if encoding else chunks)
+        text = ByteStream(as_utf8(self._state.reading(name, stream), stream.peek(4)))
         head = text.peek(WHOLE + 1).removeprefix(codecs.BOM_UTF8)
-        if kind := _document_kind(head):
+        if kind := document_kind(head):
             lines, line_count = self._read_document(name, text, kind, crowded)
         else:
             chunks = _cr_to_lf(text) if ends_lines_with_cr(head) else iter(text)
@@ -71,17 +67,7 @@ class SourceReader:
         return list(map(RawLine, numbers, texts, gaps, map(repeats.get, numbers, repeat(1)))), splitter.line_count
 
     def _read_document(self, name: str, text: ByteStream, kind: str, crowded: bool) -> tuple[list[RawLine], int]:
-        from tracesift.read.documents import error_file_lines, notebook_lines
-
-        limit = self._state.limits.notebook_bytes
-        document = b"".join(text.take(limit)).decode("utf-8-sig", "replace")
-        if text.peek(1):
-            raise LimitError(f"{self._state.show(name)} is a notebook of more than {size_in_words(limit)}")
-        if not document.endswith(("\n}", "\n}\n", "\n}\r\n")) and not _is_json(document):
-            self._state.damaged(name, "is cut off")
-        printed = notebook_lines(document) if kind == "notebook" else error_file_lines(document)
-        if kind == "notebook" and not printed:
-            self._state.note("notebooks without outputs", name, "is a notebook without saved outputs")
+        printed, line_count = read_document(name, text, kind, self._state)
         chunks = [f"{line.text}\n".encode(errors="replace") for line in printed]
         kept, _ = self._read_lines(
             name, chunks, sum(map(len, chunks)), crowded, lambda place: printed[place - 1].number
@@ -89,7 +75,7 @@ class SourceReader:
         by_place = {place: RawLine(place, line.text, True) for place, line in enumerate(printed, 1) if line.is_prompt}
         by_place.update((line.number, line) for line in kept)
         lines = [line._replace(number=printed[place - 1].number) for place, line in sorted(by_place.items())]
-        return lines, document.count("\n") + (not document.endswith("\n"))
+        return lines, line_count
 
     def _note_losses(self, name: str, splitter: Splitter, kept: Kept, renumber: Callable[[int], int]) -> None:
         state, limits = self._state, self._state.limits
@@ -115,27 +101,6 @@ class SourceReader:
 
 def kept_limit_in_words(state: ReadState) -> str:
     return f"the limit of {state.limits.kept_lines:,} lines or {size_in_words(state.limits.kept_bytes)} to parse"
-
-
-def _document_kind(head: bytes) -> str | None:
-    if not head.lstrip().startswith(b"{"):
-        return None
-    opens_like_a_notebook = re.match(rb'\s*\{\s*"(cells|metadata|nbformat|nbformat_minor|worksheets)"\s*:', head)
-    if opens_like_a_notebook and re.search(rb'"cells"\s*:\s*\[\s*[{\]]', head):
-        return "notebook"
-    if re.match(rb'\s*\{\s*"message"\s*:\s*\{', head) and b'"py_callstack"' in head and _is_json(head):
-        return "error file"
-    return None
-
-
-def _is_json(document: str | bytes) -> bool:
-    import json
-
-    try:
-        json.loads(document)
-    except (ValueError, RecursionError):
-        return False
-    return True
 
 
 def _cr_to_lf(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -1,10 +1,11 @@
-"""The state of one reading: what it has used of its limits, and the notes for the user."""
+"""The state of one reading: what it has used of its limits, the dumps that it met, and the notes for the user."""
 
 from collections.abc import Callable, Iterable, Iterator
 
 from tracesift.errors import LimitError
+from tracesift.model.dumps import Dump
 from tracesift.model.limits import Limits
-from tracesift.read.streams import DamageError
+from tracesift.read.streams import DamageError, WindowError
 
 NOTES_OF_A_KIND = 5
 
@@ -18,10 +19,13 @@ def size_in_words(size: float) -> str:
 
 
 class ReadState:
-    def __init__(self, limits: Limits, show: Callable[[str], str]) -> None:
+    def __init__(self, limits: Limits, show: Callable[[str], str], *, has_one_input: bool = True) -> None:
         self.limits = limits
         self.show = show  # makes a file's name safe to print
+        self.has_one_input = has_one_input
         self.on_progress: Callable[[int], None] | None = None
+        self.dumps: list[Dump] = []
+        self.is_past_total = False  # a limit on the whole input was passed, so no file may just be skipped
         self._input = self._unpacked = self._text = self._files = 0
         self._notes: dict[str, list[tuple[str, str]]] = {}
 
@@ -38,7 +42,7 @@ class ReadState:
         if self.on_progress:
             self.on_progress(self._input)
 
-    def unpacking(self, name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    def unpacking(self, name: str, chunks: Iterable[bytes], *, chosen: bool = False) -> Iterator[bytes]:
         """Passes a decompressor's output on, up to the limits or the first damage."""
         limits = self.limits
         try:
@@ -46,6 +50,7 @@ class ReadState:
                 self._unpacked += len(chunk)
                 self._check_total(name, self._unpacked)
                 if self._unpacked > limits.expansion_grace + limits.expansion * self._input:
+                    self.is_past_total = True
                     raise LimitError(
                         f"{self.show(name)} unpacks to more than {limits.expansion:,} times its size; "
                         "if it is a real log, unpack it first"
@@ -53,6 +58,10 @@ class ReadState:
                 yield chunk
         except DamageError as damage:
             self.damaged(name, str(damage))
+        except WindowError as error:
+            if chosen:
+                raise LimitError(f"{self.show(name)} {error}") from None
+            self.note("skipped", name, f"was skipped: it {error}")
 
     def reading(self, name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
         for chunk in chunks:
@@ -85,4 +94,5 @@ class ReadState:
     def _check_total(self, name: str, size: int) -> None:
         cap = self.limits.unpacked_bytes
         if cap is not None and size > cap:
+            self.is_past_total = True
             raise LimitError(f"{self.show(name)} takes the input past the limit of {size_in_words(cap)}, unpacked")

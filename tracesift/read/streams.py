@@ -9,7 +9,13 @@ class DamageError(Exception):
     """An archive cannot be read past this point. The message finishes the sentence "NAME ..."."""
 
 
+class WindowError(Exception):
+    """A valid stream asks for more memory than is allowed. The message finishes the same sentence."""
+
+
 class ByteStream:
+    """Unlike io.BufferedReader, it peeks as far as it is asked to, and passes chunks on without copying them."""
+
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = filter(None, chunks)
         self._buffer = b""
@@ -35,12 +41,8 @@ class ByteStream:
 
     def read_some(self, most: int = CHUNK) -> bytes:
         """What is at hand, without joining chunks; empty only at the end."""
-        return self.read(min(most, len(self._buffer) - self._start)) or self._read_fresh(most)
-
-    def unread(self, size: int) -> None:
-        """Gives back the end of the latest read."""
-        self._start -= size
-        self.position -= size
+        self.peek(1)
+        return self.read(min(most, len(self._buffer) - self._start))
 
     def take(self, size: int) -> Iterator[bytes]:
         while size > 0 and (chunk := self.read_some(min(size, CHUNK))):
@@ -53,7 +55,3 @@ class ByteStream:
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(self.read_some, b"")
-
-    def _read_fresh(self, most: int) -> bytes:
-        self._buffer, self._start = next(self._chunks, b""), 0
-        return self.read(min(most, len(self._buffer)))
