@@ -63,7 +63,7 @@ def test_secrets_and_control_characters_reach_no_format(report_format):
 def test_a_repeated_pattern_is_told_once():
     text = render_text(diagnose(HANG * 5))
     assert text.count("semaphore-deadlock") == 1
-    assert "5 show this pattern" in text
+    assert "5 runs in this" in text
 
 
 def test_victims_are_folded_under_the_cause():

@@ -46,7 +46,8 @@ def command(
     report_format = report_format or cast("Format", format_for(output, _FORMATS))
     report = analyze_paths(paths, output, signatures, redact)
     if report_format == "text" and output is None:
-        from tracesift.report.text import DEFAULT_WIDTH, render_text
+        from tracesift.report.screen import DEFAULT_WIDTH
+        from tracesift.report.text import render_text
 
         text = render_text(report, verbose=verbose, width=terminal_width(DEFAULT_WIDTH), colour=wants_colour())
     else:

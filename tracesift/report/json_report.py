@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tracesift.model.log import Line
-from tracesift.model.report import Finding, Incident, Progress, Report
+from tracesift.model.report import Finding, Incident, Progress, Report, Wait
 from tracesift.model.signature import Advice
 from tracesift.model.stacks import Frame, Stack
 from tracesift.text.english import shortened
@@ -31,6 +31,10 @@ def to_dict(report: Report) -> Json:
             "at": frame_json(report.diagnosis.at) if report.diagnosis.at else None,
             "next_steps": [advice_json(step) for step in report.diagnosis.next_steps],
         },
+        "has_log": report.has_log,
+        "finished": report.finished,
+        "relation": report.relation,
+        "summary": report.summary,
         "progress": _progress(report.progress),
         "incidents": [_incident(incident) for incident in report.incidents],
         "sources": [
@@ -47,11 +51,16 @@ def _incident(incident: Incident) -> Json:
     return {
         "outcome": incident.outcome,
         "title": incident.title,
+        "label": incident.label,
+        "finished": incident.finished,
         "same_as": incident.same_as,
+        "context": dict(incident.context),
         "findings": [_finding(finding) for finding in incident.findings],
         "culprit": incident.culprit._asdict() if incident.culprit else None,
         "ranks": dict(ranks),
         "progress": _progress(incident.progress),
+        "timeline": [{**moment._asdict(), "line": line_json(moment.line)} for moment in incident.timeline],
+        "waits": [_wait(wait) for wait in incident.waits],
         "remarks": list(incident.remarks),
         "untangled": incident.untangled,
         "announced": list(incident.announced),
@@ -71,6 +80,8 @@ def _finding(finding: Finding) -> Json:
         "exception": finding.exception,
         "message": finding.message,
         "frame": frame_json(finding.frame) if finding.frame else None,
+        "frame_of": finding.frame_of,
+        "package": finding.package,
         "origin": finding.origin,
         "ranks": list(finding.ranks),
         "hosts": list(finding.hosts),
@@ -83,6 +94,10 @@ def _finding(finding: Finding) -> Json:
         "sources": list(finding.sources),
         "evidence": [line_json(line) for line in finding.evidence],
     }
+
+
+def _wait(wait: Wait) -> Json:
+    return {**wait._asdict(), "ranks": list(wait.ranks), "frame": frame_json(wait.frame) if wait.frame else None}
 
 
 def _stack(stack: Stack) -> Json:
@@ -130,5 +145,6 @@ def _progress(progress: Progress) -> Json:
         "step_line": line_json(progress.step_line) if progress.step_line else None,
         "checkpoint": progress.checkpoint,
         "checkpoint_line": line_json(progress.checkpoint_line) if progress.checkpoint_line else None,
+        "checkpoint_caveat": progress.checkpoint_caveat,
         "stall_seconds": progress.stall_seconds,
     }

@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 from tracesift.model.report import Finding, Incident, Report
 from tracesift.report import process_rows, wording
-from tracesift.report.markdown_escape import fence, plain, sentence
+from tracesift.report.entries import Entry, entries, first_fix, headline, other_failures, run_rows
+from tracesift.report.markdown_escape import fence, sentence
+from tracesift.report.places import Locator, place, quoted
 from tracesift.report.tracebacks import incident_blocks
 from tracesift.text.english import plural, shortened
 
 _WIDTH = 110
 _LONGEST_LINE = 400
-_LABELS = {"who": "Who", "at": "Where", "last": "Last progress"}
+_LABELS = {"who": "Who", "at": "Where", "last": "Last progress", "stall": "Stall"}
 
 
 class _Budget(NamedTuple):
     in_full: int  # incidents
-    listed: int  # further incidents, side findings and notes
+    listed: int  # runs, side findings and notes
     trace_characters: int
 
 
@@ -26,82 +28,114 @@ _BUDGETS = (_Budget(8, 100, 60_000), _Budget(5, 40, 8_000), _Budget(2, 20, 3_000
 def render_markdown(report: Report, *, max_chars: int | None = None) -> str:
     """Past `max_chars`, stacks go first and then the detail of lesser incidents; what is left out is counted."""
     for budget in _BUDGETS:
-        text = "\n\n".join(_blocks(report, budget)) + "\n"
+        text = "\n\n".join(filter(None, _MarkdownReport(report, budget).blocks())) + "\n"
         if max_chars is None or len(text) <= max_chars:
             return text
-    return f"**{wording.VERDICTS[report.diagnosis.outcome]}**: the report is too long to show here.\n"[:max_chars]
+    verdict = wording.verdict(report, headline(report)).capitalize()
+    return f"### {verdict}: the report is too long to show here\n"[:max_chars]
 
 
-def _blocks(report: Report, budget: _Budget) -> Iterator[str]:
-    where = wording.Locator(report)
-    patterns = wording.patterns(report)
-    if not patterns:
-        yield f"### {wording.VERDICTS[report.diagnosis.outcome].capitalize()}: {plain(report.diagnosis.title)}"
-        if last := wording.last_progress(report.progress, where):
-            yield f"**Last progress:** {sentence(last)}"
-        yield sentence(wording.NOTHING_FOUND)
-    for pattern in patterns[: budget.in_full]:
-        yield from _incident(pattern, where, budget)
-    rest = patterns[budget.in_full :]
-    lines = [
-        f"{wording.VERDICTS[one.incident.outcome].capitalize()}: {wording.pattern_line(one, where)}" for one in rest
-    ]
-    yield from _list("Other incidents" if budget.in_full else "Incidents", lines, budget)
-    if report.notes:
-        yield from _list("Notes", [wording.quoted(note, _LONGEST_LINE) for note in report.notes], budget)
+class _MarkdownReport:
+    def __init__(self, report: Report, budget: _Budget) -> None:
+        self._report, self._budget = report, budget
+        self._where = Locator(report)
+
+    def blocks(self) -> Iterator[str]:
+        report, lead = self._report, headline(self._report)
+        if self._budget.in_full:
+            for entry in (lead, *other_failures(entries(report)))[: self._budget.in_full]:
+                yield from self._incident(entry)
+        else:
+            yield self._heading(lead)
+            yield from self._runs()
+        notes = [sentence(quoted(note, _LONGEST_LINE)) for note in report.notes[: self._budget.listed]]
+        yield from _list("Notes", notes, len(report.notes) - len(notes))
+
+    def _heading(self, entry: Entry) -> str:
+        verdict = wording.verdict(self._report, entry)
+        start = verdict.capitalize() if entry.leads else f"Run {entry.number:,}, {verdict.lower()}"
+        return f"### {start}: {sentence(wording.title(entry.incident))}"
+
+    def _incident(self, entry: Entry) -> Iterator[str]:
+        incident, cause, where = entry.incident, entry.incident.cause, self._where
+        yield self._heading(entry)
+        yield "\n".join(self._facts(entry))
+        if cause and cause.evidence and not (cause.kind == "hang" and incident.stacks):
+            yield f"Seen at {sentence(where.line(cause.evidence[0]))}:"
+            yield fence(shortened(cause.evidence[0].text.strip(), _LONGEST_LINE))
+        yield from _chain(incident)
+        if entry.leads:
+            yield from self._runs()
+        moments = [f"{quoted(one.clock)} {one.text} ({where.line(one.line)})" for one in incident.timeline]
+        yield from _list("Timeline", [*map(sentence, moments)])
+        if process_rows.worth_showing(incident):
+            yield sentence(process_rows.heading(incident, where)) + ":"
+            yield fence("\n".join(process_rows.process_rows(incident, _WIDTH, 8)))
+        yield sentence(wording.lede(self._report, entry))
+        yield sentence(" ".join(wording.remarks(incident)))
+        for heading, findings in wording.side_findings(incident):
+            shown = findings[: self._budget.listed]
+            yield from _list(heading, [*map(self._side_finding, shown)], len(findings) - len(shown))
+        yield from _steps(entry)
+        yield from _traces(incident, self._budget.trace_characters)
+
+    def _facts(self, entry: Entry) -> Iterator[str]:
+        if cause := entry.incident.cause:
+            yield f"- **Signature:** {sentence(wording.identity(cause))}"
+        for label, text in wording.facts(entry, self._where):
+            yield f"- **{_LABELS[label]}:** {sentence(text)}" if label else f"  - {sentence(text)}"
+
+    def _runs(self) -> Iterator[str]:
+        rows, left_out = run_rows(self._report, self._budget.listed)
+        items = []
+        for row in rows:
+            what, about = wording.run_line(row, self._where)
+            name = f"Run{'s' * (len(row.entries) > 1)} {wording.run_numbers(row)}"
+            line = f"{name}, {wording.ending(row.entries[0].incident)}: {what}" + (f" ({about})" if about else "")
+            fixes = (_nested(fix.kind, wording.fix_line(row, finding, fix.text)) for finding, fix in row.fixes)
+            items.append(sentence(line) + "".join(fixes))
+        yield from _list(sentence(wording.runs_heading(self._report)), items, left_out)
+
+    def _side_finding(self, finding: Finding) -> str:
+        fix = first_fix(finding) if finding.standing == "independent" else None
+        return sentence(wording.side_line(finding, self._where)) + (_nested(fix.kind, fix.text) if fix else "")
 
 
-def _list(heading: str, items: list[str], budget: _Budget) -> Iterator[str]:
+def _list(heading: str, items: list[str], left_out: int = 0) -> Iterator[str]:
     if items:
-        more = [f"and {len(items) - budget.listed:,} more"] if len(items) > budget.listed else []
         yield f"**{heading}**"
-        yield "\n".join(f"- {sentence(item)}" for item in items[: budget.listed] + more)
+        yield "\n".join(f"- {item}" for item in items + [f"and {left_out:,} more"] * bool(left_out))
 
 
-def _incident(pattern: wording.Pattern, where: wording.Locator, budget: _Budget) -> Iterator[str]:
-    incident, cause = pattern.incident, pattern.incident.cause
-    title = wording.title_of(cause) if cause and not cause.id else incident.title
-    yield f"### {wording.VERDICTS[incident.outcome].capitalize()}: {sentence(title)}"
-    if facts := "\n".join(_facts(pattern, where)):
-        yield facts
-    if cause and not (cause.kind == "hang" and incident.stacks):
-        line = cause.evidence[0]
-        yield f"Seen at {sentence(where.line(line))}:"
-        yield fence(shortened(line.text.strip(), _LONGEST_LINE))
-    stacks = process_rows.shown_stacks(incident)
-    if process_rows.worth_showing(incident):
-        yield sentence(process_rows.heading(incident, where.span(stacks))) + ":"
-        yield fence("\n".join(process_rows.process_rows(incident, _WIDTH, 8)))
-    yield from map(sentence, wording.story(incident))
-    for heading, findings in wording.side_findings(incident):
-        yield from _list(heading, [wording.side_line(finding, where) for finding in findings], budget)
-    if cause and cause.advice:
-        yield from _advice(cause)
-    if incident.stacks:
-        yield from _traces(incident, budget.trace_characters)
+def _step(kind: str, text: str) -> str:
+    return f"*{kind.capitalize()}:* {sentence(text)}"
 
 
-def _facts(pattern: wording.Pattern, where: wording.Locator) -> Iterator[str]:
-    if cause := pattern.incident.cause:
-        yield f"- **Signature:** {sentence(wording.identity(cause))}"
-    for label, text in wording.facts(pattern.incident, where):
-        yield f"- **{_LABELS[label]}:** {sentence(text)}" if label else f"  - {sentence(text)}"
-    if len(pattern.occurrences) > 1:
-        starts = sentence(where.starts(pattern.occurrences))
-        yield f"- **Repeated:** {len(pattern.occurrences):,} runs show this pattern, at {starts}"
+def _nested(kind: str, text: str) -> str:
+    return f"\n  - {_step(kind, text)}"
 
 
-def _advice(cause: Finding) -> Iterator[str]:
-    outlook = wording.outlook(cause)
-    yield "**Next**" + (f" ({outlook})" if outlook else "")
-    yield "\n".join(
-        f"{number}. *{step.kind.capitalize()}:* {sentence(step.text)}" for number, step in enumerate(cause.advice, 1)
-    )
+def _chain(incident: Incident) -> Iterator[str]:
+    links = []
+    for number, wait in enumerate(wording.chain(incident.waits), 1):
+        detail = f" {wait.detail}" if wait.detail else ""
+        at = f" ({quoted(place(wait.frame))})" if wait.frame else ""
+        links.append(f"{number}. **{sentence(wait.who)}** {sentence(wait.does + detail + at)}")
+    if links:
+        yield "**Who waits for whom**"
+        yield "\n".join(links)
+
+
+def _steps(entry: Entry) -> Iterator[str]:
+    if entry.steps:
+        outlook = entry.incident.cause and wording.outlook(entry.incident.cause)
+        yield "**Next**" + (f" ({outlook})" if outlook else "")
+        yield "\n".join(f"{number}. {_step(step.kind, step.text)}" for number, step in enumerate(entry.steps, 1))
 
 
 def _traces(incident: Incident, room: int) -> Iterator[str]:
     shown: list[str] = []
-    for block in incident_blocks(incident):
+    for block in incident_blocks(incident) if incident.stacks else ():
         block = "\n".join(shortened(line, _LONGEST_LINE) for line in block.split("\n"))
         room -= len(block)
         if room < 0:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tracesift.model.report import Incident
 from tracesift.model.stacks import Frame, Stack
+from tracesift.report.places import Locator
 from tracesift.report.tree import Node, merge_stacks
 from tracesift.text.english import plural, ranks_phrase, shortened
 
@@ -39,12 +40,12 @@ def worth_showing(incident: Incident) -> bool:
     )
 
 
-def heading(incident: Incident, span: str) -> str:
+def heading(incident: Incident, where: Locator) -> str:
     stacks = shown_stacks(incident)
     count = sum(stack.count for stack in stacks)
     noun = "process" if all(stack.role != "thread" and stack.fate != "snapshot" for stack in stacks) else "stack"
     unplaced = f"; {plural(len(incident.unplaced), 'frame')} unplaced" if incident.unplaced else ""
-    return f"{plural(count, noun)}, {'untangled' if incident.untangled else 'read'} from {span}{unplaced}"
+    return f"{plural(count, noun)}, {'untangled' if incident.untangled else 'read'} from {where.span(stacks)}{unplaced}"
 
 
 def process_rows(incident: Incident, width: int, most: int | None) -> list[str]:

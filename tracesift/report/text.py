@@ -1,168 +1,191 @@
 """The terminal report: one screen, with the detail behind `verbose`."""
 
-import textwrap
 from collections.abc import Sequence
 
 from tracesift.model.report import Finding, Incident, Outcome, Report
 from tracesift.report import process_rows, wording
+from tracesift.report.entries import Entry, entries, first_fix, headline, other_failures, run_rows
+from tracesift.report.places import Locator
+from tracesift.report.screen import BOLD, DEFAULT_WIDTH, DIM, Screen
 from tracesift.report.tracebacks import incident_blocks
 from tracesift.text.english import plural, shortened
 
-DEFAULT_WIDTH = 100
-_MOST_ADVICE = 4
+_MOST_STEPS = 4
 _MOST_STACKS = 6
 _MOST_ITEMS = 5
-_BOLD, _DIM = "1", "2"
+_MOST_RUNS = 20
+_NARROWEST_COLUMN = 24
+_YELLOW = "1;33"
 _COLOURS: dict[Outcome, str] = {
     "failed": "1;31",
     "hung": "1;35",
-    "interrupted": "1;33",
+    "interrupted": _YELLOW,
     "recovered": "1;32",
     "no-failure-found": "1;32",
 }
 
 
 def render_text(report: Report, *, verbose: bool = False, width: int = DEFAULT_WIDTH, colour: bool = False) -> str:
-    return _Page(report, verbose, max(width, 40), colour).render()
+    return _TextReport(report, verbose, Screen(max(width, 40), colour)).render()
 
 
-class _Page:
-    def __init__(self, report: Report, verbose: bool, width: int, colour: bool) -> None:
-        self._report, self._verbose, self._width, self._colour = report, verbose, width, colour
-        self._where = wording.Locator(report)
-        self._lines: list[str] = []
+def _bare(sentence: str) -> str:
+    return sentence.replace("`", "")
+
+
+class _TextReport:
+    def __init__(self, report: Report, verbose: bool, screen: Screen) -> None:
+        self._report, self._verbose, self._screen = report, verbose, screen
+        self._where = Locator(report)
 
     def render(self) -> str:
-        patterns = wording.patterns(self._report)
-        if not patterns:
-            self._nothing_found()
-        for pattern in patterns if self._verbose else patterns[:1]:
-            self._gap()
-            self._incident(pattern)
-        if not self._verbose:
-            self._others(patterns[1:])
-        self._section("Notes", list(self._report.notes), most=None if self._verbose else 2 * _MOST_ITEMS)
-        return "\n".join(self._lines).strip("\n") + "\n"
-
-    def _paint(self, text: str, style: str) -> str:
-        return f"\x1b[{style}m{text}\x1b[0m" if self._colour and text else text
-
-    def _gap(self) -> None:
-        if self._lines and self._lines[-1]:
-            self._lines.append("")
-
-    def _wrap(
-        self, text: str, lead: str = "", lead_style: str = _DIM, style: str | None = None, most: int | None = None
-    ) -> None:
-        room = self._width - len(lead)
-        parts = textwrap.wrap(text, room, break_on_hyphens=False)
-        if most and len(parts) > most:
-            parts[most - 1 :] = [shortened(" ".join(parts[most - 1 :]), room)]
-        for number, part in enumerate(parts):
-            start = " " * len(lead) if number else self._paint(lead, lead_style) if lead.strip() else lead
-            self._lines.append(start + (self._paint(part, style) if style else part))
-
-    def _fact(self, label: str, text: str, most: int | None = None) -> None:
-        self._wrap(text.replace("`", ""), f"{label:>6}  ", most=None if self._verbose else most)
-
-    def _section(self, heading: str, items: Sequence[str], most: int | None = _MOST_ITEMS) -> None:
-        if not items:
-            return
-        self._gap()
-        self._wrap(heading, style=_BOLD)
-        shown = items if self._verbose else items[:most]
-        for item in shown:
-            self._wrap(item.replace("`", ""), "  - ")
-        if len(items) > len(shown):
-            self._wrap(f"and {len(items) - len(shown):,} more (-v lists them)", "    ")
-
-    def _verdict(self, outcome: Outcome, title: str) -> None:
-        self._wrap(title, f"{wording.VERDICTS[outcome]:>6}  ", _COLOURS[outcome], _BOLD)
-
-    def _nothing_found(self) -> None:
-        report = self._report
-        self._verdict(report.diagnosis.outcome, report.diagnosis.title)
-        lines = sum(source.line_count for source in report.sources)
-        if lines:
-            files = f" in {plural(len(report.sources), 'file')}" if len(report.sources) > 1 else ""
-            self._fact("read", plural(lines, "line") + files)
-            self._fact("last", wording.last_progress(report.progress, self._where))
-            self._gap()
-            self._wrap(wording.NOTHING_FOUND)
-
-    def _incident(self, pattern: wording.Pattern) -> None:
-        incident, cause = pattern.incident, pattern.incident.cause
-        self._verdict(incident.outcome, incident.title)
-        if cause:
-            self._fact("", wording.identity(cause))
-        for label, text in wording.facts(incident, self._where):
-            self._fact(label, text, most=2 if label else 1)
-        if cause and not (cause.kind == "hang" and incident.stacks and not self._verbose):
-            self._evidence(cause)
-        if len(pattern.occurrences) > 1:
-            self._fact(
-                "runs", f"{len(pattern.occurrences):,} show this pattern, at {self._where.starts(pattern.occurrences)}"
-            )
-        self._processes(incident)
-        for paragraph in wording.story(incident):
-            self._gap()
-            self._wrap(paragraph)
-        for heading, findings in wording.side_findings(incident):
-            self._section(heading, [wording.side_line(finding, self._where) for finding in findings])
-        if cause:
-            self._advice(cause)
-        if len(pattern.occurrences) > 1 and wording.census(incident.stacks):
-            runs = [f"{self._where.starts([one])}: {wording.census(one.stacks)}" for one in pattern.occurrences]
-            self._section("The workers in each run", runs, most=_MOST_STACKS)
+        self._incident(headline(self._report))
         if self._verbose:
-            self._detail(incident)
+            for entry in other_failures(entries(self._report)):
+                self._screen.heading(f"Run {entry.number:,}")
+                self._incident(entry)
+        self._section("Notes", self._report.notes, most=2 * _MOST_ITEMS)
+        return self._screen.text()
+
+    def _unless_verbose(self, most: int) -> int | None:
+        return None if self._verbose else most
+
+    def _fact(self, label: str, text: str, most: int = 3) -> None:
+        self._screen.wrap(text, f"{label:>6}  ", most=self._unless_verbose(most))
+
+    def _more(self, count: int) -> None:
+        if count > 0:
+            self._screen.wrap(f"and {count:,} more (-v lists them)", "    ")
+
+    def _section(self, heading: str, items: Sequence[str], most: int) -> None:
+        if items:
+            self._screen.heading(heading)
+            shown = items[: self._unless_verbose(most)]
+            for item in shown:
+                self._screen.wrap(_bare(item), "  - ")
+            self._more(len(items) - len(shown))
+
+    def _incident(self, entry: Entry) -> None:
+        incident = entry.incident
+        self._answer(entry)
+        self._chain(incident)
+        if entry.leads:
+            self._runs()
+        self._timeline(incident)
+        self._processes(incident)
+        for paragraph in (wording.lede(self._report, entry), " ".join(wording.remarks(incident))):
+            self._screen.gap()
+            self._screen.wrap(paragraph)
+        for heading, findings in wording.side_findings(incident):
+            self._side_findings(heading, findings)
+        self._steps(entry)
+        if self._verbose:
+            self._detail(entry)
+
+    def _answer(self, entry: Entry) -> None:
+        report, incident, cause = self._report, entry.incident, entry.incident.cause
+        self._screen.wrap(
+            _bare(wording.title(incident)),
+            f"{wording.verdict(report, entry):>6}  ",
+            lead_style=_COLOURS[incident.outcome] if report.has_log or cause else _YELLOW,
+            style=BOLD,
+        )
+        if cause:
+            self._fact("", _bare(wording.identity(cause)))
+        elif not entry.number and (lines := sum(source.line_count for source in report.sources)):
+            files = f" in {plural(len(report.sources), 'file')}" if self._where.several else ""
+            self._fact("read", plural(lines, "line") + files)
+        for label, text in wording.facts(entry, self._where):
+            self._fact(label, _bare(text), most=3 if label else 1)
+        if cause and (self._verbose or not (cause.kind == "hang" and incident.stacks)):
+            self._evidence(cause)
 
     def _evidence(self, cause: Finding) -> None:
-        for number, line in enumerate(cause.evidence if self._verbose else cause.evidence[:1]):
+        for number, line in enumerate(cause.evidence[: self._unless_verbose(1)]):
             times = f", {cause.count:,} in all" if wording.is_flood(cause) and not number else ""
-            where = self._where.line(line).replace("`", "")
-            self._wrap(
-                f"{where}{times}: {line.text.strip()[:2000]}",
-                f"{'' if number else 'seen':>6}  ",
-                most=None if self._verbose else 3,
-            )
+            self._fact("" if number else "seen", f"{_bare(self._where.line(line))}{times}: {line.text.strip()[:2000]}")
+
+    def _table(self, rows: Sequence[Sequence[str]]) -> None:
+        """The last column wraps, and takes in the others where they would leave it no room."""
+        widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)][:-1]
+        while widths and 2 + sum(widths) + _NARROWEST_COLUMN > self._screen.width:
+            widths.pop()
+        for row in rows:
+            lead = "  " + "".join(cell.ljust(width) for cell, width in zip(row, widths, strict=False))
+            if rest := " ".join(row[len(widths) :]).strip():
+                self._screen.wrap(rest, lead, lead_style="", most=self._unless_verbose(3))
+            else:
+                self._screen.add([lead.rstrip()])
+
+    def _chain(self, incident: Incident) -> None:
+        if incident.waits:
+            self._screen.gap()
+            waits = incident.waits if self._verbose else wording.chain(incident.waits)
+            self._table([[_bare(cell) for cell in (wait.who, wait.does, wait.detail)] for wait in waits])
+
+    def _timeline(self, incident: Incident) -> None:
+        if incident.timeline:
+            self._screen.heading("Timeline")
+            self._table([(one.clock, _bare(f"{one.text} ({self._where.line(one.line)})")) for one in incident.timeline])
+
+    def _runs(self) -> None:
+        rows, left_out = run_rows(self._report, self._unless_verbose(_MOST_RUNS))
+        if not rows:
+            return
+        screen = self._screen
+        screen.heading(_bare(wording.runs_heading(self._report)))
+        numbers = [wording.run_numbers(row) for row in rows]
+        endings = [wording.ending(row.entries[0].incident) for row in rows]
+        for row, number, ending in zip(rows, numbers, endings, strict=True):
+            lead = f"  {number:>{max(map(len, numbers))}}  {ending:<{max(map(len, endings))}}  "
+            if len(lead) + _NARROWEST_COLUMN > screen.width:
+                lead = f"  {shortened(number, 8)}  {ending}  "
+            what, about = map(_bare, wording.run_line(row, self._where))
+            tail = f" ({about})" if about else ""
+            room = max(screen.width - len(lead) - len(tail), _NARROWEST_COLUMN)
+            screen.wrap((what if self._verbose else shortened(what, room)) + tail, lead)
+            for finding, fix in row.fixes:
+                screen.wrap(wording.fix_line(row, finding, fix.text), f"{fix.kind}  ".rjust(len(lead)))
+        self._more(left_out)
 
     def _processes(self, incident: Incident) -> None:
-        stacks = process_rows.shown_stacks(incident)
         if not process_rows.worth_showing(incident):
             return
-        self._gap()
-        self._wrap(process_rows.heading(incident, self._where.span(stacks)).replace("`", ""), style=_BOLD)
-        rows = process_rows.process_rows(incident, self._width - 2, None if self._verbose else _MOST_STACKS)
-        self._lines += [f"  {row}" for row in rows]
+        self._screen.heading(_bare(process_rows.heading(incident, self._where)))
+        rows = process_rows.process_rows(incident, self._screen.width - 2, self._unless_verbose(_MOST_STACKS))
+        self._screen.add(f"  {row}" for row in rows)
 
-    def _advice(self, cause: Finding) -> None:
-        if not cause.advice:
+    def _side_findings(self, heading: str, findings: Sequence[Finding]) -> None:
+        self._screen.heading(heading)
+        shown = findings[: self._unless_verbose(_MOST_ITEMS)]
+        for finding in shown:
+            self._screen.wrap(_bare(wording.side_line(finding, self._where)), "  - ")
+            if finding.standing == "independent" and (fix := first_fix(finding)):
+                self._screen.wrap(fix.text, f"    {fix.kind}  ")
+        self._more(len(findings) - len(shown))
+
+    def _steps(self, entry: Entry) -> None:
+        if not entry.steps:
             return
-        self._gap()
-        outlook = wording.outlook(cause)
-        self._wrap(f"({outlook})" if outlook else "", "Next ", _BOLD, _DIM)
-        if not outlook:
-            self._wrap("Next", style=_BOLD)
-        for number, step in enumerate(cause.advice if self._verbose else cause.advice[:_MOST_ADVICE], 1):
-            self._wrap(step.text, f"  {number}. {step.kind:<5}  ")
+        if outlook := entry.incident.cause and wording.outlook(entry.incident.cause):
+            self._screen.gap()
+            self._screen.wrap(f"({outlook})", "Next ", lead_style=BOLD, style=DIM)
+        else:
+            self._screen.heading("Next")
+        shown = entry.steps[: self._unless_verbose(_MOST_STEPS)]
+        for number, step in enumerate(shown, 1):
+            self._screen.wrap(step.text, f"  {number}. {step.kind:<5}  ")
+        self._more(len(entry.steps) - len(shown))
 
-    def _others(self, patterns: Sequence[wording.Pattern]) -> None:
-        if not patterns:
-            return
-        self._gap()
-        self._wrap("Other incidents in this input (-v shows each in full)", style=_BOLD)
-        for pattern in patterns[: 4 * _MOST_ITEMS]:
-            incident = pattern.incident
-            self._wrap(wording.pattern_line(pattern, self._where).replace("`", ""), "  - ")
-            if len(patterns) <= _MOST_ITEMS:
-                self._wrap(wording.gist(incident), "    ", style=_DIM, most=3)
-        if len(patterns) > 4 * _MOST_ITEMS:
-            self._wrap(f"and {len(patterns) - 4 * _MOST_ITEMS:,} more", "  ")
-
-    def _detail(self, incident: Incident) -> None:
-        self._section("Sources", incident.cause.sources if incident.cause else ())
+    def _detail(self, entry: Entry) -> None:
+        incident = entry.incident
+        alike = [one for one in entries(self._report) if one.pattern == entry.pattern]
+        counted = [
+            f"run {one.number:,}: {workers}" for one in alike if (workers := wording.census(one.incident.stacks))
+        ]
+        self._section("The workers in each run", counted if len(counted) > 1 else (), _MOST_ITEMS)
+        self._section("Sources", incident.cause.sources if incident.cause else (), _MOST_ITEMS)
         for block in incident_blocks(incident):
-            self._gap()
+            self._screen.gap()
             caption, *trace = block.split("\n")
-            self._lines += [self._paint(caption, _DIM), *trace]
+            self._screen.add([self._screen.paint(caption, DIM), *trace])

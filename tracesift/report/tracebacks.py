@@ -4,17 +4,8 @@ from collections.abc import Iterator
 
 from tracesift.model.report import Incident, Report
 from tracesift.model.stacks import Frame, Stack
-from tracesift.report.wording import owners
+from tracesift.report.wording import FATES, INTEGRITY, owners
 from tracesift.text.english import plural
-
-_INTEGRITY = {"whole": "read whole", "inferred": "inferred", "cut-off": "cut off"}
-_FATE = {
-    "handled": "another error was raised while handling it",
-    "cause": "the direct cause of another error",
-    "relay": "relays another stack's error",
-    "ignored": "ignored by Python",
-    "snapshot": "a snapshot",
-}
 
 
 def render_tracebacks(report: Report) -> str:
@@ -47,8 +38,8 @@ def incident_blocks(incident: Incident) -> Iterator[str]:
 def caption(stack: Stack) -> str:
     who = owners(stack)
     about = (
-        _INTEGRITY[stack.integrity],
-        _FATE.get(stack.fate),
+        INTEGRITY[stack.integrity],
+        FATES.get(stack.fate),
         f"raised in {stack.origin}" if stack.origin and stack.language != "native" else None,
         stack.activity,
         f"the first of {stack.messages:,} different messages" if stack.messages > 1 else None,

@@ -1,14 +1,13 @@
-"""The sentences that the text and Markdown reports share. Text from a log stands between backticks in them."""
+"""The sentences that the formats share. Text from a log stands between backticks in them."""
 
-import os.path
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from tracesift.model.log import Line
-from tracesift.model.report import Culprit, Finding, Incident, Outcome, Progress, Report
-from tracesift.model.stacks import Frame, Stack
-from tracesift.text.english import duration, number_ranges, plural, ranks_phrase, shortened
+from tracesift.model.report import Culprit, Finding, Incident, Outcome, Progress, Report, Wait
+from tracesift.model.stacks import Stack
+from tracesift.report.entries import Entry, RunRow
+from tracesift.report.places import Locator, key_line, place, quoted, short_path
+from tracesift.text.english import duration, number_ranges, plural, ranks_phrase
 
 VERDICTS: dict[Outcome, str] = {
     "failed": "FAILED",
@@ -17,181 +16,141 @@ VERDICTS: dict[Outcome, str] = {
     "recovered": "RECOVERED",
     "no-failure-found": "NO FAILURE FOUND",
 }
-DESCRIBED = "This rests on a description in words, not on program output."
-UNMATCHED = "No signature matches this error. Start from the message and the innermost line of your own code."
-NOTHING_FOUND = (
-    "If the job did die, the cause is not in this log: fetch its standard error, the scheduler's record (`sacct -j ID`)"
-    " and `dmesg -T`. If it hangs, run `py-spy dump --subprocesses --pid PID` and analyze that."
+INTEGRITY = {"whole": "read whole", "inferred": "inferred", "cut-off": "cut off"}
+FATES = {
+    "handled": "another error was raised while handling it",
+    "cause": "the direct cause of another error",
+    "relay": "relays another stack's error",
+    "ignored": "ignored by Python",
+    "snapshot": "a snapshot",
+}
+_DESCRIBED = "This rests on a description in words, not on program output."
+_FINISHED = "The log says that the job ran to its end."
+_NO_LOG = (
+    "This says nothing about the job. Give its own output: the log files, their folder, or the last few hundred lines."
+    " If it is hung right now, run `tracesift capture PID`."
+)
+_NOT_IN_THIS_LOG = (
+    "If the job did die, the cause is not in this log: fetch its standard error, and what the scheduler or the system"
+    " recorded of its end. If it is hung right now, run `tracesift capture PID`."
 )
 _RETRY = {
     "yes": "a plain retry is likely to work",
     "maybe": "a plain retry may work",
     "no": "a plain retry will not help",
 }
-_FAULT = {
-    "code": "the code",
-    "data": "the data",
-    "configuration": "the configuration",
-    "environment": "the environment",
-    "hardware": "the hardware",
-}
-_LONGEST_PATH = 60
-_LONGEST_QUOTE = 300
+_MOST_WAITS = 12
 
 
-class Pattern(NamedTuple):
-    """An incident, with all that are like it, itself included."""
-
-    incident: Incident
-    occurrences: list[Incident]
-
-
-def patterns(report: Report) -> list[Pattern]:
-    """The headline's pattern first, then the others in input order."""
-    groups: dict[int, list[Incident]] = {}
-    for index, incident in enumerate(report.incidents):
-        groups.setdefault(index if incident.same_as is None else incident.same_as, []).append(incident)
-    if report.diagnosis.incident is None:
-        return []
-    headline = report.incidents[report.diagnosis.incident]
-    leading = groups.pop(report.diagnosis.incident if headline.same_as is None else headline.same_as)
-    others = [
-        Pattern(max(group, key=_frames_shown), group)
-        for group in groups.values()
-        if group[0].outcome != "no-failure-found"
-    ]
-    return [Pattern(headline, leading), *others]
+def verdict(report: Report, entry: Entry) -> str:
+    """The report's first words, by which the reader of inputs also knows a saved report."""
+    outcome = entry.incident.outcome
+    return "NO LOG" if outcome == "no-failure-found" and not report.has_log else VERDICTS[outcome]
 
 
-def _frames_shown(incident: Incident) -> int:
-    return sum(len(stack.frames) for stack in incident.stacks)
-
-
-def quoted(text: str, width: int = _LONGEST_QUOTE) -> str:
-    return "`" + shortened(" ".join(text.split()), width).replace("`", "'") + "`"
-
-
-class Locator:
-    """Names lines, with their file when the input has several."""
-
-    def __init__(self, report: Report) -> None:
-        self._several = len(report.sources) > 1
-        shared = os.path.commonprefix([source.name for source in report.sources])  # noqa: RUF071 - cut at a slash below
-        self._folder = shared[: max(shared.rfind("/"), shared.rfind("\\")) + 1]
-
-    def line(self, line: Line) -> str:
-        return (
-            f"{quoted(short_path(line.source.removeprefix(self._folder)))} line {line.number}"
-            if self._several
-            else f"line {line.number}"
-        )
-
-    def span(self, stacks: Sequence[Stack]) -> str:
-        first = min((stack.lines[0] for stack in stacks), key=lambda line: line.position)
-        last = max((stack.lines[-1] for stack in stacks), key=lambda line: line.position)
-        if first.source != last.source:
-            return plural(len({line.source for stack in stacks for line in stack.lines}), "file")
-        return (
-            self.line(first)
-            if first.number == last.number
-            else self.line(first).replace("line ", "lines ") + f"-{last.number}"
-        )
-
-    def start(self, incident: Incident) -> Line:
-        if incident.findings:
-            return incident.findings[0].evidence[0]
-        return incident.stacks[0].lines[0] if incident.stacks else incident.lines[0]
-
-    def starts(self, incidents: Sequence[Incident]) -> str:
-        lines = [self.start(incident) for incident in incidents]
-        if self._several or len(lines) == 1:
-            return ", ".join(map(self.line, lines[:3])) + (f" and {len(lines) - 3} more" if len(lines) > 3 else "")
-        return f"lines {number_ranges(line.number for line in lines)}"
-
-
-def short_path(path: str) -> str:
-    if len(path) <= _LONGEST_PATH:
-        return path
-    tail = path[-_LONGEST_PATH:]
-    cut = min((index for index in (tail.find("/"), tail.find("\\")) if index >= 0), default=0)
-    return "..." + tail[cut:]
-
-
-def place(frame: Frame) -> str:
-    return (
-        short_path(frame.file)
-        + (f":{frame.line}" if frame.line else "")
-        + (f" in {frame.function}" if frame.function else "")
-    )
+def ending(incident: Incident) -> str:
+    """The outcome, for a list of runs."""
+    if incident.outcome == "no-failure-found":
+        return "finished" if incident.finished else "no failure"
+    return incident.outcome
 
 
 def title_of(finding: Finding) -> str:
     return finding.title if finding.id else quoted(finding.title)
 
 
+def title(incident: Incident) -> str:
+    """An error without a signature is titled by its own message, whose backticks are not markup."""
+    own = next((finding for finding in incident.findings if finding.title == incident.title), None)
+    return title_of(own) if own else incident.title
+
+
 def identity(finding: Finding) -> str:
     return f"`{finding.id}`, {finding.confidence} confidence" if finding.id else "no signature matches"
 
 
-def facts(incident: Incident, where: Locator) -> Iterator[tuple[str, str]]:
+def facts(entry: Entry, where: Locator) -> Iterator[tuple[str, str]]:
     """To whom, where, and how far the job had come, each with a short label."""
-    cause = incident.cause
+    incident, cause = entry.incident, entry.incident.cause
     if incident.culprit:
         yield "who", _who(incident.culprit)
-    frame = cause.frame if cause else next((stack.user_frame for stack in incident.stacks), None)
-    origin = f", in {quoted(cause.origin)}" if cause and cause.origin else ""
-    if frame and (cause or incident.outcome != "recovered"):
-        blamed = incident.culprit.rank if incident.culprit else None
-        elsewhere = (
-            cause and cause.kind == "symptom" and cause.ranks and blamed is not None and blamed not in cause.ranks
-        )
-        yield "at", quoted(place(frame)) + origin + (", where the others were" if elsewhere else "")
-        if frame.code:
-            yield "", quoted(frame.code)
-    elif origin:
-        yield "at", origin.removeprefix(", in ")
-    if last := last_progress(incident.progress, where):
+    within = [quoted(name) for name in (cause.package, cause.origin) if name] if cause else []
+    if entry.frame:
+        whose = f" ({whose_place(cause)})" if cause and cause.frame_of else ""
+        yield "at", ", in ".join((quoted(place(entry.frame)), *within)) + whose
+        if entry.frame.code:
+            yield "", quoted(entry.frame.code)
+    elif within:
+        yield "at", ", in ".join(within)
+    if last := _last_progress(incident.progress, where):
         yield "last", last
+    if incident.progress.stall_seconds:
+        yield "stall", f"no progress for {duration(incident.progress.stall_seconds)}"
+
+
+def whose_place(finding: Finding) -> str:
+    return f"the place of {finding.frame_of}"
 
 
 def _who(culprit: Culprit) -> str:
-    if culprit.rank is None:
-        return f"no rank is blamed: {culprit.reason}"
+    process = [f"pid {culprit.pid}"] if culprit.pid else []
     host = f" on {quoted(culprit.host)}" if culprit.host else ""
-    pid = f", pid {culprit.pid}" if culprit.pid else ""
-    return f"rank {culprit.rank}{host}{pid}: {culprit.reason}"
+    if culprit.rank is not None:
+        return ", ".join((f"rank {culprit.rank}{host}", *process)) + f": {culprit.reason}"
+    return f"{process[0]}{host}: {culprit.reason}" if process else f"no rank is blamed: {culprit.reason}"
 
 
-def last_progress(progress: Progress, where: Locator) -> str:
+def _last_progress(progress: Progress, where: Locator) -> str:
     parts = []
-    if progress.last_step and progress.step_line:
-        parts.append(f"{progress.last_step} ({where.line(progress.step_line)})")
-    if progress.checkpoint and progress.checkpoint_line:
-        parts.append(f"saved {quoted(short_path(progress.checkpoint))} ({where.line(progress.checkpoint_line)})")
-    if progress.stall_seconds:
-        parts.append(f"stalled for {duration(progress.stall_seconds)}")
+    if progress.last_step:
+        parts.append(progress.last_step + (f" ({where.line(progress.step_line)})" if progress.step_line else ""))
+    if progress.checkpoint or progress.checkpoint_caveat:
+        name = f" {quoted(short_path(progress.checkpoint))}" if progress.checkpoint else ""
+        line = f" ({where.line(progress.checkpoint_line)})" if progress.checkpoint_line else ""
+        caveat = progress.checkpoint_caveat
+        parts.append(f"checkpoint{name}{line}: {caveat}" if caveat else f"saved{name}{line}")
     return "; ".join(parts)
 
 
-def story(incident: Incident) -> list[str]:
-    """Paragraphs: what the failure is, then what is particular to this log."""
+def chain(waits: Sequence[Wait]) -> list[Wait]:
+    """A long chain loses its middle, since its end holds the job."""
+    excess = len(waits) - _MOST_WAITS
+    if excess < 2:
+        return list(waits)
+    half = _MOST_WAITS // 2
+    return [*waits[:half], Wait(f"{excess:,} more", "wait in turn"), *waits[-half:]]
+
+
+def lede(report: Report, entry: Entry) -> str:
+    """What the failure is, or what it means that none was found."""
+    incident = entry.incident
+    if incident.cause:
+        return incident.cause.explanation
+    if incident.outcome != "no-failure-found" or not entry.leads:
+        return ""
+    if incident.finished:
+        return _FINISHED
+    if entry.steps or incident.remarks:
+        return ""
+    return _NOT_IN_THIS_LOG if report.has_log else _NO_LOG
+
+
+def remarks(incident: Incident) -> list[str]:
+    """What is particular to this log."""
     cause = incident.cause
-    if cause is None:
-        return [*incident.remarks] or ([NOTHING_FOUND] if incident.outcome == "no-failure-found" else [])
-    general = cause.explanation or (UNMATCHED if not cause.advice else "")
+    own = (_DESCRIBED if cause.described else None, *cause.remarks) if cause else ()
     dissent = incident.culprit.dissent if incident.culprit else None
-    particular = (DESCRIBED if cause.described else None, *cause.remarks, *incident.remarks, dissent)
-    return [text for text in (general, " ".join(filter(None, particular))) if text]
+    return list(dict.fromkeys(filter(None, (*own, *incident.remarks, dissent))))
 
 
 def outlook(finding: Finding) -> str:
-    fault = f"the fault is usually in {_FAULT[finding.fault]}" if finding.fault in _FAULT else None
+    fault = f"the fault is usually in the {finding.fault}" if finding.fault != "unknown" else None
     return "; ".join(filter(None, (_RETRY.get(finding.retry or ""), fault)))
 
 
 def side_findings(incident: Incident) -> Iterator[tuple[str, list[Finding]]]:
     headings = {
-        "symptom": "It led to" if incident.cause else "After the Ctrl-C",
+        "symptom": "It led to" if incident.cause else "As the run was stopped",
         "independent": "Also failed, for another reason",
         "survived": "Survived",
     }
@@ -207,36 +166,42 @@ def is_flood(finding: Finding) -> bool:
 
 def side_line(finding: Finding, where: Locator) -> str:
     who = f"{ranks_phrase(finding.ranks)}: " if finding.ranks else ""
-    times = f"{finding.count:,} times from " if is_flood(finding) else ""
-    name = f"`{finding.id}`, " if finding.id else ""
-    return f"{who}{title_of(finding)} ({name}{times}{where.line(finding.evidence[0])})"
+    about = [f"`{finding.id}`"] if finding.id else []
+    if finding.evidence:
+        about.append((f"{finding.count:,} times from " if is_flood(finding) else "") + where.line(finding.evidence[0]))
+    return who + title_of(finding) + (f" ({', '.join(about)})" if about else "")
 
 
-def pattern_line(pattern: Pattern, where: Locator) -> str:
-    incident = pattern.incident
-    lead = incident.findings[0] if incident.findings else None
-    title = (
-        title_of(lead)
-        if lead and incident.outcome != "interrupted"
-        else title_of(incident.cause)
-        if incident.cause
-        else incident.title
-    )
-    about = [identity(lead)] if lead and lead.id and (incident.cause or incident.outcome == "recovered") else []
-    if incident.outcome == "recovered":
-        about.append("survived")
-    if len(pattern.occurrences) > 1:
-        about.append(f"{len(pattern.occurrences):,} times")
-    return f"{title} ({', '.join((*about, where.starts(pattern.occurrences)))})"
+def runs_heading(report: Report) -> str:
+    count = f"{len(report.incidents):,} runs in this {'discussion' if report.relation == 'discussion' else 'input'}"
+    return f"{count}: {report.summary}" if report.summary else count
 
 
-def gist(incident: Incident) -> str:
-    """For an incident that is not shown in full: where, and the most useful thing to know."""
-    cause = incident.cause
-    if cause is None:
-        return ""
-    at = ", in ".join(filter(None, (cause.frame and place(cause.frame), cause.origin)))
-    return " ".join(filter(None, (at and f"At {at}.", *(cause.remarks or (cause.explanation,)))))
+def run_numbers(row: RunRow) -> str:
+    return number_ranges((entry.number for entry in row.entries), most=2)
+
+
+def run_title(entry: Entry) -> str:
+    label = f"{quoted(entry.incident.label, 40)}: " if entry.incident.label else ""
+    return label + title(entry.incident)
+
+
+def run_line(row: RunRow, where: Locator) -> tuple[str, str]:
+    """How a run ended, and where to look; apart, so that a narrow screen can cut the first alone."""
+    entry, incident = row.entries[0], row.entries[0].incident
+    line = key_line(incident)
+    if len(row.entries) > 1:
+        about = [plural(len(row.entries), "run"), *([f"from {where.line(line)}"] if line else [])]
+    else:
+        about = ["shown above"] * entry.leads + ([where.line(line)] if line else [])
+    if incident.cause and incident.cause.id and row.is_new:
+        about.insert(0, f"`{incident.cause.id}`")
+    return title(incident) if len(row.entries) > 1 else run_title(entry), ", ".join(about)
+
+
+def fix_line(row: RunRow, finding: Finding, text: str) -> str:
+    """A fix stands under its run's title, so only one for another failure of that run needs a name."""
+    return text if finding is row.entries[0].incident.cause else f"Also: {title_of(finding)}. {text}"
 
 
 def census(stacks: Sequence[Stack]) -> str:

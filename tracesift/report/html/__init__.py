@@ -19,9 +19,8 @@ class HtmlReport:
         self._view = view = view_report(report)
         template = environment().get_template("report_pictures.html")
         self._pictures = {
-            shown.anchor: Markup(template.render(view=view, shown=shown, level=2 if shown is view.headline else 3))
+            shown.anchor: Markup(template.render(view=view, shown=shown, level=2 if shown is view.headline else 4))
             for shown in (view.headline, *view.others)
-            if shown
         }
 
     def body(self, catalogue: str | None = None) -> Markup:

@@ -1,8 +1,9 @@
 """The regions of the log that a page shows, each line with the stacks that it was assigned to."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from tracesift.model.log import Line, Writer
@@ -21,51 +22,47 @@ class Row(NamedTuple):
     writer: str
     evidence: bool
     unplaced: bool
-    new_source: bool
     skipped: int  # lines of the original between the row above and this one
     continued: bool  # the row above came from the same line of the original
 
 
-class Excerpt(NamedTuple):
+class Passage(NamedTuple):
     rows: list[Row]
+    folded: bool
+    new_source: bool
+
+
+class Excerpt(NamedTuple):
+    passages: list[Passage]
     stack_lines_left_out: int
     has_writers: bool
 
 
 def excerpt(
-    incident: Incident, stacks: Sequence[Lettered], evidence: Sequence[Line], marks: Sequence[Line], budget: int
+    incident: Incident,
+    stacks: Sequence[Lettered],
+    evidence: Sequence[Line],
+    marks: Sequence[Line],
+    *,
+    budget: int,
+    folded_budget: int,
 ) -> Excerpt:
     """Every line of `evidence` and `marks` is shown, because the page links to it. Stacks share the budget."""
-    unplaced = incident.unplaced[:_MAX_UNPLACED]
-    chosen = {line.position: line for line in (*unplaced, *marks, *evidence, *_stack_lines(incident, stacks, budget))}
-    kept = incident.lines
-    indexes = set(range(max(len(kept) - _TAIL, 0), len(kept)))
-    for position in chosen:
-        index = _index_of(kept, position)
-        if index is not None:
-            indexes.add(index)
-    for line in evidence:
-        indexes.update(_around(kept, line))
-    ordered = sorted(indexes)
-    for before, after in pairwise(ordered):
-        if after - before <= _SMALL_GAP + 1 and len(indexes) < 2 * budget and _near(kept[before], kept[after]):
-            indexes.update(range(before, after))
-    # The incident holds the whole line, where a stack or a finding may hold only its own piece.
-    chosen.update((kept[index].position, kept[index]) for index in indexes)
+    shown = _shown(incident, stacks, evidence, marks, budget)
+    lines = shown | {line.position: line for line in _share(_gaps(incident.lines, shown), folded_budget)}
 
-    letters = dict.fromkeys(chosen, "")
+    letters: dict[int, str] = defaultdict(str)
     left_out = 0
     for letter, stack in stacks:
         positions = {line.position for line in stack.lines}
-        shown = positions & chosen.keys()
-        left_out += len(positions) - len(shown)
-        for position in shown:
+        left_out += len(positions - lines.keys())
+        for position in positions & lines.keys():
             letters[position] += letter
 
     cited = {line.position for line in evidence}
     strays = {line.position for line in incident.unplaced}
     rows: list[Row] = []
-    for position, line in sorted(chosen.items()):
+    for position, line in sorted(lines.items()):
         above = rows[-1].line if rows and rows[-1].line.source == line.source else None
         rows.append(
             Row(
@@ -74,21 +71,53 @@ def excerpt(
                 _writer_label(line.writer),
                 evidence=position in cited,
                 unplaced=position in strays,
-                new_source=above is None,
                 skipped=max(line.number - above.number - 1, 0) if above else 0,
                 continued=above is not None and above.number == line.number,
             )
         )
-    return Excerpt(rows, left_out, any(row.writer for row in rows))
+    passages = [
+        Passage(list(passage), folded, new_source=not number)
+        for _, own in groupby(rows, key=lambda row: row.line.source)
+        for number, (folded, passage) in enumerate(groupby(own, key=lambda row: row.line.position not in shown))
+    ]
+    return Excerpt(passages, left_out, any(row.writer for row in rows))
 
 
-def _stack_lines(incident: Incident, stacks: Sequence[Lettered], budget: int) -> Iterator[Line]:
-    groups = [entry.stack.lines for entry in stacks if entry.stack.lines]
-    if not incident.untangled and sum(map(len, groups)) > budget // 4:
-        # Where prefixes tell the copies of a stack apart, one copy says it all.
-        groups = [tuple(line for line in lines if line.writer.key == lines[0].writer.key) for lines in groups]
-    groups.sort(key=len)
-    for done, lines in enumerate(groups):
+def _shown(
+    incident: Incident, stacks: Sequence[Lettered], evidence: Sequence[Line], marks: Sequence[Line], budget: int
+) -> dict[int, Line]:
+    traced = _share(_stack_lines(incident, stacks, budget), budget)
+    chosen = {line.position: line for line in (*incident.unplaced[:_MAX_UNPLACED], *marks, *evidence, *traced)}
+    kept = incident.lines
+    indexes = set(range(max(len(kept) - _TAIL, 0), len(kept)))
+    indexes.update(index for position in chosen if (index := _index_of(kept, position)) is not None)
+    for line in evidence:
+        indexes.update(_around(kept, line))
+    for before, after in pairwise(sorted(indexes)):
+        if after - before <= _SMALL_GAP + 1 and len(indexes) < 2 * budget and _near(kept[before], kept[after]):
+            indexes.update(range(before, after))
+    # The incident holds the whole line, where a stack or a finding may hold only its own piece.
+    return chosen | {kept[index].position: kept[index] for index in indexes}
+
+
+def _stack_lines(incident: Incident, stacks: Sequence[Lettered], budget: int) -> list[Sequence[Line]]:
+    groups: list[Sequence[Line]] = [entry.stack.lines for entry in stacks if entry.stack.lines]
+    if incident.untangled or sum(map(len, groups)) <= budget // 4:
+        return groups
+    # Where prefixes tell the copies of a stack apart, one copy says it all.
+    return [[line for line in lines if line.writer.key == lines[0].writer.key] for lines in groups]
+
+
+def _gaps(kept: Sequence[Line], shown: Mapping[int, Line]) -> list[Sequence[Line]]:
+    """The stretches around what is shown, in the files that it comes from."""
+    sources = {line.source for line in shown.values()}
+    stretches = groupby(kept, key=lambda line: (line.source, line.position in shown))
+    return [list(lines) for (source, visible), lines in stretches if source in sources and not visible]
+
+
+def _share(groups: Sequence[Sequence[Line]], budget: int) -> Iterator[Line]:
+    """Small groups whole, and both ends of the large ones."""
+    for done, lines in enumerate(sorted(groups, key=len)):
         share = min(len(lines), budget // (len(groups) - done))
         budget -= share
         yield from lines[: share // 2]

@@ -14,7 +14,8 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from tracesift.report.wording import outlook, owners
+from tracesift.report import wording
+from tracesift.report.places import short_path
 from tracesift.text.english import duration, number_ranges, plural, ranks_phrase
 from tracesift.version import __version__
 
@@ -85,12 +86,11 @@ def environment(*extra_folders: Path) -> Environment:
         duration=duration,
         ranges=number_ranges,
         ranks=ranks_phrase,
-        outlook=outlook,
-        owners=owners,
+        short_path=short_path,
         thousands="{:,}".format,
     )
     templates.tests["web_address"] = is_web_address
-    templates.globals["version"] = __version__
+    templates.globals.update(version=__version__, words=wording)
     return templates
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tracesift.model.report import RankState
 
 MAX_CELLS = 128
-_BY_INTEREST: tuple[RankState, ...] = ("culprit", "silent", "failed", "victim")
+_BY_INTEREST: tuple[RankState, ...] = ("culprit", "silent", "failed", "unseen", "victim")
 
 
 class Cell(NamedTuple):

@@ -5,13 +5,15 @@ from dataclasses import replace
 from html.parser import HTMLParser
 
 import pytest
+from support.reports import incident, lines, report
 
 from tracesift.model.log import Line, Source, Writer
-from tracesift.model.report import Culprit, Diagnosis, Finding, Incident, Progress, Report
+from tracesift.model.report import Culprit, Diagnosis, Finding, Incident, Moment, Progress, Report, Wait
 from tracesift.model.signature import Advice
 from tracesift.model.stacks import Frame, Stack
 from tracesift.report.html import render_html
 from tracesift.report.html.ranks import MAX_CELLS, Cell, rank_grid
+from tracesift.report.html.view import MAX_INCIDENTS
 
 
 class Page(HTMLParser):
@@ -37,21 +39,6 @@ class Page(HTMLParser):
         ids = self.values("id")
         assert len(ids) == len(set(ids))
         return {link[1:] for link in self.values("href") if link.startswith("#")} - set(ids)
-
-
-def lines(count, start=0, text="text"):
-    return tuple(Line("job.log", n + 1, f"{text} {n}", n) for n in range(start, start + count))
-
-
-def incident(title="It broke", start=0, **fields):
-    kept = fields.pop("lines", None) or lines(10, start)
-    cause = Finding(title.lower().replace(" ", "-"), title, "high", kept[3:4])
-    return replace(Incident("failed", title, (cause,), (), kept), **fields)
-
-
-def report(*incidents, headline=0, notes=()):
-    lead = incidents[headline]
-    return Report(Diagnosis(lead.outcome, lead.title, incident=headline), incidents, (Source("job.log", 9, 99),), notes)
 
 
 def test_a_report_without_incidents():
@@ -83,11 +70,11 @@ def test_everything_that_an_incident_says_is_shown_in_order():
     )
     page = Page(report(full, notes=("job.log: a line was clipped",)))
     expected = [
-        "oom medium confidence", "Rank 2 is out of memory", "It is full.", "Next steps", "Lower batch.",
-        "The launcher blames rank 0.", "The sum.", "A gap in the numbering.", "Rank 2 on node-b, pid 77",
-        "It failed first.", "train.py:7", "step 6", "last.pt", "Stalled for", "will not help", "configuration",
-        "Evidence", "It led to", "Lost a peer", "ranks 0, 1, 3", "An old error survived", "a line was clipped",
-        "2 culprit", "4 silent", "allocates", "cut off", "OutOfMemoryError", "?text 12", "Unplaced: 1 line",
+        "oom medium confidence", "Rank 2 is out of memory", "Rank 2 on node-b, pid 77", "It failed first.",
+        "train.py:7", "step 6", "last.pt", "Stalled for", "will not help", "configuration", "It is full.", "The sum.",
+        "A gap in the numbering.", "The launcher blames rank 0.", "Next steps", "Lower batch.",
+        "Evidence", "It led to", "Lost a peer", "ranks 0, 1, 3", "Survived An old error", "a line was clipped",
+        "2 culprit", "4 printed nothing about it", "allocates", "cut off", "OutOfMemoryError", "?text 12", "Unplaced: 1 line",
     ]  # fmt: skip
     rest = page.text
     for text in expected:
@@ -97,19 +84,18 @@ def test_everything_that_an_incident_says_is_shown_in_order():
     assert not page.dead_links()
 
 
-def test_the_headline_leads_and_repeats_are_shown_once():
+def test_the_headline_leads_and_a_repeat_is_folded():
     page = Page(report(incident("Other"), incident("Stuck", 10), incident("Stuck", 20, same_as=1), headline=2))
-    assert page.source.count("<article") == 2
+    assert page.source.count("<article") == 3
     assert page.text.index("Stuck") < page.text.index("Other")
-    assert "lines 21–30" in page.text and "2 runs show this pattern also at lines 11–20" in page.text
+    assert ["open" in attributes for _, attributes in page.tags if attributes.get("class") == "run"] == [True, False]
     assert not page.dead_links()
 
 
-def test_every_distinct_incident_is_named_and_the_rest_are_counted():
-    incidents = [incident(f"Fault {n}", 10 * n) for n in range(250)]
-    page = Page(report(*incidents))
-    assert all(f"fault-{n} " in page.text for n in range(210))
-    assert "40 more incidents" in page.text
+def test_runs_past_the_limit_are_counted():
+    page = Page(report(*(incident(f"Fault {n}", 10 * n) for n in range(MAX_INCIDENTS + 40))))
+    assert page.source.count("<article") == MAX_INCIDENTS
+    assert "Not on this page: 40 more runs" in page.text
     assert not page.dead_links()
 
 
@@ -159,14 +145,23 @@ def test_every_field_is_only_text(text):
     frame = Frame(text, 1, text, text, user=True)
     cause = Finding(
         text, text, "low", (line,), explanation=text, remarks=(text,), advice=(Advice("fix", text),), exception=text,
-        message=f"{text}\n{text}", frame=frame, origin=text, hosts=(text,), sources=(text, f"https://example.org/{text}"),
+        message=f"{text}\n{text}", frame=frame, origin=text, frame_of=text, package=text, hosts=(text,),
+        sources=(text, f"https://example.org/{text}"),
     )  # fmt: skip
     stack = Stack(
         (Frame(text, 1, text),) * 3 + (frame,), (line,), text, text, origin=text, names=(text,), activity=text
     )
     findings = (cause, replace(cause, standing="independent"))
     hostile = Incident("failed", text, findings, (stack,), (line,), Culprit(1, text, text, 1, text), {}, Progress(text, line, text, line), (text,))  # fmt: skip
-    page = Page(Report(Diagnosis("failed", text, incident=0), (hostile,) * 12, (Source(text, 1, 1),) * 2, (text,)))
+    hostile = replace(
+        hostile,
+        label=text,
+        progress=hostile.progress._replace(checkpoint_caveat=text),
+        timeline=(Moment("end", text, text, line),),
+        waits=(Wait(text, text, text, host=text, frame=frame),),
+    )
+    sources = (Source(text, 1, 1),) * 2
+    page = Page(Report(Diagnosis("failed", text, incident=0), (hostile,) * 12, sources, (text,), summary=text))
     assert "x-log" not in {tag for tag, _ in page.tags}
     assert not page.values("a")
     assert not re.search("[\x1b\x00\u202e]", page.text)
