@@ -79,6 +79,7 @@ def test_empty_input_is_an_answer():
         (["analyze", "no-such.log"], "no-such.log"),
         (["analyze", HANG, "--format", "xml"], "'xml' is not one of"),
         (["analyze", HANG, "--signatures", "no-such-folder"], "no-such-folder: no such folder"),
+        (["analyze", HANG, "--signatures", SAMPLES / "programs"], "holds no signature"),
         (["analyze", HANG, "-o", "no-such-folder/report.txt"], "cannot write"),
         (["analyse"], "No such command"),
         (["signatures", "show", "cuda-out-of-memry"], "did you mean cuda-out-of-memory"),

@@ -3,6 +3,7 @@ import gzip
 import lzma
 import pickle
 import random
+import struct
 import tarfile
 import zipfile
 
@@ -33,6 +34,7 @@ PACKERS = {
     "gz in zip in tar.zst": lambda data: zstd.compress(tarred({"b.zip": zipped({"a.gz": gzip.compress(data)})})),
 }
 NOISE = random.Random(0).randbytes(5000)
+BITMAP = b"BM" + struct.pack("<I4xIIiiHH24x", 54 + 768, 54, 40, 16, 16, 1, 24) + b"\x03" + b"\xf0" * 767
 LONG = (CRASH + "".join(f"sample {random.Random(i).getrandbits(128):x}\n" for i in range(9000))).encode()
 
 
@@ -139,6 +141,8 @@ def test_an_encrypted_member_is_skipped_with_a_note():
         (b"GGUF\x03\x00\x00\x00", "GGUF"),
         (b"\x89PNG\r\n\x1a\n", "PNG image"),
         (b"\xff\xd8\xff\xe0", "JPEG image"),
+        (b"7z\xbc\xaf\x27\x1c\x00\x04", "unpacked first"),
+        (BITMAP, "BMP image"),
         (b"%PDF-1.7\n", "PDF"),
         (NOISE, "binary data"),
     ],
@@ -148,6 +152,16 @@ def test_a_file_that_is_no_log_is_refused_by_name(data, what):
     with pytest.raises(InputError, match=f"mistake is .*{what}.*not a log"):
         read(data, "mistake")
     assert what in read(tarred({"mistake": data})).notes[0]
+
+
+def test_a_zstd_window_past_the_limit_is_named():
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
+    packed = packer.compress(CRASH.encode()) + packer.flush()
+    with pytest.raises(LimitError, match=r"a\.zst needs a zstd window past the limit of 1 GB.*--long=31"):
+        read(packed, "a.zst")
+    reading = read(tarred({"a.zst": packed, "b.log": b"fine\n"}))
+    assert texts(reading) == ["fine"]
+    assert "limit of 1 GB" in reading.notes[0]
 
 
 def test_nesting_is_limited():

@@ -10,6 +10,7 @@ import click
 from tracesift.errors import TracesiftError
 
 _FORMATS = {".json": "json", ".md": "markdown", ".html": "html", ".csv": "csv"}
+_LOG_SUFFIXES = frozenset({".log", ".out", ".err", ".ipynb", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".tar"})
 
 signatures_option = click.option(
     "--signatures",
@@ -48,8 +49,10 @@ def refuse_overwriting(output: Path | None, inputs: Sequence[str | Path] = ()) -
     named = [path for path in inputs if _is_same(output, path)]
     if (not named or len(inputs) > 1) and _is_earlier_report(output):
         return
-    if named or any(_was_piped(output) if path == "-" else _lies_in(output, path) for path in inputs):
+    if named or any(_lies_in(output, path) for path in inputs):
         raise click.UsageError(f"{output} is an input, and the report would overwrite it")
+    if any(_was_piped(output, path) for path in inputs):
+        raise click.UsageError(f"{output} looks like the log that is piped in, and the report would overwrite it")
 
 
 def _is_same(output: Path, path: str | Path) -> bool:
@@ -79,12 +82,16 @@ def _tree(folder: str | Path) -> Iterator[str | Path]:
         yield from (os.path.join(parent, name) for name in (*folders, *files))
 
 
-def _was_piped(output: Path) -> bool:
-    """`cat a.log | tracesift analyze -o a.log` shows only in that the pipe starts with text of the file."""
+def _was_piped(output: Path, path: str | Path) -> bool:
+    """A pipe hides its source, so `cat a.log | tracesift analyze -o a.log` shows only in the file's name or text."""
     import mmap
 
+    if path != "-" and not Path(path).is_fifo():
+        return False
+    if not _LOG_SUFFIXES.isdisjoint(output.suffixes) and output.stat().st_size:
+        return True
     try:
-        start = b"" if sys.stdin.isatty() else sys.stdin.buffer.peek()[:4096]  # type: ignore[union-attr]
+        start = b"" if path != "-" or sys.stdin.isatty() else sys.stdin.buffer.peek()[:4096]  # type: ignore[union-attr]
         with output.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             return bool(start.strip()) and content.find(start) >= 0
     except (OSError, ValueError, AttributeError):

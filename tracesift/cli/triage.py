@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tracesift.cli.options import format_for, output_option, redact_option, signatures_option, write_output
+from tracesift.cli.options import (
+    format_for,
+    output_option,
+    redact_option,
+    refuse_overwriting,
+    signatures_option,
+    write_output,
+)
 from tracesift.cli.terminal import ProgressBar, terminal_width, wants_colour
 from tracesift.errors import InputError
 
@@ -64,6 +71,7 @@ def command(
         raise click.UsageError("--scheduler needs an address, such as tcp://HOST:8786")
     if output and not output.parent.is_dir():  # not after an hour's work
         raise click.UsageError(f"cannot write {output}: no such folder")
+    refuse_overwriting(output, [*paths, *signatures])
     report_format = report_format or format_for(output, _FORMATS)
     settings = make_settings(signatures, redact)
     jobs, skipped = find_jobs(paths, depth, str(output) if output else None)

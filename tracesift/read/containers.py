@@ -67,7 +67,7 @@ def _is_log(name: str, head: bytes, state: ReadState, chosen: bool) -> bool:
     # A shell's `run/*` names an earlier report too.
     elif is_report(head) or (is_untangled(head) and not (chosen and state.has_one_input)):
         state.note("skipped as reports", name, "was skipped: it is a report that tracesift wrote, not a log")
-    elif not chosen and (what := data_kind(name, head)):
+    elif not chosen and (what := data_kind(state.below_folder(name), head)):
         state.note("skipped as data", name, f"was skipped: it is {what}, not a log; name it to have it read")
     else:
         return True

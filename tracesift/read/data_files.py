@@ -25,13 +25,17 @@ _SAMPLE_FIELD = (
 
 
 def data_kind(path: str, head: bytes) -> str | None:
-    """What a file is that came along in a folder or an archive, if it is text but no log. `head` is UTF-8."""
+    """What a file is that came along in a folder or an archive, if it is text but no log.
+
+    `path` starts below the folder that the user named, and `head` is UTF-8.
+    """
     if path.endswith((".log", ".out", ".err")):
         return None
     path = re.sub(_PACKED, "", path[-512:].replace("\\", "/").lower(), count=1)
     named_log = re.search(_LOG_NAME, path.rpartition("/")[2]) is not None
+    named_data = not named_log and re.search(_DATA_NAME, path) is not None
     if path.endswith(".txt"):
-        return "data" if not named_log and re.search(_DATA_NAME, path) else None
+        return "data" if named_data else None
     if path.endswith(_DOCUMENTS):
         return None if named_log else "a document"
     text = head.decode(errors="replace").lower()
@@ -42,12 +46,17 @@ def data_kind(path: str, head: bytes) -> str | None:
         records = [set(re.findall(r'"([\w.@/-]{1,60})"\s*:', piece)) for piece in pieces]
     else:
         return None
-    return None if any(_is_log_record(fields, named_log, "\\n" in text) for fields in records) else "data"
+    is_log = any(map(_has_level, records)) or (
+        not named_data and any(_is_log_record(fields, named_log, "\\n" in text) for fields in records)
+    )
+    return None if is_log else "data"
+
+
+def _has_level(fields: set[str]) -> bool:
+    return bool(fields & _LEVELS and (fields & _MESSAGES or (fields & _TIMES and fields & (_TEXTS | _ERRORS))))
 
 
 def _is_log_record(fields: set[str], named_log: bool, has_long_text: bool) -> bool:
-    if fields & _LEVELS and (fields & _MESSAGES or (fields & _TIMES and fields & (_TEXTS | _ERRORS))):
-        return True
     if any(re.search(_SAMPLE_FIELD, field) for field in fields):
         return False
     if named_log or fields & (_MESSAGES | _ERRORS) or (fields & _TIMES and fields & (_TEXTS | {"error"})):

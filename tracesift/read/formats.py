@@ -89,4 +89,7 @@ def _common_format(opening: bytes) -> tuple[str | None, bool]:
     if not noun and (len(magic) < 4 or not (_count_controls(opening) or b"\x00" in opening)):
         return None, False
     is_sure = len(magic) >= 3 and not (magic.isalpha() and len(magic) < 5 and b"\x00" not in opening)
-    return f"a {label} {noun}" if noun else f"binary data ({match.name})", is_sure
+    if re.search(r"(?i)archive|compressed", match.name) and not noun:
+        return f"an archive that must be unpacked first ({match.name})", is_sure
+    article = "an" if label.startswith(tuple("AEIO")) else "a"
+    return f"{article} {label} {noun}" if noun else f"binary data ({match.name})", is_sure

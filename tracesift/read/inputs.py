@@ -40,6 +40,7 @@ def list_files(item: Input, seen: set[tuple[int, int]], state: ReadState) -> lis
     try:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
+            state.folders.append(path)
             return list(_walk(path, seen, state))
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {state.show(path[:300])}: {_reason(error)}") from None

@@ -24,10 +24,14 @@ class ReadState:
         self.show = show  # makes a file's name safe to print
         self.has_one_input = has_one_input
         self.on_progress: Callable[[int], None] | None = None
+        self.folders: list[str] = []  # those that the user named
         self.dumps: list[Dump] = []
         self.is_past_total = False  # a limit on the whole input was passed, so no file may just be skipped
         self._input = self._unpacked = self._text = self._files = 0
         self._notes: dict[str, list[tuple[str, str]]] = {}
+
+    def below_folder(self, path: str) -> str:
+        return min((path.removeprefix(folder) for folder in self.folders), key=len, default=path)
 
     def count_file(self, name: str) -> None:
         self._files += 1

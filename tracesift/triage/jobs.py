@@ -7,15 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tracesift.errors import InputError
+from tracesift.read.data_files import data_kind
 from tracesift.read.paths import clutter
+from tracesift.read.saved_reports import head_of, is_report, is_untangled
 from tracesift.triage.model import Job
 
 # Slurm's NAME.out and NAME.err, or PBS's and Grid Engine's NAME.o123 and NAME.e123, perhaps compressed.
 _STREAM = re.compile(r"\.(?:(?:std)?(?P<out>out)|(?:std)?err|(?:(?P<o>o)|e)(?P<id>\d+))(?:\.(?:gz|bz2|xz|zst))?\Z")
-
-
-_REPORT_HEAD = 1024
-_REPORT_MARKS = (b"job,outcome,title,fingerprint,", b'"tracesift_version":', "· tracesift</title>".encode())
 
 
 class Skipped(NamedTuple):
@@ -66,7 +64,7 @@ class _Finder:
             for name, is_link in children:
                 path = name if entry.path == os.curdir else os.path.join(entry.path, name)
                 real = os.path.realpath(path) if is_link else os.path.join(entry.real, name)
-                if what := "this report" if real == self._output else clutter(name) or _earlier_report(path):
+                if what := "this report" if real == self._output else clutter(name) or _no_job(path):
                     self.skipped.append(Skipped(path, what))
                 else:
                     child = _inspect(path, real, is_link or entry.is_link)
@@ -81,15 +79,11 @@ class _Finder:
         return list(first.values())
 
 
-def _earlier_report(path: str) -> str | None:
-    if not path.endswith((".csv", ".json", ".html")) or not os.path.isfile(path):
-        return None
-    try:
-        with open(path, "rb") as file:
-            head = file.read(_REPORT_HEAD)
-    except OSError:
-        return None
-    return "an earlier report" if any(mark in head for mark in _REPORT_MARKS) else None
+def _no_job(path: str) -> str | None:
+    head = head_of(path)
+    if is_report(head) or is_untangled(head):
+        return "an earlier report"
+    return data_kind(os.path.basename(path), head) if head else None
 
 
 def _inspect(path: str, real: str, is_link: bool) -> _Entry:
