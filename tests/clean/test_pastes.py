@@ -1,6 +1,10 @@
+import html
+
 import pytest
 from support.cleaning import LUA_TRACE, PYTHON_TRACE, clean, texts
 from support.rewrites import REWRITES
+
+from tracesift import analyze_text
 
 AROUND = ("My run stops", "What should I try", "Log", '  "output":', '"output":')
 
@@ -74,3 +78,64 @@ def test_look_alikes_stay(text):
 def test_lines_of_one_width_are_not_a_wrap():
     log = [f"step {step:04} loss 0.{step:04} accuracy 0.9000 rate 0.0010 shard train-{step:019}" for step in range(9)]
     assert texts("\n".join([*log, "done"])) == [*log, "done"]
+
+
+HEAD = ["Traceback (most recent call last):", '  File "/srv/fit.py", line 9, in <module>', "    main()"]
+OWN_TEXT = [
+    ("tag = TAGS[name]", "KeyError: '<br>'"),
+    ("label = LABELS[text]", "KeyError: 'Great movie.<br /><br />Loved it'"),
+    ('check("<b>bold</b> <p>text</p>")', "ValueError: <p>unknown</p> tag <b>x</b> before <br> or <pre>"),
+    ('text.replace("&lt;", "<").replace("&amp;", "&")', "KeyError: '&quot;&nbsp;&lt;unk&gt;'"),
+    ("raise ValueError(answer)", "ValueError: expected **Answer:** or **Error** in the reply"),
+    (r'name = name.replace("_", "\_\_") + "\."', r"ValueError: bad escape in top\_k\_ACC \[x\]"),
+    ("print(“hello”)", "SyntaxError: invalid character '“' (U+201C)"),
+    ("raise ValueError(word)", "ValueError: unknown word “naïve” or ‘so’"),
+    (r'print("\033[31m" + level + "\033[0m")', r"KeyError: '\x1b[1mINFO\x1b[0m'"),
+    ("raise ValueError(reply)", "ValueError: the reply does not end in ```"),
+]
+
+
+def trace(code, message):
+    return "\n".join([*HEAD, '  File "/srv/data.py", line 4, in getitem', f"    {code}", message]) + "\n"
+
+
+@pytest.mark.parametrize(("code", "message"), OWN_TEXT)
+def test_a_plain_log_keeps_its_own_markup(code, message):
+    log = "step 1\n> building the model\n**Sample 1** is <b>fine</b> &amp; short<br>\n" + trace(code, message)
+    assert texts(log) == log.splitlines()
+    assert analyze_text(log).incidents[0].stacks[0].message == message.partition(": ")[2]
+
+
+@pytest.mark.parametrize("form", ["fence", "details", "entities", "line-break-tags", "quoted", "torchrun-tee"])
+@pytest.mark.parametrize(("code", "message"), OWN_TEXT[:5])
+def test_a_paste_loses_only_its_wrapping(code, message, form):
+    log = trace(code, message)
+    assert [text for text in texts(REWRITES[form](log)) if text and not text.startswith(AROUND)] == log.splitlines()
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda log: f"<details><summary><b>Log</b></summary>\n\n```\n{log}```\n</details>",
+        lambda log: f"<pre><code>{log}</code></pre>",
+        lambda log: log.replace("\n", "<br>\n"),
+        lambda log: log.replace("\n", "<br/>"),
+        lambda log: html.escape(html.escape(log)),
+        lambda log: "".join(f"<p>{html.escape(line)}</p>" for line in log.splitlines()),
+        lambda log: "".join(f'<div><span style="color: red">{html.escape(line)}</span></div>\n' for line in log.splitlines()),
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize(("code", "message"), [OWN_TEXT[0], OWN_TEXT[3]])
+def test_html_of_any_make_loses_only_its_wrapping(code, message, wrap):
+    log = trace(code, message)
+    assert [text for text in texts(wrap(log)) if text not in ("", "Log")] == log.splitlines()
+
+
+def test_a_page_in_an_error_message_stays():
+    page = "HTTPError: 502 <!DOCTYPE html>\n<html>\n<pre>\nFile &quot;app.py&quot;, line 3<br>\n</pre>\n</html>"
+    log = trace("response.raise_for_status()", page)
+    assert texts(log) == log.splitlines()
+
+
+def test_a_stray_control_byte_is_no_ctrl_c():
+    assert analyze_text("step 1 loss 0.5\n\x03\nstep 2 loss 0.4\x03\n").diagnosis.outcome == "no-failure-found"

@@ -20,7 +20,7 @@ def bar(step):
         ("\\u001b[31mfailed\\u001b[0m", "failed"),
         ("teh\b\bhe end", "the end"),
         ("a\0\0b\x07\u202ec\u200b", "abc"),
-        ("\x03Process Worker-1:", "^CProcess Worker-1:"),
+        ("\x03Process Worker-1:", "Process Worker-1:"),
         ("bad \udcff byte", "bad \ufffd byte"),
         ("done^M", "done"),
     ],

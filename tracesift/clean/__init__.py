@@ -66,10 +66,6 @@ def _undo_paste(rows: list[Row]) -> tuple[list[Row], str]:
     if terminal.strip_codes(rows, whole):
         whole = joined(rows)
     rows, changed = markup.strip_markup(rows, whole)
-    if not whole.isascii() and any(quote in whole for quote in "“”‘"):
-        for row in rows:
-            row.text = row.text if row.text.isascii() else frames.straighten_quotes(row.text)
-        changed = True
     if changed:
         whole = joined(rows)
     return wraps.join_hard_wraps(layout.restore_layout(rows, whole)), whole

@@ -1,8 +1,12 @@
 """Restores what Markdown and word processors do to a traceback's `File` lines."""
 
-from tracesift.clean.rows import compiled
+from tracesift.clean.rows import Row, compiled
 
 _FRAME = r'(\s*)File "([^"]{1,500})"(, line \d+,? in) ?(\S*)\s*'
+_CURLED_FRAME = r"File [“”„]|: in function ‘"
+_CURLED_MESSAGE = (
+    r"^[^'\"]*(?:KeyError:|AttributeError:|TypeError:|module named|import name|NameError: name|argument) ‘"
+)
 # Nobody gives a function one of these names without its underscores.
 _ONLY_SPECIAL = frozenset({"getitem", "setitem", "delitem", "getattr", "setattr", "getattribute", "getitems", "del"})
 # These are common names too, but not in these files.
@@ -19,11 +23,15 @@ _SPECIAL_IN = {
 }
 
 
-def straighten_quotes(text: str) -> str:
-    """Curly quotes in a trace or an error message were straight when it was printed."""
-    if not compiled(r"File [“”„]|Error\b|: in function|: in \w+ ‘").search(text):
-        return text
-    return text.translate({0x201C: '"', 0x201D: '"', 0x201E: '"', 0x2018: "'", 0x2019: "'"})
+def straighten_quotes(rows: list[Row], whole: str) -> bool:
+    """Curly quotes were straight where Python or Lua prints straight ones, and so in the rest of such a trace."""
+    is_curled = compiled(_CURLED_FRAME).search(whole) is not None
+    # Lines that an editor took for code keep their straight quotes beside a message that lost them.
+    pattern = compiled(rf"{_CURLED_FRAME}|Error\b|: in \w+ ‘" if is_curled else _CURLED_MESSAGE)
+    curled = [row for row in rows if not row.text.isascii() and pattern.search(row.text)]
+    for row in curled:
+        row.text = row.text.translate({0x201C: '"', 0x201D: '"', 0x201E: '"', 0x2018: "'", 0x2019: "'"})
+    return bool(curled)
 
 
 def restored_frames(texts: set[str]) -> dict[str, str]:
@@ -31,6 +39,8 @@ def restored_frames(texts: set[str]) -> dict[str, str]:
     frames = [text for text in texts if '", line ' in text]
     # Had the text been rendered as Markdown, no double underscore would be left.
     rendered = not any("__" in text for text in frames)
+    # Nor would "<module>", unless a repair put it back: then only the names that a library's file fixes are sure.
+    is_sure = not any("<module>" in text and text.startswith(" ") for text in frames)
     repairs = {}
     for text in frames:
         name = text.rstrip().rpartition(" ")[2]
@@ -39,7 +49,7 @@ def restored_frames(texts: set[str]) -> dict[str, str]:
             indent, path, middle, name = frame.groups()
             path, name = (compiled(r"\*\*([a-z_]+)\*\*").sub(r"__\1__", part) for part in (path, name))
             if rendered:
-                path, name = _with_underscores(path, name)
+                path, name = _with_underscores(path, name, is_sure)
             repairs[text] = f'{indent}File "{path}"{middle} {name or "<module>"}'
     return repairs
 
@@ -48,10 +58,10 @@ def _may_be_special(name: str) -> bool:
     return name in _ONLY_SPECIAL or name in ("call", "init", "iter", "next", "len", "enter", "exit")
 
 
-def _with_underscores(path: str, name: str) -> tuple[str, str]:
+def _with_underscores(path: str, name: str, was_rendered: bool) -> tuple[str, str]:
     portable = path.replace("\\", "/")
     if compiled(r"-packages/(?:torch|numpy|tensorflow|mxnet)/(?:.*/)?(?<!/nn/)init\.py$").search(portable):
         path = path.removesuffix("init.py") + "__init__.py"
     known = any(portable.endswith(file) and name in names for file, names in _SPECIAL_IN.items())
-    is_special = known or (name in _ONLY_SPECIAL and "-packages/" not in portable) or name == "del"
+    is_special = known or name == "del" or (was_rendered and name in _ONLY_SPECIAL and "-packages/" not in portable)
     return path, f"__{name}__" if is_special else name

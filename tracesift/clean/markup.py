@@ -1,87 +1,63 @@
-"""Takes off what a web page or a Markdown editor wrapped round a log."""
+"""Takes off what a web page or a Markdown editor wrapped round a log, where the text shows that one did."""
 
 from itertools import groupby
-from re import Match
 
-from tracesift.clean.rows import TRACE_MARK, Row, compiled, spliced
-from tracesift.clean.terminal import without_codes
+from tracesift.clean.frames import straighten_quotes
+from tracesift.clean.html_paste import may_hold_html, strip_html
+from tracesift.clean.rows import TRACE_MARK, Row, compiled, joined
 
-_TAG_NAME = "details|summary|pre|code|p|div|span|font|b|i|u|strong|em|blockquote|samp|tt"
-_TAG = rf"</?(?:{_TAG_NAME})(?: [a-z-]+(?:=[^<>]{{0,300}})?)?>"
-_TAG_SIGN = r"<(?:/(?:details|summary|pre|code|p|div|span|font|b|strong|blockquote)>|br ?/?>|pre>|details>)"
-_ENTITY = r"&(?:amp;){0,2}(?:[a-z]{2,6}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
 _QUOTE = r" {0,3}(?:>(?: >)*(?: |$|(?=\t))|>>(?: |$))"
 _BOLD = r"(?<![^\s`])\*\*(?=[^\s*/])((?:[^*]|\*(?!\*))*+)(?<=[^\s/(])\*\*(?![\w*])"
+# A backslash in what Python, Lua or a launcher prints itself, as opposed to one in a message or a source line.
 _ESCAPE_SIGN = (
-    r'\\(?:_\\_|<module|\[rank|\[C\\\]|\*\\\*)|File "/[^"\n\\]{0,300}\\_|, in \w{0,80}\\_|\\_[A-Za-z]{1,40}\\_[A-Z]'
+    r'(?m)File "/[^"\n\\]{0,300}\\_|", line \d+, in (?:\w{0,80}\\_|\\<)|^\s*\\\[(?:rank\d|C\\\])|^\\\*\\\*\\\* '
+    r"|\b(?:CUDA|NCCL|TORCH|PYTORCH|CUDNN|CUBLAS)\\_[A-Z]+\\_[A-Z]"
 )
+_UNESCAPED_FRAME = r'", line \d+, in (?:<|[A-Za-z0-9]*_)'
 _MESSAGE = r"Error|error|Exception|Traceback|File \"|FATAL|PANIC|Killed|fault"
 
 
 def strip_markup(rows: list[Row], whole: str) -> tuple[list[Row], bool]:
-    """Also tells whether any repair was tried."""
-    tried = False
-    if "<" in whole and ("</" in whole or "<br" in whole or "<pre>" in whole) and compiled(_TAG_SIGN).search(whole):
-        rows, tried = _strip_tags(rows), True
-    has_entities = "&" in whole and compiled(_ENTITY).search(whole) is not None
-    if has_entities:
-        _decode_entities(rows)
-    tried = tried or has_entities
+    """Also tells whether any repair was made."""
+    pasted = False
+    if may_hold_html(whole):
+        rows, pasted = strip_html(rows)
+        whole = joined(rows) if pasted else whole
     starts = {row.text[:1] for row in rows}
     for needed, repair in (
         (">" in starts or (" " in starts and "\n >" in whole), _strip_quotes),
         ("|" in starts, _strip_table_bars),
         ("`" in whole or "~" in starts, _mark_fences),
         ("`" in starts or (">" in starts and "> `" in whole), _strip_backticks),
-        (_may_have_emphasis(whole, starts), _strip_emphasis),
     ):
         if needed and repair(rows):
-            tried = True
+            pasted = True
+    if _may_have_emphasis(whole, starts) and _strip_emphasis(rows, pasted):
+        pasted = True
     if "\\" in whole and compiled(_ESCAPE_SIGN).search(whole):
-        _strip_backslashes(rows)
-        tried = True
-    return rows, tried
-
-
-def _strip_tags(rows: list[Row]) -> list[Row]:
-    replacements: dict[Row, list[Row]] = {}
-    preformatted = False
-    for row in rows:
-        text = row.text
-        row.fenced = preformatted or "<pre" in text
-        if "<" in text:
-            if "<pre" in text or "</pre>" in text:
-                preformatted = text.rfind("<pre") > text.rfind("</pre>")
-            lines = compiled(r"<br ?/?>|</summary>(?=.)").split(text)
-            lines = [compiled(_TAG).sub("", line) for line in lines]
-            replacements[row] = row.split(lines[:-1] if len(lines) > 1 and not lines[-1].strip() else lines)
-    return spliced(rows, replacements)
-
-
-def _decode_entities(rows: list[Row]) -> None:
-    from html import unescape
-
-    def decode(entity: Match[str]) -> str:
-        single = "&" + entity[0].rpartition("amp;")[2] if entity[0].count(";") > 1 else entity[0]
-        decoded = unescape(single if single != "&" else "&amp;")
-        return decoded if len(decoded) <= 1 else entity[0]
-
-    for row in rows:
-        if "&" in row.text:
-            row.text = without_codes(compiled(_ENTITY).sub(decode, row.text))
+        _strip_backslashes(rows, everywhere=not compiled(_UNESCAPED_FRAME).search(whole))
+        pasted = True
+    if not whole.isascii() and any(quote in whole for quote in "“”‘") and straighten_quotes(rows, whole):
+        pasted = True
+    return rows, pasted
 
 
 def _strip_quotes(rows: list[Row]) -> bool:
-    changed = in_lua_prompt = False
-    quoted = [">" in row.text[:4] for row in rows]
-    for index, row in enumerate(rows):
-        in_lua_prompt = in_lua_prompt or row.text.startswith(("Lua 5.", "LuaJIT 2."))
-        if not quoted[index] or in_lua_prompt:
-            continue
-        if row.text == ">" and sum(quoted[max(0, index - 1) : index + 2]) == 1:
-            continue  # the end of a wrapped "<module>"
-        if quote := compiled(_QUOTE).match(row.text):
-            row.text, changed = row.text[quote.end() :], True
+    """Megatron, pdb and Lua's prompt start lines with ">" too, but neither as a paragraph nor in front of an error."""
+    changed = False
+    previous = ""
+    for is_quoted, group in groupby(rows, lambda row: ">" in row.text[:4] and bool(compiled(_QUOTE).match(row.text))):
+        run = list(group)
+        if not is_quoted:
+            if any(row.text.startswith(("Lua 5.", "LuaJIT 2.")) for row in run):
+                break
+        elif len(run) == 1 and run[0].text == ">":
+            pass  # the end of a wrapped "<module>"
+        elif not previous.strip() or previous.endswith(":") or any(compiled(_MESSAGE).search(row.text) for row in run):
+            for row in run:
+                row.text = compiled(f"^{_QUOTE}").sub("", row.text)
+            changed = True
+        previous = run[-1].text
     return changed
 
 
@@ -135,7 +111,8 @@ def _read_fence(text: str, fence: str, previous: str) -> tuple[str, str]:
         opens = not previous or (previous.endswith(":") and previous[0] != " " and "Traceback" not in previous)
         return ("", "~~~") if opens and compiled(r"~~~[a-z]*").fullmatch(bare) else (text, "")
     if not bare.startswith("```"):
-        return (text.rstrip().rstrip("`"), "```") if bare.endswith("```") and bare.count("`") == 3 else (text, "")
+        opens = bare.endswith("```") and bare.count("`") == 3 and not previous.startswith("  ")
+        return (text.rstrip().rstrip("`"), "```") if opens else (text, "")
     content = bare.lstrip("`")
     if content.endswith("```"):
         return content.rstrip("`"), ""
@@ -170,12 +147,18 @@ def _may_have_emphasis(whole: str, starts: set[str]) -> bool:
     return "*" in whole and compiled(r"\*\*(?![\w*])").search(whole) is not None
 
 
-def _strip_emphasis(rows: list[Row]) -> bool:
+def _strip_emphasis(rows: list[Row], pasted: bool) -> bool:
     changed = False
-    for row in [row for row in rows if row.text.count("**") > 1 or row.text.startswith(("*", "_"))]:
+    for index in [i for i, row in enumerate(rows) if row.text.count("**") > 1 or row.text.startswith(("*", "_"))]:
+        row = rows[index]
         text = row.text
         if text.count("**") > 1 and '", line ' not in text:
-            text = compiled(_BOLD).sub(r"\1", text)
+            in_trace = text.startswith("  ") or (index > 0 and rows[index - 1].text.startswith("  "))
+            if text.lstrip().startswith("**"):
+                is_bold = pasted or in_trace or compiled(_MESSAGE).search(text) is not None
+            else:
+                is_bold = not (in_trace or row.fenced) and (pasted or "**`" in text)
+            text = compiled(_BOLD).sub(r"\1", text) if is_bold else text
         bare = text.rstrip()
         for mark in ("***", "**", "__", "*", "_"):
             if bare.startswith(mark) and bare.endswith(mark):
@@ -189,7 +172,10 @@ def _strip_emphasis(rows: list[Row]) -> bool:
     return changed
 
 
-def _strip_backslashes(rows: list[Row]) -> None:
+def _strip_backslashes(rows: list[Row], everywhere: bool) -> None:
     for row in rows:
-        if "\\" in row.text and not compiled(r"\b[A-Za-z]:\\(?!\\)").search(row.text):
-            row.text = compiled(r"\\([!-/:-@\[-`{-~])").sub(r"\1", row.text)
+        text = row.text
+        if "\\" not in text or compiled(r"\b[A-Za-z]:\\(?!\\)").search(text):
+            continue
+        if everywhere or compiled(_ESCAPE_SIGN).search(text):
+            row.text = compiled(r"\\([!-/:-@\[-`{-~])").sub(r"\1", text)

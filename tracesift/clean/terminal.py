@@ -17,6 +17,7 @@ _ODD_SPACE = "[\xa0\u2000-\u200a\u2028\u2029\u202f\u205f]"
 _COLOUR = r"\[(?:\d{1,3}(?:;\d{1,3}){0,12})?m"
 _SPELT_ESCAPE = r"(?:\^\[|␛|#033|←|\ufffd|ESC|<0x1[bB]>|\\{1,2}(?:x1[bB]|u001[bB]|033|e))"
 _SPELT_CODE = _SPELT_ESCAPE + r"(?=\[(?:[\d;]{0,40}m|[\d;?]{0,9}[A-DGHJKhl]))"
+_CODE_IN_STRING = r"""(?:\[\w+\]: ?)?(?: {4,}\w|[\w.]*Error: )[^'"\\]*+['"].*\\(?:x1[bB]|033|u001[bB])\["""
 # "[5m" may be five minutes, so codes that lost their escape character count only where a reset shows too.
 _BARE_RESET = r"\[(?:00?|0;0|39|39;49|39;00|39;49;00)m(?! ?\d+(?:\.\d+)?s|\])|\[[39][0-7]m\w{1,40}\[0m"
 _BARE_CODE = rf"\??(?!\[m){_COLOUR}(?! ?\d+(?:\.\d+)?s\b|(?<!\[0m)(?<![;\[]39m)(?<!00m)\])|\[[012]K|\[\?25[hl]"
@@ -44,7 +45,7 @@ def without_codes(text: str) -> str:
     if not text.replace("\t", "").replace("\r", "").isprintable():
         if "\b" in text:
             text = _apply_backspaces(text)
-        text = compiled(_INVISIBLE).sub("", text.replace("\x03", "^C"))
+        text = compiled(_INVISIBLE).sub("", text)
         if not text.isascii():
             text = compiled("[\ud800-\udfff]").sub("\ufffd", compiled(_ODD_SPACE).sub(" ", text))
     return text.rstrip("\r")
@@ -86,10 +87,15 @@ def _restore_spelt_codes(rows: list[Row], whole: str) -> bool:
     has_bare_codes = compiled(_BARE_RESET).search(whole) is not None
     for row in rows:
         # A JSON record's codes are removed once it is decoded.
-        if "[" in row.text and not ('{"' in row.text and "\\u001b" in row.text):
+        if "[" in row.text and not ('{"' in row.text and "\\u001b" in row.text) and not _quotes_a_code(row.text):
             text = compiled(_ESCAPE).sub(_effect, compiled(_SPELT_CODE).sub("\x1b", row.text))
             row.text = compiled(_BARE_CODE).sub("", text) if has_bare_codes else text
     return True
+
+
+def _quotes_a_code(text: str) -> bool:
+    """A source line or a message may spell a colour code inside a string, and mean just those characters."""
+    return "\\" in text and "\x1b" not in text and "\\n" not in text and bool(compiled(_CODE_IN_STRING).match(text))
 
 
 def one_line(text: str) -> str:
