@@ -27,8 +27,11 @@ class CapturedProcess(Struct, omit_defaults=True):
     rank: int | None = None
     local_rank: int | None = None
     world_size: int | None = None
+    local_world_size: int | None = None
     state: str | None = None  # psutil's word: "sleeping", "stopped", "disk-sleep", "zombie"
     cpu_seconds: float | None = None
+    wakeups: int | None = None  # the main thread's voluntary context switches
+    kernel_function: str | None = None  # /proc/PID/wchan
     threads: list[SpyThread] = []
     problem: str | None = None  # why there are no threads
 

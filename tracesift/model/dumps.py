@@ -56,6 +56,7 @@ class SampledProcess(NamedTuple):
     writer: Writer  # its rank, host and pid
     sample: Sample  # its parent, state and CPU time
     threads: tuple[SampledThread, ...]  # none if it could not be read
+    local_world_size: int | None = None
 
 
 class Dump(NamedTuple):

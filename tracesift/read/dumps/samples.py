@@ -66,11 +66,13 @@ def _captured(capture: CaptureFile, show: Callable[[str], str]) -> Iterator[Samp
                 process.parent,
                 state=process.state and show(process.state[:40]),
                 cpu_seconds=process.cpu_seconds,
+                wakeups=process.wakeups,
+                kernel_function=process.kernel_function and show(process.kernel_function[:80]),
                 taken=look.time,
                 world_size=_rank(process.world_size),
                 silent_seconds=capture.silent_seconds,
             )
-            yield SampledProcess(writer, sample, _threads(process.threads, show))
+            yield SampledProcess(writer, sample, _threads(process.threads, show), _rank(process.local_world_size))
 
 
 def _rank(number: int | None) -> int | None:

@@ -1,0 +1,253 @@
+"""Turns a standoff, a consumer's wait or a lone process into a finding."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from tracesift.diagnose.waits import links
+from tracesift.diagnose.waits.consumers import Fit
+from tracesift.diagnose.waits.evidence import MISMATCH, TIMEOUT, WaitEvidence, WaitFinding
+from tracesift.diagnose.waits.links import capitalized, name_of, place, user_frame
+from tracesift.diagnose.waits.peers import party_of
+from tracesift.diagnose.waits.seen import Seen, standing_line
+from tracesift.diagnose.waits.standoff import Party, Standoff
+from tracesift.model.log import Line
+from tracesift.model.report import Culprit
+from tracesift.model.signature import CONFIDENCE_ORDER, Confidence
+from tracesift.text.english import number_ranges, plural
+
+_MOST_WORKER_NUMBERS = 100_000
+_HOLDER_TITLES = {
+    "frozen": "is frozen",
+    "gone": "is gone",
+    "no-dump": "is missing",
+    "never-entered": "never entered a collective",
+}
+
+
+def of_standoff(standoff: Standoff, evidence: WaitEvidence) -> WaitFinding:
+    holders, waiting = standoff.holders, standoff.waiting
+    seen = bool(holders and holders.processes)
+    if standoff.kind == "mismatch":
+        found = MISMATCH
+    elif standoff.kind == "absent" and (seen or standoff.source != "log"):
+        found = "rank-stuck"
+    else:
+        found = TIMEOUT if evidence.timed_out else "waiting-in-collective"
+    chain = links.waiting_links(standoff)
+    if holders and waiting:
+        chain.append(links.holder_link(standoff, holders))
+    finding = WaitFinding(
+        found,
+        "high" if found == TIMEOUT else standoff.confidence,
+        _lines(party.line for party in (holders, *reversed(waiting[-links.MOST_PARTIES :])) if party),
+        title=_standoff_title(standoff) if found != TIMEOUT else None,
+        culprit=_culprit(holders, standoff.reason),
+        waits=tuple(chain),
+        remarks=(*standoff.remarks, *_standoff_remarks(standoff)),
+        details=_details(standoff, holders.processes if holders else ()),
+        waiting=tuple(sorted(rank for party in waiting for rank in party.ranks)),
+        waiters=max(sum(party.size for party in waiting), 1),
+        hung=standoff.source != "log" or evidence.timed_out,
+    )
+    if holders and holders.frames and (seen or standoff.kind == "mismatch"):
+        return _placed(finding, holders)
+    shown = next((party for party in reversed(waiting) if party.frames), None)
+    whose = "one of the ranks that disagree" if standoff.kind == "mismatch" else "a rank that waited"
+    return _placed(finding, shown)._replace(frame_of=whose) if shown else finding
+
+
+def _placed(finding: WaitFinding, party: Party) -> WaitFinding:
+    frames = tuple(frame for frame in party.frames if frame.user)
+    return finding._replace(
+        stack=party.processes[0].stack if party.processes else None,
+        frame=(frames or party.frames or (None,))[-1],
+        user_frames=frames,
+    )
+
+
+def _lines(lines: Iterable[Line | None]) -> tuple[Line, ...]:
+    return tuple(dict.fromkeys(line for line in lines if line))
+
+
+def _culprit(holders: Party | None, reason: str) -> Culprit:
+    if holders is None:
+        return Culprit(None, reason)
+    if holders.size > 1:
+        hosts = {one.writer.host for one in holders.processes}
+        return Culprit(None, f"{name_of(holders)}: {reason}", hosts.pop() if len(hosts) == 1 else None)
+    writer = holders.processes[0].writer if holders.processes else None
+    rank = holders.ranks[0] if holders.ranks else None
+    reason += "" if holders.ranks else "; the dump does not give its rank"
+    return Culprit(rank, reason, writer.host if writer else None, writer.pid if writer else None)
+
+
+def _standoff_title(standoff: Standoff) -> str | None:
+    holders = standoff.holders
+    if holders is None or not standoff.waiting:
+        return None
+    who = capitalized(name_of(holders))
+    if standoff.kind == "mismatch":
+        theirs = standoff.waiting[0].operation
+        if theirs == holders.operation:
+            return f"{who} ran {theirs} differently from the other ranks"
+        return f"{who} ran {holders.operation} where the other ranks ran {theirs}"
+    frame = user_frame(holders.frames) if holders.processes else None
+    stuck = f"is stuck in {frame.function}" if frame and frame.function != "<module>" else "is stuck"
+    does = _HOLDER_TITLES.get(standoff.case, stuck) if not holders.processes or standoff.case == "frozen" else stuck
+    rest = "the other ranks wait" if sum(party.size for party in standoff.waiting) > 1 else "another rank waits"
+    return f"{who} {links.agreeing(does, holders.size)}, and {rest} for {'it' if holders.size == 1 else 'them'}"
+
+
+def _standoff_remarks(standoff: Standoff) -> Iterable[str]:
+    holders = standoff.holders
+    if standoff.kind == "mismatch" and standoff.waiting and standoff.case != "cycle":
+        parties = [party for party in (*standoff.waiting, holders) if party][: links.MOST_PARTIES]
+        ran = (f"{name_of(party)} ran {party.operation}{_with(party)}" for party in parties)
+        yield f"At the same point, {'; '.join(ran)}."
+    elif holders and standoff.case == "never-entered" and not holders.processes:
+        last, awaited = user_frame(holders.frames), user_frame(standoff.waiting[-1].frames)
+        if last and awaited:
+            again = " the next time round" if last == awaited else ""
+            yield (
+                f"{capitalized(name_of(holders))} got past {place(last)}, and did not reach the"
+                f" collective at {place(awaited)}{again}."
+            )
+    if standoff.waiting and standoff.waiting[0].operation is None and standoff.source == "stacks" and holders:
+        yield "The other ranks spin at one line, as ranks do whose GPU is held up by a collective."
+
+
+def _with(party: Party) -> str:
+    frame = user_frame(party.frames)
+    return (f" ({party.detail})" if party.detail else "") + (f" at {place(frame)}" if frame else "")
+
+
+def _details(standoff: Standoff | None, ends: Sequence[Seen]) -> dict[str, str]:
+    """What the advice depends on: the case, what the input holds, and whom to look at."""
+    details = {"case": standoff.case, "source": standoff.source} if standoff else {}
+    if standoff and standoff.holders and len(standoff.holders.ranks) == 1:
+        details["rank"] = str(standoff.holders.ranks[0])
+    if ends:
+        end = ends[0]
+        details["samples"] = "several" if end.unmoved else "one" if end.sampled else "none"
+        details["stands"] = "frozen" if end.frozen else "computing" if end.computing else end.shape or ""
+        details["stands"] = "disk" if end.sample and end.sample.state == "disk-sleep" else details["stands"]
+        details["pid"] = str(end.writer.pid or "")
+        details["stack"] = "yes" if end.stack else ""
+    return {name: value for name, value in details.items() if value}
+
+
+def of_fit(fit: Fit, standoff: Standoff | None, evidence: WaitEvidence, alike: Sequence[Seen] = ()) -> WaitFinding:
+    """With a standoff, the consumer is the rank that the others wait for. `alike` are all consumers that wait so."""
+    consumer, ends = fit.consumer, fit.stuck or fit.workers
+    lines = [standing_line(consumer), standing_line(consumer, in_user_code=False)] if consumer else []
+    lines += [evidence.stall_line] if evidence.stall_line else []
+    end_lines = [standing_line(one, bool(fit.stuck)) for one in ends[:1]]
+    described = fit.signature.analysis == "workers"
+    remarks, counts = describe_workers(fit, evidence) if described else ((), {})
+    details = _details(standoff, ends or ([consumer] if consumer else []))
+    details |= counts | ({"consumer": consumer.rank_shape} if consumer and consumer.rank_shape else {})
+    finding = WaitFinding(
+        fit.signature.id,
+        fit.confidence,
+        _lines([*end_lines, *lines] if fit.stuck else [*lines, *end_lines]),
+        waits=tuple(links.consumer_links(fit, is_rank=standoff is not None)),
+        remarks=remarks,
+        details=details,
+        waiters=max(len(alike), 1),
+    )
+    placed = fit.stuck[0] if fit.stuck and fit.stuck[0].frames else consumer or ends[0]
+    finding = _placed(finding, party_of([placed]))
+    if fit.stuck and placed is consumer:
+        finding = finding._replace(frame_of="the process that waited")
+    worker = fit.stuck[0].writer if len(fit.stuck) == 1 else None
+    if standoff and standoff.holders:
+        culprit = _culprit(standoff.holders, "the other ranks wait for it, and it waits for its workers")
+        return finding._replace(
+            confidence=_weaker(fit.confidence, standoff.confidence, fit),
+            evidence=_lines([*finding.evidence, standoff.waiting[-1].line]),
+            title=_chain_title(fit, standoff.holders),
+            culprit=culprit._replace(pid=worker.pid) if worker and worker.pid else culprit,
+            waits=(*links.waiting_links(standoff), *finding.waits),
+            waiting=tuple(sorted(rank for party in standoff.waiting for rank in party.ranks)),
+            waiters=sum(party.size for party in standoff.waiting),
+        )
+    ranks = tuple(sorted({one.writer.rank for one in alike if one.writer.rank is not None}))
+    rank = ranks[0] if len(ranks) == 1 and fit.stuck else None
+    if worker and (worker.pid or rank is not None):
+        finding = finding._replace(culprit=Culprit(rank, "this worker holds the job", worker.host, worker.pid))
+    frozen = any(one.frozen for one in fit.stuck)
+    return finding._replace(
+        waiting=ranks, title="The main process waits for a worker that is frozen" if frozen else None
+    )
+
+
+def _weaker(of_workers: Confidence, of_ranks: Confidence, fit: Fit) -> Confidence:
+    if any(one.frozen for one in fit.stuck):
+        return of_workers
+    return min(of_workers, of_ranks, key=CONFIDENCE_ORDER.__getitem__)
+
+
+def _chain_title(fit: Fit, holders: Party) -> str:
+    who = name_of(holders)
+    loads = fit.consumer is not None and fit.consumer.rank_shape == "waits-for-batch"
+    if fit.stuck and holders.size == 1:
+        worker = "loader worker" if loads else "worker"
+        state = "frozen" if fit.stuck[0].frozen else "stuck"
+        whose = f"{who}'s {worker}" if holders.ranks else f"a {worker} of {who}"
+        return f"{capitalized(whose)} is {state}, and the whole job waits for it"
+    awaited = "a batch" if loads else "its workers" if holders.size == 1 else "their workers"
+    lost = " that no worker is making" if loads and fit.workers and not fit.stuck else ""
+    waits = links.agreeing(f"waits for {awaited}{lost}", holders.size)
+    return f"{capitalized(who)} {waits}, and the other ranks wait for {'it' if holders.size == 1 else 'them'}"
+
+
+def describe_workers(fit: Fit, evidence: WaitEvidence) -> tuple[tuple[str, ...], dict[str, str]]:
+    shapes = Counter(one.shape for one in fit.workers)
+    names = {header.name for header in evidence.announced if header.role == "worker"}
+    remarks = []
+    if fit.consumer is None:
+        remarks.append("The main process printed no stack, so the log does not prove that it was waiting.")
+    if shapes["queue-lock"] and not shapes["queue-read"]:
+        remarks.append(
+            "No holder of the queue's lock printed a stack: it died with the lock, or its output is missing."
+        )
+    if len(names) > len(fit.workers):
+        seen = f"{len(fit.workers):,}" if fit.workers else "none"
+        remarks.append(f"{plural(len(names), 'worker')} announced, and {seen} seen with a stack.")
+    if gaps := _gaps(names):
+        remarks.append(
+            f"Missing from the workers' numbering: {number_ranges(gaps)}. A dead or frozen one prints nothing."
+        )
+    return tuple(remarks), {"workers_announced": str(len(names)), "workers_seen": str(len(fit.workers))}
+
+
+def _gaps(names: set[str]) -> set[int]:
+    stems = {name: name.rstrip("0123456789") for name in names}
+    numbered = {name: stem for name, stem in stems.items() if stem and 0 < len(name) - len(stem) < 10}
+    numbers = {int(name.removeprefix(stem)) for name, stem in numbered.items()}
+    if len(set(numbered.values())) != 1 or max(numbers) - min(numbers) > _MOST_WORKER_NUMBERS:
+        return set()
+    return set(range(min(numbers), max(numbers))) - numbers
+
+
+def of_lone(processes: Sequence[Seen], confidence: Confidence) -> WaitFinding:
+    """Processes that stand still at one place, and wait for no other that the dump shows."""
+    party, first = party_of(processes), processes[0]
+    who = name_of(party, "process")
+    frame = user_frame(party.frames)
+    does = "is frozen" if first.frozen else f"stands still in {frame.function}" if frame else "stands still"
+    finding = WaitFinding(
+        "process-stuck",
+        confidence,
+        _lines([party.line, standing_line(first, in_user_code=False)]),
+        title=f"{capitalized(who)} {links.agreeing(does, party.size)}",
+        culprit=Culprit(
+            party.ranks[0] if party.ranks else None, "it alone stands still", first.writer.host, first.writer.pid
+        )
+        if party.size == 1 and first.writer.pid
+        else None,
+        waits=(links.standing_link(party, who),),
+        details=_details(None, processes),
+        waiters=party.size,
+    )
+    return _placed(finding, party)

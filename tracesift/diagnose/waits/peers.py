@@ -1,0 +1,217 @@
+"""Compares the ranks' stacks, to find the one that stands elsewhere."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from tracesift.diagnose.waits.evidence import WaitEvidence
+from tracesift.diagnose.waits.seen import Seen, standing_line
+from tracesift.diagnose.waits.standoff import Party, Standoff, grouped, mismatch
+from tracesift.diagnose.waits.threads import HELPERS, IN_COLLECTIVE, MAY_WAIT_FOR_RANKS, ON_LOCK, WAITS_FOR_WORKERS
+from tracesift.model.signature import Confidence
+from tracesift.model.stacks import Frame
+from tracesift.text.english import ranks_phrase
+
+_OPERATIONS = {"in-backward": "backward", "waits-for-gpu": "a GPU synchronization"}
+_TRANSFERS = ("send", "recv", "batch_isend_irecv")
+
+
+def compare_stacks(processes: Sequence[Seen], evidence: WaitEvidence) -> Standoff | None:
+    stalled = bool(evidence.stall_seconds) or evidence.timed_out
+    candidates = [one for one in processes if one.rank_shape not in HELPERS]
+    waiters = [one for one in candidates if _waits(one, stalled)] or _stand_together(candidates, stalled)
+    if not waiters:
+        return None
+    others = _peers(waiters, candidates)
+    if any(one.moved for one in waiters):
+        return None
+    parties = _parties(waiters)
+    proven = stalled or all(one.unmoved for one in waiters)
+    if others:
+        return _absent(parties, others, evidence, stalled, proven)
+    if gone := _gone(processes, evidence):
+        reason = "its launcher is running, and it is not"
+        return Standoff("absent", parties, Party(gone), reason, "gone", "high" if proven else "medium")
+    ranks = {one.writer.rank for one in waiters}
+    size = _stated_size(waiters, evidence) or max(rank or 0 for rank in ranks) + 1
+    unseen = [rank for rank in range(size) if rank not in ranks] if None not in ranks else []
+    if not unseen and _disagree(parties, proven):
+        return mismatch(parties, "stacks", sure=proven and len({party.operation for party in parties}) > 1)
+    return _only_waiting(parties, unseen, evidence, proven)
+
+
+def _waits(process: Seen, stalled: bool) -> bool:
+    if process.frozen:
+        return False
+    if process.blocked_on_ranks or process.rank_shape == IN_COLLECTIVE:
+        return True
+    if process.rank_shape == "in-backward":
+        return not process.computing or stalled
+    return process.rank_shape in MAY_WAIT_FOR_RANKS
+
+
+def _stand_together(processes: Sequence[Seen], stalled: bool) -> list[Seen]:
+    """NCCL returns at once, so ranks wait at the next line that needs the GPU's result, and spin there."""
+    ranks = [
+        one for one in processes if one.role != "worker" and one.frames and one.rank_shape in ("working", "on-lock")
+    ]
+    groups = grouped((one.place, one) for one in ranks if not one.frozen)
+    crowd = groups[0][1] if groups else []
+    others = _peers(crowd, processes) if len(crowd) > 1 else []
+    still = all(one.sampled and (stalled or one.unmoved) and one.computing for one in crowd)
+    held = all(not one.computing and not one.moved for one in others)
+    return crowd if still and held and 0 < len(others) < len(crowd) else []
+
+
+def _peers(waiters: Sequence[Seen], processes: Sequence[Seen]) -> list[Seen]:
+    """The other ranks: they run the waiters' program, and are neither their workers nor their launcher."""
+    waiting = set(waiters)
+    spawned = all(one.role == "worker" for one in waiters)
+    entries = {_entry(one) for one in waiters}
+    functions = {frame.function for one in waiters for frame in one.user_frames}
+    files = {_file_name(frame) for one in waiters for frame in one.user_frames}
+    parents = {(one.writer.host, one.parent) for one in waiters if one.parent}
+    pids = {(one.writer.host, one.writer.pid) for one in processes if one.writer.rank is not None}
+
+    def is_peer(one: Seen) -> bool:
+        launched_them = (one.writer.host, one.writer.pid) in parents
+        if one.role == "worker" or spawned:
+            sibling = not one.parent or not parents or (one.writer.host, one.parent) in parents
+            return spawned and one.role == "worker" and sibling and (_entry(one) in entries or not one.frames)
+        if launched_them and not any(_file_name(frame) in files for frame in one.user_frames):
+            return False
+        if launched_them and one.shape == "joins-workers":
+            return False
+        if one.writer.rank is not None and not launched_them and (one.writer.host, one.parent) not in pids:
+            return True
+        shared = any(frame.function in functions and _file_name(frame) in files for frame in one.user_frames)
+        return shared or _entry(one) in entries
+
+    return [one for one in processes if one not in waiting and is_peer(one)]
+
+
+def _entry(process: Seen) -> tuple[str, str] | None:
+    frames = process.user_frames or process.frames
+    return (_file_name(frames[0]), frames[0].function) if frames else None
+
+
+def _file_name(frame: Frame) -> str:
+    return frame.file.replace("\\", "/").rpartition("/")[2]
+
+
+def _parties(waiters: Sequence[Seen]) -> tuple[Party, ...]:
+    groups = grouped(((_operation(one), one.place[1:]), one) for one in waiters)
+    return tuple(party_of(members)._replace(operation=operation) for (operation, _), members in groups)
+
+
+def party_of(processes: Sequence[Seen]) -> Party:
+    """Processes that share a rank have only inherited its variable."""
+    ranks = Counter(one.writer.rank for one in processes if one.writer.rank is not None)
+    known = tuple(sorted(ranks)) if len(ranks) == ranks.total() else ()
+    return Party(known, tuple(processes), frames=processes[0].frames, line=standing_line(processes[0]))
+
+
+def _operation(process: Seen) -> str | None:
+    if process.rank_shape == IN_COLLECTIVE:
+        return operation_in(process.frames)
+    return _OPERATIONS.get(process.rank_shape or "")
+
+
+def operation_in(frames: Sequence[Frame]) -> str | None:
+    """The outermost call into torch.distributed, or else the innermost function."""
+    called = (frame for frame in frames if frame.file.endswith("distributed_c10d.py") and frame.function != "wrapper")
+    frame = next(called, frames[-1] if frames else None)
+    return frame.function.strip("_") if frame and not frame.user else None
+
+
+def _absent(
+    parties: tuple[Party, ...], others: Sequence[Seen], evidence: WaitEvidence, stalled: bool, proven: bool
+) -> Standoff | None:
+    waiters = [one for party in parties for one in party.processes]
+    holders = _holders(others)
+    if not holders:
+        return Standoff("slow", parties, party_of(others)) if len(waiters) >= len(others) else None
+    party = party_of(holders)
+    frozen = any(one.frozen for one in holders)
+    if not (proven or frozen) and len(others) > len(waiters):
+        return None
+    # Steps that take as long as the samples are apart show every rank at its old place, but each has woken meanwhile.
+    cycling = all(one.woke for one in waiters) and any(
+        one.woke and one.shape not in WAITS_FOR_WORKERS for one in holders
+    )
+    if not stalled and any(one.computing for one in holders) and (cycling or not proven):
+        return Standoff("slow", parties, party)
+    # A Ctrl-C finds the ranks of a healthy job anywhere, but hardly one in a sleep or a lock and all others waiting.
+    blocked = all(one.sampled or one.shape in (*ON_LOCK, "in-blocking-call") for one in holders)
+    stopped_anywhere = not blocked and not evidence.said_to_hang
+    confidence: Confidence
+    if not stalled and (cycling or stopped_anywhere):
+        confidence = "low"
+    elif frozen or (proven and all(is_held(one, stalled) for one in holders) and parties[0].operation):
+        confidence = "high"
+    else:
+        confidence = "medium"
+    alone = "it alone" if party.size == 1 else "each of them"
+    reason = f"{alone} is frozen" if frozen else f"{alone} stands outside the collective"
+    return Standoff("absent", parties, party, reason, "frozen" if frozen else "stack", confidence)
+
+
+def _holders(others: Sequence[Seen]) -> list[Seen]:
+    frozen = [one for one in others if one.frozen]
+    return frozen or [one for one in others if not one.moved]
+
+
+def is_held(process: Seen, stalled: bool) -> bool:
+    """Whether it is surely stuck. A read, a sleep or a computation may just outlast a few seconds."""
+    if process.stack is None or process.computing:
+        return process.frozen
+    brief = process.seconds is not None and process.seconds < 30 and process.shape in ("working", "in-blocking-call")
+    return stalled or process.frozen or (process.unmoved and not brief)
+
+
+def _gone(processes: Sequence[Seen], evidence: WaitEvidence) -> tuple[int, ...]:
+    """Ranks that a captured launcher had started, and that are no longer among its children."""
+    captured = [process for dump in evidence.dumps for process in dump.processes]
+    launchers = {(one.writer.host, one.writer.pid) for one in processes if one.shape == "helper"}
+    blocks = {
+        (writer.rank - writer.local_rank, process.local_world_size)
+        for process in captured
+        if (writer := process.writer).rank is not None
+        and writer.local_rank is not None
+        and process.local_world_size
+        and (writer.host, process.sample.parent) in launchers
+    }
+    expected = {rank for first, count in blocks for rank in range(first, first + count)}
+    return tuple(sorted(expected - {process.writer.rank for process in captured}))
+
+
+def _disagree(parties: Sequence[Party], proven: bool) -> bool:
+    """Ranks pass through different collectives all the time, and a send pairs with a receive."""
+    operations = {party.operation for party in parties}
+    if len(parties) < 2 or None in operations:
+        return False
+    if any(operation and operation.startswith(_TRANSFERS) for operation in operations):
+        return proven and len(operations) == 1
+    certain = all(one.rank_shape == IN_COLLECTIVE and one.sampled for party in parties for one in party.processes)
+    return (proven and _OPERATIONS["waits-for-gpu"] not in operations) or (certain and len(operations) > 1)
+
+
+def _only_waiting(
+    parties: tuple[Party, ...], unseen: Sequence[int], evidence: WaitEvidence, proven: bool
+) -> Standoff | None:
+    waiters = [one for party in parties for one in party.processes]
+    certain = any(one.rank_shape == IN_COLLECTIVE or one.blocked_on_ranks for one in waiters)
+    still = proven and (bool(evidence.stall_seconds) or evidence.timed_out or not all(one.woke for one in waiters))
+    distributed = len(waiters) > 1 or bool(unseen)
+    if not certain and not (distributed and (still or (unseen and waiters[0].sampled))):
+        return None
+    confidence: Confidence = "medium" if still or evidence.said_to_hang else "low"
+    if unseen:
+        reason = f"every stack is of a rank that waits; there is none of {ranks_phrase(unseen)}"
+    else:
+        reason = "every stack is of a rank that waits"
+    complete = len(parties) == 1 and not unseen and len(waiters) == _stated_size(waiters, evidence)
+    return Standoff("waiting", parties, None, reason, "all-waiting" if complete else "", confidence)
+
+
+def _stated_size(waiters: Sequence[Seen], evidence: WaitEvidence) -> int | None:
+    return evidence.world_size or (waiters[0].sample.world_size if waiters[0].sample else None)

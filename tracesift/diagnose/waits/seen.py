@@ -1,0 +1,238 @@
+"""One record for each process whose stack shows where it stood, however often it was sampled."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from tracesift.diagnose.waits.evidence import TIMEOUT, WaitEvidence
+from tracesift.diagnose.waits.threads import AT_WORK, python_frames, shape_as, working_thread
+from tracesift.model.dumps import SampledProcess
+from tracesift.model.log import Line, Writer
+from tracesift.model.stacks import Frame, Role, Sample, Stack
+from tracesift.signatures.shapes import ShapeMatcher
+
+_BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
+_FROZEN = ("stopped", "tracing-stop")
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Seen:
+    """A process, by the newest stack of its working thread."""
+
+    writer: Writer
+    line: Line  # its stack's first
+    stack: Stack | None = None  # None if it could not be read
+    frames: tuple[Frame, ...] = ()  # its own, in Python
+    role: Role = "main"
+    shape: str | None = None
+    rank_shape: str | None = None  # its shape if it is a rank, as a child of `mp.spawn` is
+    says: str = ""
+    sample: Sample | None = None
+    samples: int = 1  # in a row at this place
+    seconds: float | None = None  # between the first and the last of them
+    moved: bool = False
+    computing: bool = False  # on a CPU, which a wait for the GPU is too
+    woke: bool = False  # between samples, so it polls, or has come round to the same line
+    blocked_on_ranks: bool = False  # its own error says so
+
+    @property
+    def unmoved(self) -> bool:
+        return self.samples > 1
+
+    @property
+    def frozen(self) -> bool:
+        return self.sample is not None and self.sample.state in _FROZEN
+
+    @property
+    def parent(self) -> int | None:
+        return self.sample.parent if self.sample else None
+
+    @property
+    def sampled(self) -> bool:
+        return self.stack is None or self.stack.fate == "snapshot"
+
+    @property
+    def user_frames(self) -> tuple[Frame, ...]:
+        return tuple(frame for frame in self.frames if frame.user)
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        return _place(self.rank_shape, self.frames)
+
+
+def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
+    """A timeout's traceback says most about a rank, then a dump, then the traceback of a Ctrl-C."""
+    looks: dict[object, list[tuple[Stack, Role]]] = defaultdict(list)
+    for threads in _dumped_threads(evidence):
+        main = next((stack for stack in threads if stack.role != "thread"), threads[0])
+        role = "main" if main.role == "thread" else main.role
+        looks[_identity(main)].append((working_thread(threads, shapes), role))
+    sampled = [_sampled(stacks, shapes) for stacks in looks.values()]
+    sampled += _unread(evidence, {(one.writer.host, one.writer.pid) for one in sampled})
+    timed_out, interrupted = _raised(evidence, shapes)
+    kept: list[Seen] = []
+    for source in (timed_out, sampled, interrupted):
+        known = {one.writer.rank for one in kept if one.role != "worker"} - {None}
+        kept += [one for one in source if one.role == "worker" or one.writer.rank not in known]
+    return kept
+
+
+def _dumped_threads(evidence: WaitEvidence) -> list[list[Stack]]:
+    by_dump: dict[object, list[Stack]] = defaultdict(list)
+    for index, stack in enumerate(evidence.stacks):
+        if stack.fate == "snapshot" and stack.frames and _shows_waiting(stack, evidence):
+            by_dump[stack.process if stack.sample and stack.process >= 0 else (index,)].append(stack)
+    return [threads for threads in by_dump.values() if threads[0].sample or threads[0].role != "thread"]
+
+
+def _shows_waiting(stack: Stack, evidence: WaitEvidence) -> bool:
+    """A dump that comes with a crash shows where threads happened to be, not where they were stuck."""
+    if stack.origin or stack.message or stack.role == "launcher":
+        return False
+    if stack.sample and stack.sample.tool != "faulthandler":
+        return True
+    first, progress = stack.lines[0], evidence.last_progress
+    went_on = progress is not None and progress.source == first.source and progress.position > first.position
+    return not evidence.crashed and not (went_on and not evidence.stall_seconds and not evidence.timed_out)
+
+
+def _identity(main: Stack) -> object:
+    """Without a pid, the address of the main thread tells processes apart; a forked worker has its parent's."""
+    writer = main.writers[0]
+    if main.sample and writer.pid is not None and main.sample.tool != "faulthandler":
+        return writer.host, writer.rank, writer.pid
+    if main.sample and main.sample.thread and main.role != "worker":
+        return writer.key, main.sample.thread
+    return main.lines[0].position
+
+
+def _sampled(looks: list[tuple[Stack, Role]], shapes: ShapeMatcher) -> Seen:
+    looks.sort(key=lambda look: (look[0].sample and look[0].sample.taken) or 0)
+    newest, role = looks[-1]
+
+    def place(stack: Stack) -> object:
+        shape = shape_as(stack, role, shapes)
+        return _place(shape.name if shape else None, python_frames(stack))
+
+    here = place(newest)
+    same = list(takewhile(lambda stack: place(stack) == here, (stack for stack, _ in reversed(looks))))
+    samples = [stack.sample for stack in reversed(same) if stack.sample]
+    seconds, computing, woke = _activity(samples, of_main_thread=newest.role != "thread")
+    return _seen(newest, role, shapes, len(same), seconds, len(same) == 1 < len(looks), computing, woke)
+
+
+def _activity(samples: Sequence[Sample], of_main_thread: bool) -> tuple[float | None, bool, bool]:
+    if not samples:
+        return None, False, False
+    first, last = samples[0], samples[-1]
+    seconds = (last.taken or 0) - (first.taken or 0) if first.taken and last.taken else 0
+    used = (last.cpu_seconds or 0) - (first.cpu_seconds or 0)
+    counted = of_main_thread and first.wakeups is not None and last.wakeups is not None
+    woke = counted and first.wakeups != last.wakeups
+    # CPU time is the whole process's: it is not this thread's if that never woke.
+    used_cpu = seconds > 0 and used >= _BUSY_SHARE * seconds and (woke or not counted)
+    return seconds if seconds > 0 else None, all(sample.active for sample in samples) or used_cpu, woke
+
+
+def _seen(
+    stack: Stack,
+    role: Role,
+    shapes: ShapeMatcher,
+    samples: int = 1,
+    seconds: float | None = None,
+    moved: bool = False,
+    computing: bool = False,
+    woke: bool = False,
+    blocked_on_ranks: bool = False,
+) -> Seen:
+    shape = shape_as(stack, role, shapes)
+    as_rank = shape_as(stack, "rank", shapes) if role == "worker" else shape
+    frozen = stack.sample is not None and stack.sample.state in _FROZEN
+    return Seen(
+        stack.writers[0] if stack.writers else stack.lines[0].writer,
+        stack.lines[0],
+        stack,
+        python_frames(stack),
+        role,
+        shape.name if shape else None,
+        as_rank.name if as_rank else None,
+        shape.says if shape else "",
+        stack.sample,
+        samples,
+        seconds,
+        moved and not frozen,
+        computing and not frozen,
+        woke and not frozen,
+        blocked_on_ranks,
+    )
+
+
+def _place(shape: str | None, frames: Sequence[Frame]) -> tuple[object, ...]:
+    """A wait that polls moves among its library's frames. Tools shorten paths differently."""
+    counted = frames if shape is None or shape in AT_WORK else [frame for frame in frames if frame.user]
+    waits = None if shape in (*AT_WORK, "on-lock") else shape  # only some tools see that a line waits for a lock
+    return waits, *((frame.file.replace("\\", "/").rpartition("/")[2], frame.line) for frame in counted)
+
+
+def _unread(evidence: WaitEvidence, read: set[tuple[str | None, int | None]]) -> Iterator[Seen]:
+    """Processes of a capture that gave no stack. One counts only if it is frozen, or is all that shows a rank."""
+    newest: dict[object, tuple[str, SampledProcess]] = {
+        (process.writer.host, process.writer.pid): (dump.source, process)
+        for dump in evidence.dumps
+        for process in dump.processes
+    }
+    ranks = {process.writer.rank for key, (_, process) in newest.items() if key in read} | {None}
+    for key, (source, process) in newest.items():
+        sample, writer = process.sample, process.writer
+        if key not in read and (sample.state in _FROZEN or writer.rank not in ranks):
+            line = Line(source, 1, f"Process {writer.pid}: {sample.state}, and no stack could be read", -1, writer)
+            role: Role = "worker" if writer.rank in ranks else "rank"
+            ranks.add(writer.rank)
+            yield Seen(writer, line, role=role, shape="working", says="could not be read", sample=sample)
+
+
+def _raised(evidence: WaitEvidence, shapes: ShapeMatcher) -> tuple[list[Seen], list[Seen]]:
+    """The processes that an error of a collective stopped, and those that a Ctrl-C did."""
+    complaints = [complaint for complaint in evidence.complaints if complaint.stack and complaint.stack.frames]
+    held_up = {complaint.stack.process for complaint in complaints if complaint.stack} - {-1}
+    timed_out: dict[object, Seen] = {}
+    for complaint in sorted(complaints, key=lambda complaint: complaint.id != TIMEOUT) if evidence.timed_out else ():
+        stack = complaint.stack
+        if (
+            stack
+            and stack.language == "python"
+            and stack.fate not in ("relay", "snapshot")
+            and stack.role != "launcher"
+        ):
+            key: object = stack.ranks or (stack.process, "unranked")
+            timed_out.setdefault(key, _seen(stack, stack.role, shapes, blocked_on_ranks=True))
+    cut_off_counts = evidence.interrupted or evidence.said_to_hang
+    interrupted: dict[object, Seen] = {}
+    for index, stack in enumerate(evidence.stacks):
+        # A later link of the chain shows only the clean-up that the Ctrl-C set off.
+        key = index if stack.process < 0 else (stack.process,)
+        stopped = _was_interrupted(stack) or (cut_off_counts and stack.lacks_end)
+        if stopped and stack.frames and key not in interrupted and stack.role not in ("launcher", "thread"):
+            interrupted[key] = _seen(stack, stack.role, shapes, blocked_on_ranks=stack.process in held_up)
+    in_earnest = [one for one in interrupted.values() if one.role == "worker" or not _is_ignored(one)]
+    has_lead = any(one.role != "worker" for one in in_earnest)
+    return list(timed_out.values()), in_earnest if has_lead else list(interrupted.values())
+
+
+def _is_ignored(process: Seen) -> bool:
+    return process.stack is not None and process.stack.fate == "ignored"
+
+
+def _was_interrupted(stack: Stack) -> bool:
+    return stack.exception == "KeyboardInterrupt" or (stack.language == "lua" and "interrupted!" in stack.message)
+
+
+def standing_line(process: Seen, in_user_code: bool = True) -> Line:
+    """The line that prints the innermost of the user's frames, or else the innermost frame."""
+    if process.stack is None:
+        return process.line
+    frame = ((in_user_code and process.user_frames) or process.frames)[-1]
+    name = frame.file.replace("\\", "/").rpartition("/")[2]
+    lines = [line for line in process.stack.lines if name in line.text and str(frame.line or "") in line.text]
+    return lines[0 if process.sample else -1] if lines else process.line
