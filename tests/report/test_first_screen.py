@@ -86,7 +86,7 @@ def test_trials_keep_their_labels_and_a_finished_one_says_so(read):
 def test_many_like_runs_share_a_line():
     runs = [incident(start=10 * n, same_as=0 if n else None) for n in range(500)]
     text = render_text(report(*runs, headline=499, relation="attempts"))
-    assert "1-499  failed  It broke (499 runs, from line 4)" in text
+    assert "1-499  failed  Like run 500 (499 runs, from line 4)" in text
     assert len(text.splitlines()) < 20
 
 

@@ -30,7 +30,7 @@ class RunRow(NamedTuple):
 
     entries: list[Entry]  # several only in a long list, where runs that ended alike share a line
     fixes: list[tuple[Finding, Advice]]  # for failures that stand nowhere above
-    is_new: bool  # neither the headline nor a row above failed like this
+    like: Entry | None  # the headline, or a run listed above, that failed in the same way
 
 
 def entries(report: Report) -> list[Entry]:
@@ -94,7 +94,7 @@ def run_rows(report: Report, most: int | None) -> tuple[list[RunRow], int]:
         groups.setdefault(-entry.number if alone else alike, []).append(entry)
     kept = sorted(groups.values(), key=lambda group: not group[0].leads)[:most]
     advised = {one.id or one.title for entry in listed if entry.leads for one in entry.incident.findings}
-    told = {entry.pattern for entry in listed if entry.leads}
+    told = {entry.pattern: entry for entry in listed if entry.leads}
     rows = []
     for group in sorted(kept, key=lambda group: group[0].number):
         fixes = []
@@ -104,8 +104,8 @@ def run_rows(report: Report, most: int | None) -> tuple[list[RunRow], int]:
             if fix and finding.standing in ("cause", "independent") and name not in advised:
                 advised.add(name)
                 fixes.append((finding, fix))
-        rows.append(RunRow(group, fixes, is_new=group[0].pattern not in told))
-        told.add(group[0].pattern)
+        first = told.setdefault(group[0].pattern, group[0])
+        rows.append(RunRow(group, fixes, like=None if first is group[0] else first))
     return rows, len(listed) - sum(map(len, kept))
 
 

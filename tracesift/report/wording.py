@@ -182,8 +182,11 @@ def run_numbers(row: RunRow) -> str:
 
 
 def run_title(entry: Entry) -> str:
-    label = f"{quoted(entry.incident.label, 40)}: " if entry.incident.label else ""
-    return label + title(entry.incident)
+    return _run_label(entry) + title(entry.incident)
+
+
+def _run_label(entry: Entry) -> str:
+    return f"{quoted(entry.incident.label, 40)}: " if entry.incident.label else ""
 
 
 def run_line(row: RunRow, where: Locator) -> tuple[str, str]:
@@ -194,9 +197,12 @@ def run_line(row: RunRow, where: Locator) -> tuple[str, str]:
         about = [plural(len(row.entries), "run"), *([f"from {where.line(line)}"] if line else [])]
     else:
         about = ["shown above"] * entry.leads + ([where.line(line)] if line else [])
-    if incident.cause and incident.cause.id and row.is_new:
+    if incident.cause and incident.cause.id and not entry.leads and not row.like:
         about.insert(0, f"`{incident.cause.id}`")
-    return title(incident) if len(row.entries) > 1 else run_title(entry), ", ".join(about)
+    what = (
+        f"Like run {row.like.number:,}" if row.like and row.like.incident.title == incident.title else title(incident)
+    )
+    return (_run_label(entry) if len(row.entries) == 1 else "") + what, ", ".join(about)
 
 
 def fix_line(row: RunRow, finding: Finding, text: str) -> str:
