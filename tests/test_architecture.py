@@ -19,10 +19,23 @@ MAY_IMPORT = {
     "pool": set(),
     "api": {"read", "parse", "job", "signatures", "diagnose"},
     "authoring": {"api", "read", "signatures"},
+    "catalogue": {"api", "clean", "read", "signatures"},
     "bot": {"api", "clean", "read", "report", "signatures"},
     "triage": {"api", "clean", "pool", "read", "report", "signatures"},
-    "web": {"api", "clean", "pool", "read", "report", "signatures", "bot"},
-    "cli": {"api", "clean", "capture", "read", "report", "signatures", "authoring", "bot", "triage", "web"},
+    "web": {"api", "catalogue", "clean", "pool", "read", "report", "signatures", "bot"},
+    "cli": {
+        "api",
+        "clean",
+        "capture",
+        "read",
+        "report",
+        "signatures",
+        "authoring",
+        "catalogue",
+        "bot",
+        "triage",
+        "web",
+    },
 }
 
 

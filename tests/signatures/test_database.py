@@ -5,7 +5,7 @@ from support.job_logs import OOM, ROOT, traceback
 
 import tracesift
 from tracesift.authoring.check import check_folder
-from tracesift.report.catalogue import render_catalogue
+from tracesift.catalogue.markdown import render_catalogue
 from tracesift.signatures import load_database
 from tracesift.signatures.folders import read_folder
 

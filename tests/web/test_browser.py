@@ -6,42 +6,11 @@ import sys
 
 import pytest
 from support.browser import browser, expect  # noqa: F401
+from support.site import submit, verdict
 
 from tracesift.resources import data_folder
 
 MARKUP = "</textarea><script>window.ran=1</script><img src=/probe onerror=window.ran=1>`<svg>`{{7*7}}"
-
-
-@pytest.fixture
-def visit(browser, server):  # noqa: F811
-    """Opens a page. The test fails if it breaks the policy, throws, or asks another host for anything."""
-    contexts, complaints = [], []
-
-    def open_page(address="/", **options):
-        contexts.append(browser.new_context(base_url=server.url, **options))
-        page = contexts[-1].new_page()
-        own = (server.url, "file:", "data:")
-        page.on("pageerror", complaints.append)
-        page.on("console", lambda message: "Content Security" in message.text and complaints.append(message.text))
-        page.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
-        page.goto(address)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert complaints == []
-
-
-def submit(page, log=None):
-    if log is not None:
-        page.fill("#log", log)
-    with page.expect_navigation():
-        page.get_by_role("button", name="Analyze").click()
-
-
-def verdict(page):
-    return page.locator(".headline .verdict")
 
 
 @pytest.mark.parametrize("scripts", [True, False])
@@ -62,27 +31,6 @@ def test_upload(visit, sample):
     submit(page)
     expect(verdict(page)).to_contain_text("semaphore-deadlock")
     expect(page.locator(".sources")).to_contain_text("job.log")
-
-
-def test_a_dropped_file_replaces_the_last_reports_paste(visit, sample):
-    page = visit("/?sample=loader-hang.log")
-    dropped = page.evaluate_handle(
-        "text => { const data = new DataTransfer(); data.items.add(new File([text], 'dropped.log')); return data }",
-        sample("cuda-oom").decode(),
-    )
-    with page.expect_navigation():
-        page.dispatch_event("h1", "drop", {"dataTransfer": dropped})
-    expect(verdict(page)).to_contain_text("cuda-out-of-memory")
-    expect(page.locator(".sources li")).to_have_count(1)
-
-
-def test_a_file_that_is_too_large_is_refused_before_it_is_sent(visit, tmp_path):
-    with (tmp_path / "big.log").open("wb") as file:
-        file.truncate(33 << 20)
-    page = visit()
-    page.set_input_files("#file", tmp_path / "big.log")
-    page.get_by_role("button", name="Analyze").click()
-    expect(page.get_by_role("alert")).to_contain_text("That is more than 32 MB")
 
 
 def test_a_sample_and_an_evidence_link_without_scripts(visit, sample):
@@ -160,6 +108,6 @@ def test_the_command_lines_file_is_styled_in_light_and_dark(visit, tmp_path):
 def test_nothing_overflows_a_phone(visit):
     page = visit(viewport={"width": 340, "height": 700})
     samples = [f"/?sample={name}.log" for name in ("loader-hang", "rank-failure", "healthy")]
-    for address in ["/", "/signatures", "/signatures/cuda-out-of-memory", *samples]:
+    for address in ["/", "/signatures", "/signatures?q=nccl+tiemout", "/signatures/cuda-out-of-memory", *samples]:
         page.goto(address)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, address

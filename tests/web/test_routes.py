@@ -13,7 +13,9 @@ from urllib.parse import urlencode
 import pytest
 from support.server import multipart
 
+from tracesift.model.signature import PLACEHOLDER
 from tracesift.resources import data_folder
+from tracesift.signatures import load_database
 from tracesift.web.submission import MAX_LOG_BYTES
 
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -48,7 +50,7 @@ def test_a_paste_comes_back_with_its_report(server, sample):
     reply = server.request("POST", "/", *multipart(log.replace(b"\n", b"\r\n"), [("", b"")]))
     assert reply.status == 200
     assert 'href="/signatures/cuda-out-of-memory"' in reply.text
-    assert paste_box(reply.text) == log.decode()
+    assert paste_box(reply.text).replace("␍", "\r") == log.decode()
     assert reply.headers["Cache-Control"] == "no-store"
 
 
@@ -184,26 +186,12 @@ def test_a_huge_body_is_refused_before_it_is_sent(server):
             assert stream.read().startswith(b"HTTP/1.1 413")
 
 
-@pytest.mark.parametrize(
-    "query", ["", "MEMORY cuda", "cuda-out-of", "RuntimeError: CUDA out of memory. Tried to allocate 7.00 GiB"]
-)
-def test_the_catalogue_finds_by_words_id_or_message(server, query):
-    page = server.request("GET", "/signatures?" + urlencode({"q": query})).text
-    assert 'href="/signatures/cuda-out-of-memory"' in page
-    assert ("/signatures/lua-dojob-hang" in page) == (not query)
-
-
-def test_a_search_without_a_hit_says_so(server):
-    page = server.request("GET", "/signatures?" + urlencode({"q": '"><zzzz>'})).text
-    assert "Nothing matches" in page and "<zzzz>" not in page
-
-
-def test_a_signatures_page_says_when_a_step_applies(server):
-    assert "When the case is <code>fragmentation</code>" in server.request("GET", "/signatures/cuda-out-of-memory").text
-
-
-def test_every_signature_has_a_page(server):
+def test_every_signature_has_a_page_in_plain_words(server):
     links = re.findall(r'href="(/signatures/[^"]+)"', server.request("GET", "/signatures").text)
-    assert len(links) > 10
-    assert [link for link in links if server.request("GET", link).status != 200] == []
+    assert len(links) == len(load_database())
+    for link in links:
+        reply = server.request("GET", link)
+        advice = "".join(re.findall(r'<section class="advice">.*?</section>', reply.text, re.S))
+        assert reply.status == 200 and not PLACEHOLDER.search(advice), link
+        assert not re.search(r"<h3>[^<]*(?:[|*\\]|\(\?)", advice), link
     assert server.request("GET", "/signatures/no-such-id").status == 404

@@ -1,21 +1,21 @@
-"""`tracesift signatures list`, `show` and `check`."""
+"""`tracesift signatures list`, `search`, `show`, `new` and `check`."""
 
 import difflib
+import shlex
 import sys
-import textwrap
 from pathlib import Path
 
 import click
 
 from tracesift.cli.options import signatures_option, write_output
-from tracesift.cli.terminal import terminal_width
+from tracesift.cli.terminal import terminal_width, wants_colour
 from tracesift.errors import SignatureError
 from tracesift.text.english import plural
 
 
-@click.group("signatures", short_help="List, show or check the known failures.")
+@click.group("signatures", short_help="Look up the known failures, or add your own.")
 def command() -> None:
-    """List, show or check the known failures."""
+    """Look up the known failures, or add your own."""
 
 
 @command.command("list")
@@ -23,18 +23,28 @@ def command() -> None:
 @signatures_option
 def list_signatures(list_format: str, signatures: tuple[Path, ...]) -> None:
     """List every signature's id and title."""
-    from tracesift.report.catalogue import by_area, render_catalogue
+    from tracesift.catalogue.markdown import render_catalogue
+    from tracesift.catalogue.text import render_list
     from tracesift.signatures import load_database
 
-    database = load_database(signatures)
-    if list_format == "markdown":
-        write_output(render_catalogue(database), None)
-        return
-    width = max(len(signature.id) for signature in database)
-    areas = [
-        "\n".join([area, *(f"  {one.id:<{width}}  {one.title}" for one in own)]) for area, own in by_area(database)
-    ]
-    write_output("\n\n".join(areas) + "\n", None)
+    render = render_catalogue if list_format == "markdown" else render_list
+    write_output(render(load_database(signatures)), None)
+
+
+@command.command("search", context_settings={"ignore_unknown_options": True})  # as in `search exitcode -9`
+@click.argument("words", nargs=-1, required=True)
+@signatures_option
+def search_signatures(words: tuple[str, ...], signatures: tuple[Path, ...]) -> None:
+    """Find signatures by an error message or by words. Exits 1 when there is none."""
+    from tracesift.catalogue.search import search
+    from tracesift.catalogue.text import render_results
+    from tracesift.signatures import load_database
+
+    results = search(" ".join(words), load_database(signatures))
+    if not results.hits:
+        click.echo("Nothing matches. Try other words, or give the whole log to `tracesift analyze`.", err=True)
+        sys.exit(1)
+    write_output(render_results(results, terminal_width(100), wants_colour()), None)
 
 
 @command.command()
@@ -42,6 +52,7 @@ def list_signatures(list_format: str, signatures: tuple[Path, ...]) -> None:
 @signatures_option
 def show(signature_id: str, signatures: tuple[Path, ...]) -> None:
     """Show one signature's explanation, advice and sources."""
+    from tracesift.catalogue.text import render_signature
     from tracesift.signatures import load_database
 
     database = load_database(signatures)
@@ -51,30 +62,28 @@ def show(signature_id: str, signatures: tuple[Path, ...]) -> None:
         close = [one for one in ids if signature_id in one][:5] or difflib.get_close_matches(signature_id, ids)
         hint = f"did you mean {' or '.join(close)}?" if close else "`tracesift signatures list` names them all"
         raise SignatureError(f"no signature has the id {signature_id!r}; {hint}")
-    width = terminal_width(100)
+    write_output(render_signature(signature, database, terminal_width(100)), None)
 
-    def wrap(text: str, lead: str = "") -> str:
-        return textwrap.fill(
-            text, width, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
-        )
 
-    def condition(when: dict[str, str]) -> str:
-        return "".join(f"(when {name} is {value or 'unknown'}) " for name, value in when.items())
+@command.command()
+@click.argument("signature_id", metavar="ID")
+@click.option("--from", "log", required=True, metavar="LOG", help="A log that shows the failure; - for standard input.")
+@click.option(
+    "--signatures",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".",
+    metavar="DIR",
+    help="The folder to write ID.toml to. Default: the current one.",
+)
+def new(signature_id: str, log: str, folder: Path) -> None:
+    """Draft a signature that matches a log's error."""
+    from tracesift.authoring.draft import TO_DO, write_draft
+    from tracesift.read import NamedInput
 
-    sections = {
-        "Advice": [wrap(condition(dict(step.when)) + step.text, f"  {step.kind:<5}  ") for step in signature.advice],
-        "Explains": [wrap(", ".join(signature.explains), "  ")] if signature.explains else [],
-        "Example": [textwrap.indent(example.strip("\n"), "  ") for example in signature.examples[:1]],
-        "Sources": [f"  {source}" for source in signature.sources],
-        "File": [f"  {signature.path}"],
-    }
-    blocks = [
-        f"{signature.id}: {signature.title}\n"
-        f"kind: {signature.kind}; usual fault: {signature.fault}; retry helps: {signature.retry}",
-        wrap(signature.explanation),
-        *("\n".join([heading, *lines]) for heading, lines in sections.items() if lines),
-    ]
-    write_output("\n\n".join(blocks) + "\n", None)
+    path = write_draft(signature_id, NamedInput("<stdin>", sys.stdin.buffer) if log == "-" else log, folder)
+    check_it = shlex.join(["tracesift", "signatures", "check", str(folder)])
+    write_output(f"Wrote {path}. Fill in each {TO_DO}, then run `{check_it}`.\n", None)
 
 
 @command.command()

@@ -1,25 +1,32 @@
-"""The searchable catalogue of signatures."""
+"""The routes of the catalogue: its index, its search and a page for each signature."""
 
-from itertools import groupby
+from functools import partial
 
 from flask import Blueprint, Response, abort, current_app, request
 
-from tracesift.model.signature import Advice, Signature
+from tracesift.catalogue.advice import advice_groups
+from tracesift.catalogue.areas import area_title, by_area
+from tracesift.catalogue.passages import phrases_of
+from tracesift.catalogue.related import related_to
+from tracesift.catalogue.search import rank
 from tracesift.web.pages import page
 from tracesift.web.service import service_of
-
-_MAX_QUERY_CHARS = 500
 
 routes = Blueprint("catalogue", __name__)
 
 
 @routes.get("/signatures")
 def search() -> Response:
-    query = request.args.get("q", "").strip()[:_MAX_QUERY_CHARS]
-    everything = sorted(service_of(current_app).database, key=lambda signature: (signature.area, signature.id))
-    found = [signature for signature in everything if _matches(signature, query.lower())]
-    areas = [(area, list(members)) for area, members in groupby(found, key=lambda signature: signature.area)]
-    return page("catalogue.html", query=query, areas=areas, found=len(found), total=len(everything))
+    service = service_of(current_app)
+    query = request.args.get("q", "").replace("\r\n", "\n").strip()
+    if not query:
+        areas = by_area(service.database)
+        return page("catalogue.html", query="", areas=areas, area_title=area_title, total=len(service.database))
+    recognised = service.workers.run(partial(service.analyzer.recognise, query))
+    results = rank(query, recognised, service.database, service.word_index)
+    response = page("search.html", query=query, results=results)
+    response.headers["Cache-Control"] = "no-store"  # a query is often a piece of a log
+    return response
 
 
 @routes.get("/signatures/<id>")
@@ -29,29 +36,8 @@ def show(id: str) -> Response:
     return page(
         "signature.html",
         signature=signature,
-        cases=[(when, list(steps)) for when, steps in groupby(signature.advice, key=_condition)],
-        phrases=list(dict.fromkeys(_phrases(signature))),
-        explained_by=sorted(other.id for other in database if id in other.explains),
+        area_title=area_title(signature.area),
+        groups=advice_groups(signature),
+        phrases=phrases_of(signature),
+        related=related_to(signature, database),
     )
-
-
-def _condition(step: Advice) -> str:
-    """`when` in words: "case is `overflow` or unknown". An empty pattern matches a detail that the log lacks."""
-
-    def choices(pattern: str) -> str:
-        alternatives = [pattern] if "(" in pattern else sorted(pattern.split("|"), key=lambda choice: not choice)
-        return " or ".join(f"`{choice}`" if choice else "unknown" for choice in alternatives)
-
-    return " and ".join(f"{detail} is {choices(pattern)}" for detail, pattern in step.when.items())
-
-
-def _phrases(signature: Signature) -> list[str]:
-    return [phrase for rule in signature.messages if not rule.words for phrase in rule.text]
-
-
-def _matches(signature: Signature, query: str) -> bool:
-    """Every word of the query is in the entry, or the query is an error message that holds one of its phrases."""
-    phrases = [phrase.lower() for phrase in _phrases(signature)]
-    words = [signature.id, signature.area, signature.title, signature.explanation, *phrases]
-    entry = " ".join([*words, *(step.text for step in signature.advice)]).lower()
-    return all(word in entry for word in query.split()) or any(phrase in query for phrase in phrases)

@@ -11,7 +11,9 @@ _TEMPLATES = Path(__file__).resolve().with_name("templates")
 
 
 def assets() -> Assets:
-    return load_assets(*REPORT_ASSETS, _TEMPLATES / "site.css", _TEMPLATES / "site.js")
+    # Our scripts go first: they put back a stored report, which the report's own script must then find.
+    scripts = [_TEMPLATES / name for name in ("storage.js", "files.js", "form.js", "search.js")]
+    return load_assets(*scripts, *REPORT_ASSETS, _TEMPLATES / "form.css", _TEMPLATES / "catalogue.css")
 
 
 def page(template: str, **context: object) -> Response:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from flask import Flask
 
 from tracesift import NamedInput
+from tracesift.catalogue.index import WordIndex
 from tracesift.model.limits import Limits
 from tracesift.model.report import Report
 from tracesift.signatures import load_database
@@ -23,6 +24,10 @@ class Service:
         self.workers = Workers(workers, time_limit, partial(load_database, signatures))
         self.on_close = ExitStack()  # last in, first out: whatever uses the workers closes before them
         self.on_close.callback(self.workers.close)
+
+    @cached_property
+    def word_index(self) -> WordIndex:
+        return WordIndex(self.database)
 
     def analyze(self, inputs: Sequence[NamedInput]) -> Report:
         logs = [(name, data if isinstance(data, bytes) else data.read()) for name, data in inputs]

@@ -12,6 +12,8 @@ MEGABYTE = 1024 * 1024
 MAX_LOG_BYTES = 32 * MEGABYTE
 MAX_FILES = 1000
 PASTE_NAME = "<paste>"
+# A text area turns the CR that redraws a progress bar into a line break, which would shift every line number.
+RETURN_MARK = "␍"
 TOO_LARGE = (
     f"This is more than the server takes: {MAX_LOG_BYTES // MEGABYTE} MB in up to {MAX_FILES:,} files. Compress it"
     " with gzip or zip and upload that, or run `tracesift analyze` on it, which has no such limit."
@@ -25,6 +27,7 @@ _LOG_FIELD = re.compile(rb"(?:^|&)log=([^&]*)")
 class Submission(NamedTuple):
     paste: bytes = b""
     files: tuple[tuple[str, bytes], ...] = ()
+    sample: str = ""  # the sample that the paste box started from
 
     @property
     def logs(self) -> tuple[tuple[str, bytes], ...]:
@@ -58,7 +61,7 @@ def read_submission(request: Request) -> Submission:
     limit = body_limit(request.path, request.mimetype)
     # One byte more, because a body of unknown length is cut at the limit without an error.
     request.max_content_length = request.max_form_memory_size = limit + 1
-    request.max_form_parts = MAX_FILES + 1
+    request.max_form_parts = MAX_FILES + 4  # and the form's own fields
     if (request.content_length or 0) > limit:
         raise RequestEntityTooLarge
     if request.mimetype == _MULTIPART:
@@ -68,7 +71,8 @@ def read_submission(request: Request) -> Submission:
         if len(body) > limit:
             raise RequestEntityTooLarge
         submission = Submission(_from_body(body, request))
-    if len(submission.paste) + sum(len(data) for _, data in submission.files) > MAX_LOG_BYTES:
+    size = len(submission.paste) + sum(len(data) for _, data in submission.files)
+    if size > MAX_LOG_BYTES or len(submission.files) > MAX_FILES:
         raise RequestEntityTooLarge
     if not any(data.strip() for _, data in submission.logs):
         problem = "The file is empty." if submission.files else "There is no log to analyze."
@@ -79,9 +83,12 @@ def read_submission(request: Request) -> Submission:
 def _from_multipart(request: Request) -> Submission:
     # Browsers send a text area's line breaks as CRLF.
     paste = request.form.get("log", "").encode(errors="replace").replace(b"\r\n", b"\n")
+    if request.form.get("returns") == "marked":
+        paste = paste.replace(RETURN_MARK.encode(), b"\r")
     uploads = [(upload.filename, upload.read()) for _, upload in request.files.items(multi=True)]
     # A file input with nothing chosen sends a part with no name and no content.
-    return Submission(paste, tuple((name or "<upload>", data) for name, data in uploads if name or data))
+    files = tuple((name or "<upload>", data) for name, data in uploads if name or data)
+    return Submission(paste, files, request.form.get("sample", ""))
 
 
 def _from_body(body: bytes, request: Request) -> bytes:

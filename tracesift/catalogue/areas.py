@@ -1,0 +1,33 @@
+"""The signatures by area, which is the folder that each lies in."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from tracesift.model.signature import Signature
+
+_TITLES = {
+    "cuda": "CUDA and GPUs",
+    "distributed": "Distributed training",
+    "environment": "Installation and environment",
+    "host": "Memory, disk and limits",
+    "loader": "Data loading",
+    "lua": "Lua and Torch7",
+    "processes": "Crashes and child processes",
+    "scheduler": "Schedulers",
+    "script": "Errors in the script",
+}
+
+
+class Area(NamedTuple):
+    name: str
+    signatures: list[Signature]
+
+
+def area_title(name: str) -> str:
+    return _TITLES.get(name) or name[:1].upper() + name[1:].replace("-", " ")
+
+
+def by_area(signatures: Iterable[Signature]) -> list[Area]:
+    ordered = sorted(signatures, key=lambda signature: (signature.area, signature.id))
+    return [Area(name, list(own)) for name, own in groupby(ordered, key=lambda signature: signature.area)]
