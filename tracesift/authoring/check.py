@@ -131,7 +131,7 @@ def _examples(signature: Signature, database: Database) -> Iterator[str]:
                 wanted = "must match" if should_match else "must not match"
                 yield f"{key}[{number}]: {wanted}, and was diagnosed as {_verdict(report)}"
             yield from (f"{key}[{number}]: {note}" for note in report.notes)
-    for number, rule in enumerate(signature.messages[:0], 1):
+    for number, rule in enumerate(signature.messages, 1):
         for branch in unreached_branches(rule, messages):
             yield (
                 f"message[{number}].pattern: no phrase or example reaches the branch `{branch}`;"

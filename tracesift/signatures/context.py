@@ -13,7 +13,6 @@ ASSUMED = {
     "framework": "pytorch",
     "accelerator": "nvidia",
     "system": "linux",
-    "backend": "nccl",
     "workload": "training",
 }
 

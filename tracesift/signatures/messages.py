@@ -12,8 +12,11 @@ from tracesift.model.signature import ANY_EXCEPTION, Message, MessageRule, Retry
 from tracesift.signatures.database import Database
 from tracesift.signatures.searcher import Searcher
 from tracesift.signatures.shapes import frame_text
+from tracesift.text.patterns import LazyPattern
 
 _LONGEST_NEARBY_LINE = 1000
+_QUIET_LEVELS = ("debug", "info", "warning")
+_REMARK = LazyPattern(r"(?i)\b(?:\w*warn(?:ing)?|info|debug|skip\w*|ignor\w+|retry\w*|fall(?:ing)? ?back)\b")
 
 
 class MessageMatch(NamedTuple):
@@ -59,12 +62,16 @@ def match_message(
 
 
 def _is_of_type(message: Message, name: str) -> bool:
-    """A logger or a wrapper passes an exception on as `Type: text`, and that counts too."""
-    if name == ANY_EXCEPTION:
-        return bool(message.exception or re.search(r"\w(?:Error|Exception): +[^\s#]", message.text))
-    if message.exception and f".{message.exception}".endswith((f".{name}", f"::{name}")):
+    """A logger or a wrapper passes an exception on as `Type: text`. That counts too, unless it is only a remark."""
+    if message.exception and (name == ANY_EXCEPTION or f".{message.exception}".endswith((f".{name}", f"::{name}"))):
         return True
-    return f"{name}: " in message.text and re.search(rf"\b{re.escape(name)}: +[^\s#]", message.text) is not None
+    if name != ANY_EXCEPTION and f"{name}: " not in message.text:
+        return False
+    spelling = r"[\w.](?:Error|Exception|(?<=\.)error)" if name == ANY_EXCEPTION else rf"\b{re.escape(name)}"
+    quoted = re.search(rf"{spelling}: +[^\s#]", message.text)
+    if quoted is None or message.exception:
+        return quoted is not None
+    return message.lines[0].level not in _QUIET_LEVELS and not _REMARK.search(message.text[: quoted.start()])
 
 
 def _details(rule: MessageRule, message: Message, searcher: Searcher) -> Mapping[str, str] | None:
