@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from tracesift.diagnose import diagnose
-from tracesift.diagnose.headline import make_report
+from tracesift.diagnose import diagnose, make_report
+from tracesift.job import build_job
 from tracesift.model.limits import Limits
-from tracesift.model.report import Progress, Report
-from tracesift.parse import LITERALS, parse_runs
+from tracesift.model.report import Report
+from tracesift.parse import LITERALS, parse
 from tracesift.read import Input, NamedInput, read_inputs
 from tracesift.signatures import Database, load_database
+from tracesift.signatures.searcher import Searcher
 
 Folders = Sequence[str | os.PathLike[str]]
 OnProgress = Callable[[int, int | None], None]
@@ -54,16 +56,20 @@ def run_pipeline(
     database = load_database() if database is None else database
     literals = (*LITERALS, *database.literals)
     reading = read_inputs(inputs, literals, redact=redact, limits=limits, on_progress=on_progress, keep_all=keep_all)
-    return diagnose(parse_runs(reading), reading, database, limits)
+    searcher = Searcher()
+    job = build_job(parse(reading, database, searcher), reading.dumps)
+    return diagnose(job, reading, database, searcher, limits)
 
 
 def combine_reports(reports: Sequence[Report]) -> Report:
     """Not public. One report for separate jobs, such as the posts of a thread; words count only without a log."""
     incidents = [incident for report in reports for incident in report.incidents]
     logged = [incident for incident in incidents if not (incident.cause and incident.cause.described)]
-    return make_report(
-        logged if any(incident.outcome != "no-failure-found" for incident in logged) else incidents,
-        [source for report in reports for source in report.sources],
-        [note for report in reports for note in report.notes],
-        reports[-1].progress if reports else Progress(),
-    )
+    sources = tuple(source for report in reports for source in report.sources)
+    notes = tuple(note for report in reports for note in report.notes)
+    if not incidents:
+        return replace(max(reversed(reports), key=lambda report: report.has_log), sources=sources, notes=notes)
+    shown = logged if any(incident.outcome != "no-failure-found" for incident in logged) else incidents
+    if len(with_incidents := [report for report in reports if report.incidents]) == 1:
+        return replace(with_incidents[0], sources=sources, notes=notes)
+    return make_report(shown, "discussion", sources, notes, load_database())

@@ -53,7 +53,7 @@ def test_all_ranks_in_one_collective_leave_no_culprit():
     report = diagnose(watchdog(0), watchdog(1), torchrun([-6, -6], blamed=0))
     assert (report.diagnosis.outcome, report.diagnosis.rank) == ("hung", None)
     assert report.incidents[0].cause.details["case"] == "all-waiting"
-    assert report.progress.stall_seconds == 600
+    assert report.progress.stall_seconds == 600.01
 
 
 def test_another_operation_at_the_same_number_is_a_mismatch():

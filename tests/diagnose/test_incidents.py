@@ -55,11 +55,37 @@ def test_each_ctrl_c_is_a_run_and_repeats_are_marked():
     assert report.diagnosis.incident == 2
 
 
-def test_the_headline_is_the_gravest_then_the_surest_then_the_latest():
+def test_of_attempts_the_last_leads():
     command = "$ python fit.py\n"
-    assert verdict(traceback(OOM), command, traceback("KeyboardInterrupt"))[1] == "cuda-out-of-memory"
-    assert verdict(traceback(OOM), command, HANG)[1] == "cuda-out-of-memory"
-    assert verdict(traceback(OOM), command, traceback("OSError: [Errno 28] No space left on device"))[1] == "disk-full"
+    assert verdict(traceback(OOM), command, steps(1, 9), traceback("KeyboardInterrupt")) == ("interrupted", None)
+    assert verdict(traceback(OOM), command, HANG)[1] == "semaphore-deadlock"
+    report = diagnose(traceback(OOM), command, traceback("KeyError: 3"))
+    assert (report.diagnosis.exception, report.relation, report.summary) == (
+        "KeyError",
+        "attempts",
+        "2 of 2 attempts failed",
+    )
+
+
+def test_a_command_that_shows_nothing_is_no_attempt():
+    assert verdict(traceback(OOM), "$ python -m pip list\nnumpy 2.1.0\n")[1] == "cuda-out-of-memory"
+
+
+def test_in_a_discussion_the_commonest_failure_leads():
+    posts = (traceback(OOM), traceback(OOM), traceback("OSError: [Errno 28] No space left on device"))
+    report = diagnose(*(f"[author{number}]\n{post}" for number, post in enumerate(posts)))
+    assert (report.diagnosis.id, report.diagnosis.incident, report.summary) == (
+        "cuda-out-of-memory",
+        1,
+        "2 distinct failures",
+    )
+
+
+def test_of_trials_the_first_that_failed_leads():
+    trials = (steps(1, 5), traceback(OOM), steps(1, 5))
+    report = diagnose(*(f"=== trial {number} ===\n{trial}" for number, trial in enumerate(trials, 1)))
+    assert (report.diagnosis.id, report.summary) == ("cuda-out-of-memory", "1 of 3 trials failed")
+    assert [incident.label for incident in report.incidents] == ["trial 1", "trial 2", "trial 3"]
 
 
 def test_words_count_only_without_program_output_and_at_low_confidence():
@@ -79,7 +105,7 @@ def test_a_message_quoted_in_a_sentence_is_more_than_words():
 
 
 def test_empty_and_healthy_input_are_answers():
-    assert diagnose("").diagnosis[:2] == ("no-failure-found", "The input is empty")
+    assert diagnose("").diagnosis[:2] == ("no-failure-found", "There is no log here to judge")
     healthy = diagnose(steps(1, 9), "Saving model to out/last.ckpt\n")
     assert (healthy.incidents, healthy.progress.last_step, healthy.progress.checkpoint) == (
         (),
@@ -90,7 +116,7 @@ def test_empty_and_healthy_input_are_answers():
 
 def test_limits_shorten_the_report_and_say_so():
     runs = "".join(f"$ python fit.py\n{traceback(f'KeyError: {name}')}" for name in "abc")
-    report = tracesift.analyze_text(traceback(OOM) + runs, limits=tracesift.Limits(incidents=2))
+    report = tracesift.analyze_text(runs + "$ python fit.py\n" + traceback(OOM), limits=tracesift.Limits(incidents=2))
     assert (len(report.incidents), report.diagnosis.id) == (2, "cuda-out-of-memory")
     assert "4 incidents were found" in report.notes[0]
     report = tracesift.analyze_text(HANG, limits=tracesift.Limits(stacks=1))

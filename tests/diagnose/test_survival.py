@@ -35,7 +35,7 @@ def test_a_restart_that_fails_again_is_a_second_incident_and_the_headline():
     report = diagnose(
         first, steps(1, 5), traceback("KeyError: 3", rank=0), torchrun([1, -15], blamed=0).replace(": 50", ": 60")
     )
-    assert [incident.outcome for incident in report.incidents] == ["recovered", "failed"]
+    assert [incident.outcome for incident in report.incidents] == ["failed", "failed"]
     assert report.diagnosis.exception == "KeyError"
 
 
@@ -134,7 +134,8 @@ def test_a_program_that_says_it_falls_back_has_not_failed():
 def test_a_requeued_job_that_fails_for_its_own_reason():
     requeued = "slurmstepd: error: *** JOB 81 ON gpu01 CANCELLED AT 2026-03-14T09:30:00 DUE TO JOB REQUEUE ***\n"
     report = diagnose(requeued, traceback(OOM))
-    assert standings(report) == {"cuda-out-of-memory": "cause", "job-cancelled": "survived"}
+    assert [incident.cause.id for incident in report.incidents] == ["job-cancelled", "cuda-out-of-memory"]
+    assert report.diagnosis.id == "cuda-out-of-memory"
 
 
 def test_an_error_that_the_top_level_caught():

@@ -1,105 +1,123 @@
 """Names the rank at fault, or says why none can be named."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from tracesift.diagnose.analysis import Analysis
-from tracesift.diagnose.hit import Hit
-from tracesift.diagnose.job import Job
-from tracesift.model.report import Culprit, RankState
-from tracesift.model.run import Exit, Run
+from tracesift.diagnose.failures import Claim, Failure
+from tracesift.job import Run
+from tracesift.model.observations import LAUNCHER, Exited
+from tracesift.model.report import Culprit, RankState, Standing
 from tracesift.text.english import ranks_phrase
 
+Standings = Mapping[Failure, Standing]  # of the failures that the run did not survive
 
-def find_culprit(run: Run, job: Job, causes: Sequence[Hit], hits: Sequence[Hit], analysis: Analysis) -> Culprit | None:
-    """`causes` are the hits of the root cause, and `hits` all that the run did not survive."""
-    culprit = analysis.culprit or _judge(run, job, causes, hits, analysis)
-    if culprit is None or (
-        culprit.rank is None and not job.ranks_seen and not any(hit.rank is not None for hit in hits)
-    ):
+
+def ranks_of(failures: Iterable[Failure], run: Run) -> set[int]:
+    return {rank for failure in failures for rank in run.processes.ranks_of(failure.seen)}
+
+
+def with_whereabouts(culprit: Culprit | None, run: Run, live: Standings) -> Culprit | None:
+    """None in a job without ranks."""
+    if culprit is None or (culprit.rank is None and culprit.pid is None and not run.processes.ranks and not run.dumps):
         return None
-    host, pid = job.whereabouts(culprit.rank) if culprit.rank is not None else (None, None)
-    return culprit._replace(host=host, pid=pid, dissent=_dissent(run, job, culprit, hits))
+    host, pid = run.processes.whereabouts(culprit.rank) if culprit.rank is not None else (None, None)
+    return culprit._replace(host=culprit.host or host, pid=culprit.pid or pid, dissent=_dissent(run, culprit, live))
 
 
-def _judge(run: Run, job: Job, causes: Sequence[Hit], hits: Sequence[Hit], analysis: Analysis) -> Culprit | None:
-    root = causes[0]
-    if root.stops:
+def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str | None) -> Culprit | None:
+    """`causes` are the cause and the failures like it."""
+    cause = causes[0]
+    if cause.stops:
         return Culprit(None, "the whole job was stopped from outside")
-    ranks = {hit.rank for hit in causes if hit.rank is not None}
-    if root.is_bystander and root.kind == "symptom":
-        return _absent_peer(run, job, ranks)
-    if root.is_bystander:
+    if cause.kind == "hang":
+        return Culprit(None, "nothing in this log shows which rank held the job")
+    ranks = ranks_of(causes, run)
+    if cause.is_bystander and cause.kind == "symptom":
+        return _absent_peer(run, ranks)
+    if cause.is_bystander:
         return Culprit(None, "the rank that reports this need not be the one at fault; fetch the other ranks' output")
-    others = [hit for hit in hits if hit.standing == "independent" and hit.rank is not None and hit.uncaught]
+    if cause.claim == Claim.DIVERGED:
+        return Culprit(None, "gradients are shared, so the rank that logs a bad loss need not be where it began")
     if len(ranks) > 1:
         return Culprit(None, f"{ranks_phrase(ranks)} failed alike")
-    if ranks and any(hit.rank not in ranks and hit.exception == root.exception for hit in others):
+    rivals = [one for one, standing in live.items() if standing == "independent" and one.uncaught and one.stack]
+    rivals = [one for one in rivals if one.exception == cause.exception and not _is_later(one, cause, run)]
+    if ranks and ranks_of(rivals, run) - ranks:
         return Culprit(None, "several ranks failed, each by itself")
     if ranks:
-        return Culprit(min(ranks), "its exit is the first failure" if root.end else "the error was raised there")
-    printers = {
-        hit.stack.process for hit in causes if hit.stack and hit.stack.fate == "final" and hit.stack.role != "launcher"
-    }
-    if len(printers) > 1:
+        return Culprit(min(ranks), "its exit is the first failure" if cause.exit else "the error was raised there")
+    finals = [one.stack for one in causes if one.stack and one.stack.fate == "final" and one.stack.role != "launcher"]
+    if len({stack.process for stack in finals}) > 1:
         return Culprit(None, "several processes failed alike")
-    echoes = {hit.rank for hit in hits if hit.echoes(root) and hit.rank is not None}
-    if echoes:
+    if echoes := ranks_of((one for one in live if one.echoes(cause)), run):
         only = len(echoes) == 1
-        return Culprit(
-            min(echoes) if only else None, "it raised the resulting error" if only else "several ranks failed alike"
+        return (
+            Culprit(min(echoes), "it raised the resulting error")
+            if only
+            else Culprit(None, "several ranks failed alike")
         )
-    return _by_elimination(run, job, root, hits, analysis)
+    return None if cause.stack and cause.stack.role == "launcher" else _by_elimination(cause, live, run, gpu)
 
 
-def _failed_exits(run: Run, job: Job) -> dict[int, Exit]:
-    ranked = ((job.rank_of_exit(end), end) for end in run.exits if not end.cleanup)
-    return {rank: end for rank, end in ranked if rank is not None}
+def _is_later(failure: Failure, cause: Failure, run: Run) -> bool:
+    return bool(
+        failure.seen.clock
+        and cause.seen.clock
+        and failure.line.source != cause.line.source
+        and run.order.before(cause.seen, failure.seen)
+    )
 
 
-def _absent_peer(run: Run, job: Job, victims: set[int]) -> Culprit:
-    missing = set(range(job.world_size or 0)) - victims
+def _absent_peer(run: Run, victims: set[int]) -> Culprit:
+    processes = run.processes
+    missing = set(range(processes.world_size or 0)) - victims
     if victims and len(missing) == 1:
-        return Culprit(min(missing), f"it alone of {job.world_size} ranks does not report a lost peer")
-    listed = {job.rank_of_exit(end) for end in run.exits if end.launcher == "torchrun" and end.rank is not None}
+        return Culprit(min(missing), f"it alone of {processes.world_size} ranks does not report a lost peer")
+    listed = {seen.writer.rank for seen, end in run.seen(Exited) if end.launcher == "torchrun"} - {None}
     unlisted = set(range(max(victims, default=0))) - listed
-    if listed == victims and len(unlisted) == 1 and job.one_node:
+    if listed == victims and len(unlisted) == 1 and processes.one_node:
         return Culprit(min(unlisted), "it had already ended, without an error, when the others lost it")
     return Culprit(None, "this log shows only ranks that lost a peer; fetch the other ranks' output")
 
 
-def _by_elimination(run: Run, job: Job, root: Hit, hits: Sequence[Hit], analysis: Analysis) -> Culprit | None:
+def _by_elimination(cause: Failure, live: Standings, run: Run, gpu: str | None) -> Culprit:
     """The error's lines carry no rank."""
-    if root.stack and root.stack.role == "launcher":
-        return None
-    victims = {hit.rank for hit in hits if hit.is_bystander and hit.rank is not None}
-    unnamed_victims = any(hit.is_bystander and hit.rank is None for hit in hits)
-    suspects = _failed_exits(run, job).keys() - victims
+    processes = run.processes
+    bystanders = [one for one in live if one.is_bystander]
+    victims = ranks_of(bystanders, run)
+    unnamed_victims = any(processes.of(one.seen).rank is None for one in bystanders)
+    failed = [one for one in live if one.exit and not one.stops]
+    if cause.seen.writer == LAUNCHER:  # a scheduler's notice is about the process that it killed
+        failed = [one for one in failed if one.id in cause.explains and one.claim != Claim.BARE]
+    suspects = ranks_of(failed, run) - victims
     if len(suspects) == 1 and not unnamed_victims:
         return Culprit(min(suspects), "the error names no rank, and this is the only one that exited by itself")
-    rest = set(range(job.world_size or max(victims, default=-1) + 1)) - victims
-    gpu_agrees = job.one_node and {analysis.details.get("gpu")} == set(map(str, rest))
-    if victims and len(rest) == 1 and (job.world_size or gpu_agrees):
+    rest = set(range(processes.world_size or max(victims, default=-1) + 1)) - victims
+    gpu_agrees = processes.one_node and {gpu} == set(map(str, rest))
+    if victims and len(rest) == 1 and (processes.world_size or gpu_agrees):
         return Culprit(min(rest), "the error names no rank, and every other rank was only waiting")
+    if cause.seen.writer == LAUNCHER:
+        return Culprit(None, "the message names no rank")
     return Culprit(None, "the error's lines carry no rank; a launcher option such as `torchrun --tee 3` adds one")
 
 
-def _dissent(run: Run, job: Job, culprit: Culprit, hits: Sequence[Hit]) -> str | None:
-    blamed = [(rank, end) for end in run.exits if end.blamed and (rank := job.rank_of_exit(end)) is not None]
+def _dissent(run: Run, culprit: Culprit, live: Standings) -> str | None:
+    named = ((run.processes.of(seen).rank, end) for seen, end in run.seen(Exited) if end.blamed)
+    blamed = [(rank, end) for rank, end in named if rank is not None]
     if not blamed or any(rank == culprit.rank for rank, _ in blamed):
         return None
     rank, end = blamed[-1]
-    if any(hit.rank == rank and hit.is_bystander for hit in hits):
+    if rank in ranks_of((one for one in live if one.is_bystander), run):
         return f"{end.launcher} blames rank {rank}, which only exited first: it was waiting for another rank."
     return f"{end.launcher} blames rank {rank}, which is only the first exit that it noticed."
 
 
-def rank_states(job: Job, culprit: Culprit | None, hits: Sequence[Hit]) -> dict[int, RankState]:
-    states: dict[int, RankState] = dict.fromkeys(job.ranks_seen | set(range(job.world_size or 0)), "silent")
-    for hit in hits:
-        if hit.rank is None or states.get(hit.rank) == "failed":
-            continue
-        own_failure = hit.standing in ("cause", "independent") and not hit.is_bystander
-        states[hit.rank] = "failed" if own_failure else "victim"
+def rank_states(run: Run, culprit: Culprit | None, live: Standings, waiting: Iterable[int]) -> dict[int, RankState]:
+    processes = run.processes
+    states: dict[int, RankState] = dict.fromkeys(processes.ranks | set(range(processes.world_size or 0)), "unseen")
+    states |= dict.fromkeys(processes.heard, "silent")
+    own = {one for one, standing in live.items() if standing in ("cause", "independent") and not one.is_bystander}
+    states |= dict.fromkeys({*waiting, *ranks_of(live.keys() - own, run)}, "victim")
+    states |= dict.fromkeys(ranks_of((one for one in own if one.kind != "hang"), run), "failed")
     if culprit and culprit.rank is not None:
         states[culprit.rank] = "culprit"
     return dict(sorted(states.items()))

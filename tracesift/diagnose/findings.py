@@ -1,106 +1,188 @@
-"""Folds hits into findings, and words each one's advice for the case at hand."""
+"""Folds failures into findings, and words each one's advice for the job at hand."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 
-from tracesift.diagnose.analysis import Analysis
+from tracesift.diagnose import gpu_memory, loss, unknown
+from tracesift.diagnose.cause import introduces
+from tracesift.diagnose.failures import Claim, Failure
 from tracesift.diagnose.folding import masked
-from tracesift.diagnose.hit import Hit, Weight
+from tracesift.diagnose.stacks import Stacks
+from tracesift.job import Run
+from tracesift.job.fate import Fates
+from tracesift.model.log import Line
+from tracesift.model.observations import Error, Output
 from tracesift.model.report import Finding, Standing
-from tracesift.model.signature import CONFIDENCE_ORDER, Advice
+from tracesift.model.signature import CONFIDENCE_ORDER, Advice, Signature
+from tracesift.model.stacks import Frame, Stack
+from tracesift.parse.packages import package_of
+from tracesift.signatures import Database
 from tracesift.signatures.advice import fitting_advice
+from tracesift.signatures.context import read_context
 from tracesift.signatures.searcher import Searcher
+from tracesift.signatures.shapes import ShapeMatcher
 from tracesift.text.english import shortened
-from tracesift.text.patterns import LazyPattern
 
 MOST_EVIDENCE = 20
 _LONGEST_DETAIL = 200
 _LONGEST_MESSAGE = 2000
 _LONGEST_TITLE = 160
-_NCCL_HOST = LazyPattern(r"(?<![\w.-])([A-Za-z][\w.-]*):\d+:\d+ \[\d+\] ")
+_LAST_WORDS_SHOWN = 3
 _STANDING_ORDER: tuple[Standing, ...] = ("cause", "symptom", "independent", "survived")
-_CUT_OFF = "A traceback that is cut off before its error"
-_PASTE_THE_REST = Advice("check", "Fetch the rest of the traceback: its last line names the error.")
+
+Group = tuple[Standing, list[Failure]]
 
 
-def group_hits(hits: Sequence[Hit], root: Hit | None) -> list[list[Hit]]:
-    """One group a failure, the root cause's first. Each group's hits take the standing of its best."""
-    groups: dict[object, list[Hit]] = defaultdict(list)
-    # "Exit code 1" adds nothing to the error before it.
-    vague = all(hit.weight == Weight.LAST_RESORT for hit in hits) or (root and root.weight == Weight.LAST_RESORT)
-    for hit in sorted(hits, key=lambda hit: hit is not root):
-        if hit.weight == Weight.LAST_RESORT and not vague:
+def group_failures(standings: Mapping[Failure, Standing], cause: Failure | None) -> list[Group]:
+    """One group a failure, the cause's first. Each has the standing of its best member."""
+    members: dict[object, list[Failure]] = defaultdict(list)
+    # "Exit code 1" adds nothing to the error before it, and neither does a line that the error made a program log.
+    told = cause.claim if cause else min((one.claim for one in standings), default=Claim.BARE)
+    for failure in sorted(standings, key=lambda one: one is not cause):
+        if failure.claim in (Claim.BARE, Claim.LAST_WORDS, Claim.RELAYED) and failure.claim != told:
             continue
-        groups[hit.id or (hit.exception, masked(_message(hit))), hit.standing == "survived"].append(hit)
-    for group in groups.values():
-        standings = {hit.standing for hit in group}
-        best: Standing = (
-            "cause" if "cause" in standings else "independent" if "independent" in standings else group[0].standing
+        like = failure.id or failure.claim == Claim.LAST_WORDS or (failure.exception, masked(failure.message))
+        members[like, standings[failure] == "survived"].append(failure)
+    groups: list[Group] = []
+    for group in members.values():
+        held = {standings[failure] for failure in group}
+        groups.append(
+            ("cause" if "cause" in held else "independent" if "independent" in held else standings[group[0]], group)
         )
-        for hit in group:
-            hit.standing = best
-    return sorted(groups.values(), key=lambda group: (_STANDING_ORDER.index(group[0].standing), group[0].weight))
+    return sorted(groups, key=lambda group: (_STANDING_ORDER.index(group[0]), group[1][0].claim))
 
 
-def make_finding(
-    group: Sequence[Hit], related: Sequence[Hit], analysis: Analysis, context: Mapping[str, str], searcher: Searcher
-) -> Finding:
-    """`related` are the hits that it explains: a kernel's assert has no stack, but the exception that follows does."""
-    first = group[0]
-    signature = first.signature
-    raised = [hit for hit in (*group, *related) if hit.stack or hit.exception]
-    witness = min(
-        raised, key=lambda hit: (hit.stack is None, hit.id != first.id, hit.rank != first.rank), default=first
-    )
-    stack = witness.place or next((hit.place for hit in group if hit.place), None)
-    frames = tuple(frame for frame in stack.frames if frame.user) if stack else ()
-    details = {name: shortened(value, _LONGEST_DETAIL) for name, value in {**first.details, **analysis.details}.items()}
-    lines = (*(line for hit in group[:MOST_EVIDENCE] for line in hit.evidence), *analysis.evidence)
-    is_summary = bool(witness.stack and witness.stack.role == "launcher" and first.kind == "symptom")
-    return Finding(
-        id=first.id,
-        title=signature.title if signature else shortened(first.text, _LONGEST_TITLE) or _CUT_OFF,
-        confidence=max((hit.confidence for hit in group), key=CONFIDENCE_ORDER.__getitem__),
-        evidence=tuple(dict.fromkeys(lines))[:MOST_EVIDENCE],
-        standing=first.standing,
-        kind=first.kind,
-        explanation=signature.explanation if signature else "",
-        remarks=analysis.remarks,
-        advice=tuple(fitting_advice(signature, first.text, details, context, searcher))
-        if signature
-        else ()
-        if first.text
-        else (_PASTE_THE_REST,),
-        details=details,
-        exception=None if is_summary else witness.exception,
-        message=shortened(_message(first), _LONGEST_MESSAGE),
-        frame=frames[-1] if frames else None,
-        user_frames=frames,
-        origin=_origin(witness),
-        ranks=tuple(sorted({hit.rank for hit in group if hit.rank is not None})),
-        hosts=tuple(sorted({host for hit in group if (host := _host(hit))})),
-        count=sum(hit.stack.count if hit.stack else hit.line.repeats for hit in group),
-        described=first.described,
-        fault=signature.fault if signature else "unknown",
-        retry=signature.retry if signature else None,
-        sources=signature.sources if signature else (),
-    )
+class FindingMaker:
+    """For one run."""
+
+    def __init__(
+        self, run: Run, stacks: Stacks, fates: Fates, database: Database, searcher: Searcher, shapes: ShapeMatcher
+    ) -> None:
+        self._run, self._stacks, self._fates = run, stacks, fates
+        self._database, self._searcher, self._shapes = database, searcher, shapes
+
+    @cached_property
+    def context(self) -> Mapping[str, str]:
+        return read_context(self._run.lines, self._database, self._searcher)
+
+    def advice(self, signature: Signature, text: str, details: Mapping[str, str]) -> tuple[Advice, ...]:
+        return tuple(fitting_advice(signature, text, details, self.context, self._searcher))
+
+    def make(self, standing: Standing, group: Sequence[Failure], live: Sequence[Failure]) -> Finding:
+        first, signature = group[0], group[0].signature
+        rank = self._run.processes.of(first.seen).rank
+        # A kernel's assert has no stack, but the exception that follows does.
+        related = [one for one in live if one.echoes(first) or introduces(one, first)] if standing == "cause" else []
+        witness = min(
+            (one for one in (*group[:MOST_EVIDENCE], *related) if one.stack or one.exception),
+            key=lambda one: (one.stack is None, one.id != first.id, self._run.processes.of(one.seen).rank != rank),
+            default=first,
+        )
+        stack = self._place(witness) or self._place(first)
+        frames = self._user_frames(stack, (witness, *related))
+        library = self._library_frame(witness.stack or stack)
+        package = package_of(library.file, self._run.lines) if library and standing != "survived" else None
+        details, remarks, more = self._analyse(group)
+        details = {name: shortened(value, _LONGEST_DETAIL) for name, value in {**first.details, **details}.items()}
+        last_words = self._last_words(first, live) if standing == "cause" else []
+        lines = (*last_words, *(line for one in group[:MOST_EVIDENCE] for line in self._evidence(one)), *more)
+        is_summary = bool(witness.stack and witness.stack.role == "launcher" and first.kind == "symptom")
+        finding = Finding(
+            id=first.id,
+            title=signature.title if signature else shortened(first.text, _LONGEST_TITLE) or unknown.CUT_OFF,
+            confidence=max((one.confidence for one in group), key=CONFIDENCE_ORDER.__getitem__),
+            evidence=tuple(dict.fromkeys(lines))[:MOST_EVIDENCE],
+            standing=standing,
+            kind=first.kind,
+            explanation=signature.explanation if signature else "",
+            remarks=remarks,
+            advice=self.advice(signature, first.text, details) if signature else (),
+            details=details,
+            exception=None if is_summary else witness.exception,
+            message=shortened(first.message, _LONGEST_MESSAGE),
+            frame=frames[-1] if frames else library,
+            package=None if frames else package,
+            user_frames=frames,
+            origin=witness.stack.origin if witness.stack and witness.stack.origin != "torchrun summary" else None,
+            ranks=tuple(sorted({rank for one in group for rank in self._run.processes.ranks_of(one.seen)})),
+            hosts=tuple(sorted({host for one in group if (host := _host(one))})),
+            count=sum(_count(one) for one in group),
+            described=first.described,
+            fault=signature.fault if signature else "unknown",
+            retry=first.retry,
+            sources=signature.sources if signature else (),
+        )
+        if signature or standing == "survived":
+            return finding
+        raised_in = package if witness.stack and witness.stack.frames and not witness.stack.frames[-1].user else None
+        remark = unknown.describe(finding, first, raised_in, self._run)
+        return replace(
+            finding,
+            remarks=(remark,) if remark else (),
+            advice=tuple(unknown.advise(finding, first, raised_in, self._run)),
+        )
+
+    def _place(self, failure: Failure) -> Stack | None:
+        if failure.stack and (failure.stack.frames or not failure.signature):
+            return self._stacks.showing_user_code(failure.stack)
+        return self._stacks.dump_after(failure.line) if failure.signature else None
+
+    def _user_frames(self, stack: Stack | None, failures: Sequence[Failure]) -> tuple[Frame, ...]:
+        """Where the failing stack has none, those of a wrapper; and a compiler names the line that it was tracing."""
+        stacks = (stack, *(one.stack for one in failures if one.error and one.error.wrapper))
+        frames = next((one.frames for one in stacks if one and one.user_frame), ())
+        if traced := next((one.error.user_code for one in failures if one.error and one.error.user_code), None):
+            frames += self._shapes.mark_user_frames(Stack(traced, ()))
+        return tuple(frame for frame in frames if frame.user)
+
+    @staticmethod
+    def _library_frame(stack: Stack | None) -> Frame | None:
+        if stack is None or stack.role == "launcher" or stack.language != "python":
+            return None
+        return next((frame for frame in reversed(stack.frames) if not frame.user and "-packages" in frame.file), None)
+
+    def _analyse(self, group: Sequence[Failure]) -> tuple[Mapping[str, str], tuple[str, ...], tuple[Line, ...]]:
+        """The details, remarks and further evidence of the signature's named analysis."""
+        if group[0].analysis == gpu_memory.NAME:
+            sizes = [one.error.sizes for one in group if one.error]
+            return *gpu_memory.read_case(next((one for one in sizes if "free" in one), sizes[0] if sizes else {})), ()
+        if group[0].analysis == loss.NAME and (divergence := loss.find_divergence(self._run)):
+            return {}, (divergence.remark,), (divergence.onset.line, divergence.last.line)
+        return {}, (), ()
+
+    def _evidence(self, failure: Failure) -> list[Line]:
+        """The line that matched, and for an error that no signature knows, the rest of its message and chain."""
+        lines = [failure.exit.told or failure.line] if failure.exit else [failure.line]
+        if failure.error and not failure.signature:
+            lines += failure.error.lines[:2] if failure.stack or failure.error.form == "fatal" else ()
+            lines += self._stacks.earlier_messages(failure.stack)[:2] if failure.stack else ()
+        return lines
+
+    def _last_words(self, failure: Failure, live: Sequence[Failure]) -> list[Line]:
+        """A process that ends without a traceback may have given the reason just above."""
+        if failure.stops or failure.is_bystander:
+            return []
+        if failure.kind == "symptom" and not failure.exit:
+            failure = next((one for one in live if one.exit and not one.exit.launcher), failure)
+        if not (failure.exit or (failure.error and failure.error.form == "fatal" and not failure.signature)):
+            return []
+        above = self._fates.last_words(failure.seen)
+        stated = [seen for seen in above if isinstance(seen.what, Error) and not seen.what.warning]
+        if stated and not self._fates.went_on(stated[-1], fatal=False):
+            return [seen.line for seen in stated[-_LAST_WORDS_SHOWN:]]
+        near = above[-_LAST_WORDS_SHOWN:] if failure.exit and not failure.exit.launcher else []
+        return [seen.line for seen in near] if all(isinstance(seen.what, Output) for seen in near) else []
 
 
-def _message(hit: Hit) -> str:
-    return hit.text.removeprefix(hit.exception or "").lstrip(": ")
+def _count(failure: Failure) -> int:
+    if failure.stack:
+        return failure.stack.count * failure.stack.lines[0].repeats if failure.stack.lines else 1
+    return failure.line.repeats * (1 + len(failure.line.copies))
 
 
-def _origin(hit: Hit) -> str | None:
-    if hit.kind == "hang" and hit.stack and hit.place is not hit.stack:
-        return "a worker"
-    return hit.stack.origin if hit.stack and hit.stack.origin != "torchrun summary" else None
-
-
-def _host(hit: Hit) -> str | None:
-    named = hit.details.get("host") or hit.details.get("node")
+def _host(failure: Failure) -> str | None:
+    named = failure.details.get("host") or failure.details.get("node")
     # A job that is ended from outside hears of it on a healthy host.
-    if named or hit.stops:
-        return named
-    nccl = _NCCL_HOST.search(hit.line.text[:300]) if " NCCL " in hit.line.text else None
-    return (hit.end and hit.end.host) or hit.line.writer.host or (nccl[1] if nccl else None)
+    return named if named or failure.stops else failure.seen.writer.host or failure.line.writer.host

@@ -1,54 +1,21 @@
 """Folds equal stacks into counted groups, and puts the groups in reading order."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from tracesift.diagnose.job import Job
 from tracesift.model.stacks import Integrity, Stack
-from tracesift.signatures.shapes import ShapeMatcher
+from tracesift.text.patterns import without_numbers
 
-_NUMBERS = re.compile(r"0x[0-9a-f]+|\d+")
 _ROLE_ORDER = {"main": 0, "rank": 0, "worker": 1, "thread": 2, "launcher": 3}
 _MESSAGE_COMPARED = 200
 
-Labels = dict[int, str]  # by `id(stack)`
+Labels = Mapping[int, str]  # by `id(stack)`
 
 
 def masked(text: str) -> str:
-    return _NUMBERS.sub("N", text[:_MESSAGE_COMPARED])
-
-
-def classify(stack: Stack, shapes: ShapeMatcher, job: Job) -> Stack:
-    """Marks the user's frames, and settles the rank and with it the role."""
-    writers = tuple(writer._replace(rank=job.rank_of_writer(writer)) for writer in stack.writers)
-    role = "rank" if stack.role == "main" and writers and writers[0].rank is not None else stack.role
-    if stack.fate != "relay" and "worker" in (stack.origin or ""):
-        role = "worker"
-    return replace(stack, frames=shapes.mark_user_frames(stack), role=role, writers=writers)
-
-
-def mark_copies(stacks: Sequence[Stack]) -> list[Stack]:
-    """torchrun repeats a rank's traceback in error.json and in its summary; such a copy only relays the first."""
-
-    def error_of(stack: Stack) -> object:
-        return stack.ranks, stack.exception, stack.frames[-1][:3] if stack.frames else None
-
-    def is_copy(stack: Stack) -> bool:
-        return stack.origin == "torchrun summary" or stack.lines[0].source.endswith("error.json")
-
-    if not any(map(is_copy, stacks)):
-        return list(stacks)
-    originals = {error_of(stack): stack for stack in stacks if stack.fate == "final" and not is_copy(stack)}
-    copied = {
-        stack.process: originals.get(error_of(stack)) for stack in stacks if is_copy(stack) and stack.fate == "final"
-    }
-    return [
-        replace(stack, fate="relay", process=original.process) if (original := copied.get(stack.process)) else stack
-        for stack in stacks
-    ]
+    return without_numbers(text[:_MESSAGE_COMPARED])
 
 
 def fold(stacks: Sequence[Stack], activities: Labels, findings: Labels, cause: Stack | None) -> tuple[Stack, ...]:

@@ -1,53 +1,26 @@
 """The `gpu-memory` analysis: which of four things an out-of-memory message means, by its own figures."""
 
-import re
+from collections.abc import Mapping
 
-from tracesift.diagnose.analysis import Analysis
-
+NAME = "gpu-memory"
 GIB = 1 << 30
 _CUDA_CONTEXT = 2 * GIB  # a context and NCCL's buffers together stay under this
-_LONGEST_MESSAGE = 4000
-_UNITS = {"bytes": 1, "B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": GIB, "TiB": 1 << 40}
-_SIZE = r"(\d{1,18}(?:\.\d{1,6})?) ?(bytes|[KMGT]iB|B)\b"
-_FIGURES = {
-    "request": (rf"[Tt]r(?:ied|ying) to allocate {_SIZE}",),
-    "total": (rf"{_SIZE} total capacity", rf"total capaci?ty of {_SIZE}"),
-    "free": (rf"{_SIZE} (?:is )?free",),
-    "allocated": (rf"{_SIZE} already allocated", rf"{_SIZE} is allocated by PyTorch"),
-    "reserved": (rf"{_SIZE} reserved in total",),
-    "unused": (rf"{_SIZE} cached", rf"{_SIZE} is reserved by PyTorch but unallocated"),
-    "process": (rf"this process has {_SIZE} memory in use",),
-    "allowed": (rf"{_SIZE} allowed",),
-}
 
 
-def triage(message: str) -> Analysis:
-    message = message[:_LONGEST_MESSAGE]
-    figures = _read_figures(message)
-    details = {}
-    if gpu := re.search(r"\bGPU (\d{1,3})\b", message):
-        details["gpu"] = gpu[1]
-    if "more than 1EB" in message:
-        return Analysis(("One tensor of over 1 EB was asked for.",), details | {"case": "impossible-tensor"})
+def read_case(figures: Mapping[str, float]) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The details that the advice depends on, and the remarks."""
+    details = {"gpu": str(int(figures["gpu"]))} if "gpu" in figures else {}
+    if figures.get("beyond", 0) >= 10**18:
+        return details | {"case": "impossible-tensor"}, ("One tensor of over 1 EB was asked for.",)
     if "request" in figures:
         details["request"] = size(figures["request"])
     if not figures.keys() >= {"request", "total", "free", "allocated"}:
-        return Analysis(details=details)
+        return details, ()
     case, remark = _judge(figures)
-    return Analysis((remark,), details | {"case": case})
+    return details | {"case": case}, (remark,)
 
 
-def _read_figures(message: str) -> dict[str, float]:
-    figures = {}
-    for name, patterns in _FIGURES.items():
-        for pattern in patterns:
-            if match := re.search(pattern, message):
-                figures[name] = float(match[1]) * _UNITS[match[2]]
-                break
-    return figures
-
-
-def _judge(figures: dict[str, float]) -> tuple[str, str]:
+def _judge(figures: Mapping[str, float]) -> tuple[str, str]:
     request, total, free, allocated = (figures[name] for name in ("request", "total", "free", "allocated"))
     unused = figures.get("unused", max(0.0, figures.get("reserved", allocated) - allocated))
     if request > total:

@@ -1,29 +1,45 @@
-"""Picks the incident that speaks for the whole input, and marks the ones that repeat another."""
+"""Picks the run that speaks for the whole input, by how the runs are related."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tracesift.diagnose.incident import NO_FAILURE
-from tracesift.model.log import Source
-from tracesift.model.report import Diagnosis, Incident, Progress, Report
+from tracesift.diagnose.retry import judge_retry
+from tracesift.model.report import Diagnosis, Incident, Relation
+from tracesift.signatures import Database
+from tracesift.text.english import plural
 
+MISSING_INPUT = "missing-input"  # a class of signatures
 _GRAVITY = {"failed": 3, "hung": 3, "interrupted": 2, "recovered": 1, "no-failure-found": 0}
-# An unknown error is a surer lead than a hunch, or than a symptom whose cause is elsewhere.
+# An unknown error is a surer lead than a guess, or than a symptom whose cause is elsewhere.
 _SURENESS = {"high": 5, "medium": 4, None: 3, "symptom": 2, "low": 1}
 
 
-def make_report(
-    incidents: Sequence[Incident], sources: Sequence[Source], notes: Sequence[str], progress: Progress
-) -> Report:
-    """`progress` is used when there is no incident."""
-    marked = _with_repeats_marked(incidents)
-    if not marked:
-        empty = not any(source.size for source in sources)
-        title = NO_FAILURE if not empty else "The input holds no log" if notes else "The input is empty"
-        diagnosis = Diagnosis("no-failure-found", title)
-        return Report(diagnosis, (), tuple(sources), tuple(notes), progress)
-    index = max(range(len(marked)), key=lambda index: (precedence(marked[index]), index))
-    return Report(_diagnosis(marked[index], index), tuple(marked), tuple(sources), tuple(notes), marked[index].progress)
+def has_failed(incident: Incident) -> bool:
+    return incident.outcome in ("failed", "hung")
+
+
+def choose_headline(incidents: Sequence[Incident], relation: Relation, database: Database) -> int:
+    failed = [index for index, incident in enumerate(incidents) if has_failed(incident)]
+    if relation == "trials" and failed:
+        return failed[0]
+    if relation != "discussion":
+        return len(incidents) - 1
+    seen = Counter(_failure_of(incidents[index]) for index in failed)
+
+    def rank(index: int) -> tuple[int, bool, int, int, int]:
+        incident = incidents[index]
+        cause = incident.cause
+        signature = database.get(cause.id) if cause and cause.id else None
+        times = seen[_failure_of(incident)] + sum(seen[other] for other in (signature.explains if signature else ()))
+        gravity, sureness = precedence(incident)
+        return gravity, sureness > _SURENESS["symptom"], times, sureness > _SURENESS[None], index
+
+    return max(range(len(incidents)), key=rank)
+
+
+def _failure_of(incident: Incident) -> str | None:
+    return (incident.cause.id or incident.cause.title) if incident.cause else None
 
 
 def precedence(incident: Incident) -> tuple[int, int]:
@@ -35,7 +51,16 @@ def precedence(incident: Incident) -> tuple[int, int]:
     return _GRAVITY[incident.outcome], _SURENESS[sureness] if cause.id or cause.exception or cause.message else 0
 
 
-def _with_repeats_marked(incidents: Sequence[Incident]) -> list[Incident]:
+def summarise(incidents: Sequence[Incident], relation: Relation) -> str | None:
+    failed = [incident for incident in incidents if has_failed(incident)]
+    if len(incidents) < 2 or not failed:
+        return None
+    if relation == "discussion":
+        return plural(len({_failure_of(incident) for incident in failed}), "distinct failure")
+    return f"{len(failed):,} of {plural(len(incidents), 'trial' if relation == 'trials' else 'attempt')} failed"
+
+
+def with_repeats_marked(incidents: Sequence[Incident]) -> list[Incident]:
     """The same failure in the same function is a repeat; one printed without a stack could be anywhere."""
     first_of: dict[object, dict[str | None, int]] = {}
     marked = []
@@ -47,16 +72,28 @@ def _with_repeats_marked(incidents: Sequence[Incident]) -> list[Incident]:
             first = next(iter(places.values())) if places else places.setdefault(None, index)
         else:
             first = places.setdefault(function, places.pop(None, index))
-        marked.append(replace(incident, same_as=first if first != index else None))
+        healthy = lead is None and incident.outcome == "no-failure-found"
+        marked.append(replace(incident, same_as=first if first != index and not healthy else None))
     return marked
 
 
-def _diagnosis(incident: Incident, index: int) -> Diagnosis:
+def make_diagnosis(incidents: Sequence[Incident], index: int, relation: Relation) -> Diagnosis:
+    incident = incidents[index]
     cause = incident.cause
     if cause is None:
         interrupted = any(stack.exception == "KeyboardInterrupt" for stack in incident.stacks)
         return Diagnosis(
             incident.outcome, incident.title, exception="KeyboardInterrupt" if interrupted else None, incident=index
         )
-    rank = incident.culprit.rank if incident.culprit else None
-    return Diagnosis(incident.outcome, incident.title, cause.id, cause.confidence, cause.exception, rank, index)
+    return Diagnosis(
+        incident.outcome,
+        incident.title,
+        cause.id,
+        cause.confidence,
+        cause.exception,
+        incident.culprit.rank if incident.culprit else None,
+        index,
+        judge_retry(incident, incidents[:index] if relation == "attempts" else ()) if has_failed(incident) else None,
+        None if cause.frame_of else cause.frame,
+        cause.advice,
+    )

@@ -1,142 +1,153 @@
 """One run to one incident."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from tracesift.diagnose import loss
-from tracesift.diagnose.analysis import Analysis
-from tracesift.diagnose.causes import demote_later_commands, find_root
-from tracesift.diagnose.collect import collect_hits, cut_off_hits, last_words_hits
-from tracesift.diagnose.culprit import find_culprit, rank_states
-from tracesift.diagnose.findings import group_hits, make_finding
-from tracesift.diagnose.folding import classify, fold, mark_copies, were_shuffled
-from tracesift.diagnose.hangs import Scene, describe_workers, hang_hits
-from tracesift.diagnose.hit import Hit, Weight
-from tracesift.diagnose.interrupts import first_interrupt
-from tracesift.diagnose.job import Job
-from tracesift.diagnose.pace import final_pace, last_progress
-from tracesift.diagnose.survival import Survival
-from tracesift.model.report import Finding, Incident, Outcome
-from tracesift.model.run import Run
+from tracesift.diagnose import hangs, stalls
+from tracesift.diagnose.cause import Judgement, judge
+from tracesift.diagnose.culprit import find_culprit, rank_states, with_whereabouts
+from tracesift.diagnose.failures import Claim, Failure, at_most, described_failures, of_signature, printed_failures
+from tracesift.diagnose.findings import FindingMaker, group_failures
+from tracesift.diagnose.folding import fold, were_shuffled
+from tracesift.diagnose.loss import find_divergence
+from tracesift.diagnose.progress import UNFINISHED, find_progress, has_finished
+from tracesift.diagnose.stacks import Stacks
+from tracesift.diagnose.stalls import Pace, final_pace
+from tracesift.diagnose.survival import Survival, is_only_a_mention, sort_out
+from tracesift.diagnose.timeline import make_timeline
+from tracesift.diagnose.waits import WaitAnalysis, follow_waits
+from tracesift.job import Run
+from tracesift.job.fate import Fates
+from tracesift.model.observations import Interrupted
+from tracesift.model.report import Culprit, Finding, Incident, Outcome, Progress, Standing
+from tracesift.model.stacks import Announcement
 from tracesift.signatures import Database
-from tracesift.signatures.context import read_context
 from tracesift.signatures.searcher import Searcher
 from tracesift.signatures.shapes import ShapeMatcher
+from tracesift.text.english import duration
 
 NO_FAILURE = "Nothing in this log shows a failure"
+FINISHED = "The run finished"
 _INTERRUPTED = "Stopped with Ctrl-C, and nothing shows a stall"
 _ADVANCING = "The progress bar was still advancing."
-_DUMP = "A stack dump that shows no known kind of hang"
-_DUMP_AGAIN = "Take a second dump a minute later. If the job has not moved, it is stuck at this place."
 _ONLY_A_LEAD = "Only a lead: "
 _RECOVERED = "The run went on after a failure"
+_RECOVERED_AND_FINISHED = "The run went on after a failure, and finished"
+_RIVALLED = "Another failure is in another file, and no clock tells which came first."
+_DIED_SAVING = "It happened while a checkpoint was being saved, so that file may be incomplete."
 
 
-class Inquiry:
-    """Everything gathered about one run."""
+class Tools(NamedTuple):
+    database: Database
+    searcher: Searcher
+    shapes: ShapeMatcher
 
-    def __init__(self, run: Run, database: Database, searcher: Searcher, shapes: ShapeMatcher) -> None:
-        self._database, self._searcher, self._shapes = database, searcher, shapes
-        self._job = Job(run)
-        stacks = mark_copies([classify(stack, shapes, self._job) for stack in run.stacks])
-        classified = dict(zip(map(id, run.stacks), stacks, strict=True))
-        events = [event._replace(stack=classified[id(event.stack)]) if event.stack else event for event in run.events]
-        self.run = run._replace(stacks=stacks, events=events)
-        self._interrupt = first_interrupt(self.run)
-        self._scene = Scene(self.run, shapes, self._interrupt is not None)
-        self._pace = final_pace(self.run)
-        self.hits, self.described = collect_hits(self.run, database, searcher)
-        self.hits += hang_hits(self.run, self._scene, self._pace, database) + loss.divergence_hits(self.run, database)
-        if not self._interrupt and all(hit.end and hit.weight == Weight.LAST_RESORT for hit in self.hits):
-            self.hits += last_words_hits(self.run, database, searcher) or ([] if self.hits else cut_off_hits(self.run))
 
-    @property
-    def has_machine_output(self) -> bool:
-        return bool(self.hits or self.run.stacks or self._interrupt)
+def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
+    """`from_words`: judge by what people say of it, since no program's output shows a failure."""
+    stacks, fates, pace = Stacks(run, tools.shapes), Fates(run), final_pace(run)
+    live, survived = (
+        _described(run, fates) if from_words else sort_out(printed_failures(run, stacks), run, stacks, fates)
+    )
+    divergence = find_divergence(run)
+    live = [*live, *(divergence.failures(tools.database) if divergence else ())]
+    if all(one.stops or one.exit or one.claim > Claim.CAUGHT for one in live) and not any(one.analysis for one in live):
+        live += _silent_stall(pace, tools.database)
+    judgement = judge(live, run)
+    waits = follow_waits(hangs.gather_evidence(run, stacks, live, pace), tools.database, tools.shapes)
+    wait = waits.finding if waits.finding and hangs.outranks(waits.finding, judgement.cause) else None
 
-    @property
-    def _ends_in_a_dump(self) -> bool:
-        moved = self.run.last_step_position
-        return any(stack.fate == "snapshot" and stack.lines[0].position > moved for stack in self._scene.stacks)
+    standings: dict[Failure, Standing] = {**judgement.standings, **dict.fromkeys(survived, "survived")}
+    groups = group_failures(standings, judgement.cause)
+    ended = {one: standing for standing, group in groups for one in group if standing != "survived"}
+    ended |= {one: "symptom" for one in live if one not in ended and standings[one] != "survived"}
+    maker = FindingMaker(run, stacks, fates, *tools)
+    findings = [maker.make(standing, group, live) for standing, group in groups]
+    culprit: Culprit | None = None
+    if judgement.cause:
+        findings[0] = _with_doubts(findings[0], judgement, pace)
+        culprit = find_culprit(groups[0][1], ended, run, findings[0].details.get("gpu"))
+    if wait and (signature := tools.database.get(wait.id)):
+        findings = hangs.lead_with(wait, signature, findings, maker)
+        culprit = wait.culprit or (culprit if judgement.cause and judgement.cause.id == wait.id else None)
+    cause = findings[0] if findings and findings[0].standing == "cause" else None
+    culprit = with_whereabouts(culprit, run, ended)
+    outcome = _outcome(run, findings, judgement.cause, wait.hung if wait else None)
+    failed = outcome in ("failed", "hung")
+    stall = (wait.stall_seconds if wait else None) or pace.stall_seconds
+    progress = find_progress(run, failed, divergence.onset if divergence else None, stall)
+    if cause:
+        findings[0] = _with_circumstances(cause, culprit, progress)
+    finished = not failed and has_finished(run, troubled=bool(findings))
+    matched = {id(one.stack): one.id for one in reversed([*live, *survived]) if one.stack and one.id}
+    lead_stack = wait.stack if wait and wait.stack else judgement.cause.stack if judgement.cause else None
+    return Incident(
+        outcome=outcome,
+        title=_title(outcome, cause, waits, finished),
+        findings=tuple(findings),
+        stacks=fold(stacks.all, waits.activities, matched, lead_stack),
+        lines=run.lines,
+        culprit=culprit,
+        ranks=rank_states(run, culprit, ended, wait.waiting if wait else ()) if cause else {},
+        progress=progress,
+        remarks=(_ADVANCING,) if pace.advancing and outcome == "interrupted" else () if cause else waits.remarks,
+        announced=tuple(dict.fromkeys(one.name for _, one in run.seen(Announcement) if one.role == "worker")),
+        unplaced=tuple(line for part in run.parts for line in part.unplaced),
+        untangled=were_shuffled(stacks.all),
+        label=run.label,
+        finished=finished,
+        timeline=make_timeline(run, [group for standing, group in groups if standing != "survived"]) if failed else (),
+        waits=wait.waits if wait else (),
+        context=maker.context if findings else {},
+    )
 
-    def conclude(self, hits: list[Hit]) -> Incident:
-        hits = sorted(hits, key=lambda hit: hit.position)
-        survival = Survival(self.run)
-        carriers = {stack.process: stack for stack in self.run.stacks if stack.fate == "relay" and stack.user_frame}
-        for hit in hits:
-            hit.rank = self._job.rank_of_hit(hit)
-            if hit.place and not hit.place.user_frame:
-                hit.place = carriers.get(hit.place.process, hit.place)
-            hit.place = hit.place or (self._scene.dump_after(hit.line) if hit.signature else None)
-            if survival.is_only_a_mention(hit) if hit.described else survival.survived(hit):
-                hit.standing = "survived"
-        demote_later_commands(self.run, hits)
-        root = find_root(hits, self._interrupt)
-        live = [hit for hit in hits if hit.standing != "survived"]
-        groups = group_hits(hits, root)
-        analyses = [self._analyse(group, live) for group in groups]
-        findings = [self._finding(group, live, analysis) for group, analysis in zip(groups, analyses, strict=True)]
-        analysis = analyses[0] if root else Analysis()
-        culprit = find_culprit(self.run, self._job, groups[0], live, analysis) if root else None
-        if culprit and culprit.host and not findings[0].hosts:
-            findings[0] = replace(findings[0], hosts=(culprit.host,))
-        outcome = self._outcome(root, findings, analysis)
-        stall = analysis.stall_seconds or self._pace.stall_seconds
-        activities = {id(stack): shape.says for stack in self._scene.stacks if (shape := self._shapes.shape_of(stack))}
-        matched = {id(hit.stack): hit.id for hit in reversed(hits) if hit.stack and hit.id and hit.kind != "hang"}
-        dumped = outcome == "no-failure-found" and not root and self._ends_in_a_dump
-        titles = {
-            "interrupted": _INTERRUPTED,
-            "recovered": _RECOVERED,
-            "no-failure-found": _DUMP if dumped else NO_FAILURE,
-        }
-        advancing = self._pace.advancing and outcome == "interrupted"
-        doubt = _ONLY_A_LEAD if outcome == "no-failure-found" else ""
-        return Incident(
-            outcome=outcome,
-            title=doubt + findings[0].title if root else titles[outcome],
-            findings=tuple(findings),
-            stacks=fold(self.run.stacks, activities, matched, root.stack if root else None),
-            lines=tuple(self.run.lines),
-            culprit=culprit,
-            ranks=rank_states(self._job, culprit, live) if root else {},
-            progress=last_progress(self.run, stall, self._pace.stalled_at),
-            remarks=(_ADVANCING,) if advancing else (_DUMP_AGAIN,) if dumped else (),
-            announced=tuple(dict.fromkeys(header.name for header in self.run.announced if header.role == "worker")),
-            unplaced=tuple(self.run.unplaced),
-            untangled=were_shuffled(self.run.stacks),
-        )
 
-    def _analyse(self, group: Sequence[Hit], live: Sequence[Hit]) -> Analysis:
-        match group[0].analysis:
-            case "gpu-memory":
-                from tracesift.diagnose.gpu_memory import triage
+def _described(run: Run, fates: Fates) -> Survival:
+    failures = described_failures(run)
+    mentions = [one for one in failures if one.described and is_only_a_mention(one, run, fates)]
+    return Survival([one for one in failures if one not in mentions], mentions)
 
-                return triage(next((hit.text for hit in group if " free" in hit.text), group[0].text))
-            case "collectives" if group[0].standing == "cause":
-                from tracesift.diagnose.collectives import compare_ranks
 
-                return compare_ranks(self.run, live, self._job)
-            case "workers":
-                return describe_workers(self.run, self._scene)
-            case loss.NAME:
-                return loss.describe_divergence(self.run)
-        return Analysis()
+def _silent_stall(pace: Pace, database: Database) -> list[Failure]:
+    known = [signature for signature in database if signature.analysis == stalls.NAME][:1]
+    return [of_signature(one, "medium", pace.last, Claim.SYMPTOM) for one in known if pace.last and pace.end]
 
-    def _finding(self, group: Sequence[Hit], live: Sequence[Hit], analysis: Analysis) -> Finding:
-        first = group[0]
-        if analysis.becomes and (signature := self._database.get(analysis.becomes)):
-            first.signature, first.explains = signature, signature.explains
-        related = [hit for hit in live if hit.echoes(first)] if first.standing == "cause" else []
-        return make_finding(
-            group, related, analysis, read_context(self.run.lines, self._database, self._searcher), self._searcher
-        )
 
-    def _outcome(self, root: Hit | None, findings: Sequence[Finding], analysis: Analysis) -> Outcome:
-        if root and root.weight in (Weight.HUNCH, Weight.WARNING) and root.confidence == "low":
-            return "interrupted" if self._interrupt else "no-failure-found"
-        if root:
-            return "hung" if root.kind == "hang" or analysis.stalled else "failed"
-        if self._interrupt:
-            return "interrupted"
-        return "recovered" if findings else "no-failure-found"
+def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
+    """Confidence is that of the weakest link."""
+    if judgement.cause and judgement.cause.analysis == stalls.NAME and pace.end and pace.stall_seconds:
+        usual = duration(max(pace.usual_pause or 0, 0.1))
+        remark = f"Nothing moved for {duration(pace.stall_seconds)}; the longest pause before was {usual}."
+        return replace(finding, remarks=(remark,), evidence=(*finding.evidence, pace.end.line), message="", ranks=())
+    if judgement.rivalled:
+        confidence = finding.confidence and at_most(finding.confidence, "medium")
+        return replace(finding, confidence=confidence, remarks=(*finding.remarks, _RIVALLED))
+    return finding
+
+
+def _with_circumstances(cause: Finding, culprit: Culprit | None, progress: Progress) -> Finding:
+    hosts = cause.hosts or ((culprit.host,) if culprit and culprit.host else ())
+    saving = (_DIED_SAVING,) if progress.checkpoint_caveat == UNFINISHED else ()
+    return replace(cause, hosts=hosts, remarks=cause.remarks + saving)
+
+
+def _outcome(run: Run, findings: Sequence[Finding], cause: Failure | None, hung: bool | None) -> Outcome:
+    """`hung` is the wait analysis's answer, if its finding leads."""
+    interrupted = bool(run.count(Interrupted))
+    if not findings or findings[0].standing != "cause":
+        return "interrupted" if interrupted else "recovered" if findings else "no-failure-found"
+    if findings[0].confidence == "low" and (cause.claim == Claim.WARNING if cause else hung is not None):
+        return "interrupted" if interrupted else "no-failure-found"
+    return "hung" if (findings[0].kind == "hang" if hung is None else hung) else "failed"
+
+
+def _title(outcome: Outcome, cause: Finding | None, waits: WaitAnalysis, finished: bool) -> str:
+    if cause:
+        return _ONLY_A_LEAD + cause.title if outcome == "no-failure-found" else cause.title
+    titles: Mapping[Outcome, str] = {
+        "interrupted": _INTERRUPTED,
+        "recovered": _RECOVERED_AND_FINISHED if finished else _RECOVERED,
+        "no-failure-found": FINISHED if finished else waits.title or NO_FAILURE,
+    }
+    return titles[outcome]

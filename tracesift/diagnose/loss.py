@@ -1,43 +1,61 @@
 """The `non-finite-loss` analysis: a loss that turned NaN and stayed so."""
 
-from tracesift.diagnose.analysis import Analysis
-from tracesift.diagnose.hit import Hit, Weight
-from tracesift.model.run import Run, Step
+from collections import defaultdict
+from typing import NamedTuple
+
+from tracesift.diagnose.failures import Claim, Failure, of_signature
+from tracesift.job import Run
+from tracesift.model.observations import Observation, Step
 from tracesift.signatures import Database
 
 NAME = "non-finite-loss"
 _STEPS_THAT_LEAVE_NO_DOUBT = 3
 
 
-def _final_streak(run: Run) -> tuple[Step | None, list[Step]]:
-    """The last finite loss, and the non-finite ones after it."""
-    losses = [step for step in run.steps if step.finite is not None]
-    onset = len(losses)
-    while onset and not losses[onset - 1].finite:
-        onset -= 1
-    return losses[onset - 1] if onset else None, losses[onset:]
+class Divergence(NamedTuple):
+    onset: Observation
+    label: str
+    last: Observation
+    steps: int
+    was_finite: bool
+
+    def failures(self, database: Database) -> list[Failure]:
+        known = [signature for signature in database if signature.analysis == NAME][:1]
+        certain = self.steps >= _STEPS_THAT_LEAVE_NO_DOUBT
+        return [of_signature(one, "high" if certain else "medium", self.onset, Claim.DIVERGED) for one in known]
+
+    @property
+    def remark(self) -> str:
+        at = f"at {self.label}" if self.label else f"at line {self.onset.line.number}"
+        if not self.was_finite:
+            return f"The first loss in the log, {at}, is already not finite."
+        return f"The first bad value is {at}{', and no later one is finite' if self.steps > 1 else ''}."
 
 
-def divergence_hits(run: Run, database: Database) -> list[Hit]:
-    _, streak = _final_streak(run)
-    if not streak:
-        return []
-    certain = sum(step.line.repeats for step in streak) >= _STEPS_THAT_LEAVE_NO_DOUBT
-    first = streak[0].line
-    return [
-        Hit(first, signature, "high" if certain else "medium", Weight.DIVERGED, text=first.text.strip())
-        for signature in database
-        if signature.analysis == NAME
-    ][:1]
-
-
-def describe_divergence(run: Run) -> Analysis:
-    healthy, streak = _final_streak(run)
-    if not streak:
-        return Analysis()
-    onset = streak[0]
-    at = f"at {onset.label}" if onset.label else f"at line {onset.line.number}"
-    if healthy is None:
-        return Analysis((f"The first loss in the log, {at}, is already not finite.",))
-    stayed = ", and no later one is finite" if len(streak) > 1 else ""
-    return Analysis((f"The first bad value is {at}{stayed}.",), evidence=(onset.line, streak[-1].line))
+def find_divergence(run: Run) -> Divergence | None:
+    """Each process's losses are followed apart: one rank's finite ones do not mend another's."""
+    if not any(step.finite is False for _, step in run.seen(Step)):
+        return None
+    streaks: dict[object, list[tuple[Observation, Step]]] = defaultdict(list)
+    healthy = set()
+    for seen, step in run.seen(Step):
+        writer = seen.line.source, run.processes.of(seen)
+        if step.finite:
+            healthy.add(writer)
+            streaks.pop(writer, None)
+        elif step.finite is False:
+            streaks[writer].append((seen, step))
+    found = [
+        (
+            streak[0][1].counters,
+            Divergence(
+                streak[0][0],
+                streak[0][1].label,
+                streak[-1][0],
+                sum(seen.line.repeats for seen, _ in streak),
+                writer in healthy,
+            ),
+        )
+        for writer, streak in streaks.items()
+    ]
+    return min(found, key=lambda pair: (pair[0], -pair[1].steps))[1] if found else None

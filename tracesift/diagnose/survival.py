@@ -1,151 +1,99 @@
-"""Decides whether a run got past a failure."""
+"""Sorts a run's failures into those that it got past and those that it did not."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import replace
+from typing import NamedTuple
 
-from tracesift.diagnose.hit import Hit, Weight
-from tracesift.model.log import Line
-from tracesift.model.run import Run, Step
-from tracesift.parse.exits import last_reports
-from tracesift.parse.progress import shows_progress
-from tracesift.text.patterns import LazyPattern
+from tracesift.diagnose.failures import Claim, Failure
+from tracesift.diagnose.stacks import Stacks
+from tracesift.job import Run
+from tracesift.job.fate import MANY_LINES, Fates
+from tracesift.job.restarts import is_stop
+from tracesift.model.observations import Error, Exited, Interrupted, Observation, Output, Step
 
-# A dying process flushes its standard output after its traceback, so up to a buffer of old progress can follow one.
-_STDOUT_BUFFER = 8192
-_STEPS_CONSIDERED = 400
-_LINES_THAT_OUTLIVE_A_WARNING = 40
-_FALLS_BACK = LazyPattern(
-    r"(?i)\b(?:falling back (?:to|on)|will fall back|(?:continu|proceed)ing (?:without|anyway))\b"
-)
-_GOES_ON = LazyPattern(r"(?i)\b(?:skipp(?:ing|ed) \D|falling back|retrying|ignoring|continuing)")
-_SUCCESS = LazyPattern(
-    r"(?i)\b(?:training|run|job) (?:is |has )?(?:completed?|finished|done|succeeded)\b|\b(?:finished|done) training"
-    r"|exits successfully|exit (?:code|status):? 0\b|(?:completed|finished) successfully|^(?:all )?done\W{0,3}$"
-)
+_LINES_AFTER_LAST_WORDS = 3
+_LINES_OF_AN_ENDING = 10
 
 
-class Survival:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._steps = [step.line.position for step in run.steps]
-        self._exits = [end.line for end in last_reports(run.exits)]
-        self._exit_positions = [line.position for line in self._exits]
-        self._last_reports = set(self._exit_positions)
-        # What follows a person's remark, or stands in another code block or file, may be from any time.
-        self._breaks = sorted(
-            {event.line.position for event in run.events if event.kind == "prose"}
-            | {
-                after.position
-                for before, after in pairwise(run.lines)
-                if before.fenced != after.fenced or before.source != after.source
-            }
-            | {run.lines[-1].position + 1}
-        )
-        self._texts = {event.line.position: event.text for event in run.events if event.kind == "output"}
-        self._output = list(self._texts)
-        self._answers: dict[tuple[int, int, bool], bool] = {}
-        self._successes: list[int] | None = None
-        self._outlived: set[str] = set()
-
-    def survived(self, hit: Hit) -> bool:
-        """Asked in input order. A plain message that the run has outlived before does not end it the next time."""
-        plain = bool(hit.text) and not (hit.stack or hit.exception or hit.end or hit.stops)
-        if plain and not self._exits and (hit.text in self._outlived or _FALLS_BACK.search(hit.text[:1000])):
-            return True
-        survived = self._got_past(hit)
-        if plain and survived:
-            self._outlived.add(hit.text)
-        return survived
-
-    def _got_past(self, hit: Hit) -> bool:
-        if self._run.resumed:
-            return True
-        if hit.weight == Weight.DIVERGED:
-            return False
-        fatal = hit.uncaught or hit.kind != "cause" or hit.stops
-        start, stop = hit.position, self._stop(hit)
-        index = bisect_right(self._exit_positions, start)
-        next_exit = self._exits[index] if index < len(self._exits) and self._exits[index].position < stop else None
-        if next_exit and (start not in self._last_reports if hit.end else fatal):
-            return self._progress_between(next_exit.position, stop, may_be_flushed=False)
-        may_be_flushed = fatal and not hit.end and not self._says_it_was_caught(hit)
-        if self._progress_between(start, stop, may_be_flushed):
-            return True
-        return (
-            (not fatal or hit.weight == Weight.WARNING)
-            and not hit.end
-            and next_exit is None
-            and self._ended_well(hit, stop)
-        )
-
-    def _says_it_was_caught(self, hit: Hit) -> bool:
-        """An error that the top level caught looks like one that ended the program, but for the remark beside it."""
-        if hit.stack is None:
-            return False
-        before = bisect_right(self._output, hit.stack.lines[0].position)
-        after = bisect_right(self._output, hit.position)
-        beside = {*self._output[max(0, before - 1) : before], *self._output[after : after + 1]}
-        return any(
-            _GOES_ON.search(self._texts[position][:500])
-            for position in beside
-            if hit.stack.lines[0].position - 2 <= position <= hit.position + 2
-        )
-
-    def is_only_a_mention(self, hit: Hit) -> bool:
-        """Whether words that describe a failure stand in the output of a run that went on."""
-        if hit.position in self._texts and self._progress_between(hit.position, self._stop(hit), may_be_flushed=False):
-            return True
-        last = self._run.events[-1]
-        return bool(self._run.steps) and last.kind == "output" and _SUCCESS.search(last.text[:500]) is not None
-
-    def _stop(self, hit: Hit) -> int:
-        return self._breaks[bisect_right(self._breaks, hit.position)]
-
-    def _progress_between(self, start: int, stop: int, may_be_flushed: bool) -> bool:
-        first, last = bisect_right(self._steps, start), bisect_right(self._steps, stop - 1)
-        key = (first, last, may_be_flushed)
-        if key not in self._answers:
-            before = self._run.steps[max(0, first - 1) : first]
-            after = self._run.steps[first : min(last, first + _STEPS_CONSIDERED)]
-            after = [step for step in after if step.training or (before and _goes_on_from(before[0], step))]
-            self._answers[key] = shows_progress(after) and not (may_be_flushed and _looks_flushed(before, after))
-        return self._answers[key]
-
-    def _ended_well(self, hit: Hit, stop: int) -> bool:
-        """A shell script prints "done" after a crash too, so this clears only what was never shown to be fatal."""
-        if hit.weight <= Weight.SECOND_HAND and (hit.exception or hit.stack or hit.line.level != "info"):
-            return False
-        printed = bisect_right(self._output, stop - 1) - bisect_right(self._output, hit.position)
-        if hit.weight == Weight.WARNING and printed > _LINES_THAT_OUTLIVE_A_WARNING:
-            return True
-        if self._successes is None:
-            last_words = self._run.events[-_STEPS_CONSIDERED:]
-            self._successes = [event.line.position for event in last_words if _SUCCESS.search(event.text[:500])]
-        # A warning just after the last words of a good run is the noise of shutting down.
-        earliest = hit.position - _LINES_THAT_OUTLIVE_A_WARNING * (hit.weight == Weight.WARNING)
-        return any(earliest < position < stop for position in self._successes)
+class Survival(NamedTuple):
+    live: list[Failure]
+    survived: list[Failure]
 
 
-def _goes_on_from(before: Step, after: Step) -> bool:
-    return before.total is not None and before.total == after.total and after.counters > before.counters
+def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates) -> Survival:
+    exited = any(not end.cleanup for _, end in run.seen(Exited))
+    stopped = bool(run.count(Interrupted)) or any(is_stop(seen) for seen, _ in run.seen(Error))
+    live: list[Failure] = []
+    survived: list[Failure] = []
+    got_past: set[str] = set()
+    for failure in failures:
+        # The links of a chain share the fate of its last one.
+        seen = (failure.stack and stacks.last_link(failure.stack)) or failure.seen
+        uncaught = isinstance(seen.what, Error) and seen.what.uncaught
+        fatal = failure.claim != Claim.WARNING and (uncaught or (failure.kind != "cause" and not failure.stack))
+        if failure.claim == Claim.LAST_WORDS:
+            if not stopped and _are_last_words(failure, fates):
+                live.append(failure)
+        elif _went_on(failure, seen, fatal, fates) or (failure.text in got_past and not (fatal or exited)):
+            # What the run has outlived before does not end it the next time.
+            got_past.add(failure.text)
+            survived.append(failure)
+        elif fatal or failure.exit or failure.stops:
+            live.append(failure)
+        else:
+            live.append(
+                replace(failure, claim=max(failure.claim, _claim_if_caught(failure, seen, run, fates, stopped)))
+            )
+    if all(_is_shrugged_off(failure, fates) for failure in live):
+        return Survival([], survived + live)
+    return Survival(live, survived)
 
 
-def _looks_flushed(before: Sequence[Step], after: Sequence[Step]) -> bool:
-    if shows_progress([step for step in after if step.elapsed is not None]):
-        return False  # bars go to standard error, which has no buffer
-    if before and before[0].line.level and after[0].line.level and after[0].counters > before[0].counters:
-        return False  # a logger flushes every record
-    if before and _started_over(before[0], after[0]):
+def is_only_a_mention(failure: Failure, run: Run, fates: Fates) -> bool:
+    """Whether a failure's name stands in the output of a run that went on."""
+    printed = isinstance(failure.seen.what, Error)
+    return (printed and fates.went_on(failure.seen, fatal=False)) or (
+        bool(run.count(Step)) and fates.has_finish(failure.seen)
+    )
+
+
+def _went_on(failure: Failure, seen: Observation, fatal: bool, fates: Fates) -> bool:
+    if fates.went_on(seen, fatal):
+        return True
+    error = failure.error
+    if error is None or error.stack or error.exception or fatal or failure.stops:
         return False
-    return _bytes_spanned(after[0].line, after[-1].line, after) <= _STDOUT_BUFFER
+    # A shell script says farewell after a crash too, so that clears only what was never shown to be an error.
+    mild = failure.claim == Claim.WARNING or failure.line.level == "info"
+    return (mild and fates.said_farewell(seen)) or (error.goes_on and not fates.has_exits)
 
 
-def _started_over(before: Step, after: Step) -> bool:
-    same_kind = before.elapsed is None and len(before.counters) == len(after.counters) > 0
-    return same_kind and after.counters <= before.counters and before.line.writer == after.line.writer
+def _are_last_words(failure: Failure, fates: Fates) -> bool:
+    seen = failure.seen
+    if fates.went_on(seen, fatal=False) or fates.did_other_work(seen) or (failure.error and failure.error.goes_on):
+        return False
+    return fates.lines_after(seen) <= _LINES_AFTER_LAST_WORDS
 
 
-def _bytes_spanned(first: Line, last: Line, steps: Sequence[Step]) -> float:
-    typical = sum(len(step.line.text) + 1 for step in steps) / len(steps)
-    return (last.number - first.number) * typical
+def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates, stopped: bool) -> Claim:
+    stack = failure.stack
+    in_a_librarys_thread = stack and stack.role == "thread" and not (stack.user_frame or failure.signature)
+    if in_a_librarys_thread and run.count(Output) + run.count(Step) > _LINES_OF_AN_ENDING:
+        return Claim.WARNING
+    printed = fates.lines_after(seen) + (len(failure.error.lines) if failure.error and not stack else 0)
+    if fates.did_other_work(seen) or printed >= (_LINES_OF_AN_ENDING if stopped else MANY_LINES):
+        sure = failure.confidence == "high" and not stopped and not fates.did_other_work(seen)
+        return Claim.CAUGHT if sure else Claim.OUTLIVED
+    return Claim.CAUGHT if stack and not (isinstance(seen.what, Error) and seen.what.uncaught) else failure.claim
+
+
+def _is_shrugged_off(failure: Failure, fates: Fates) -> bool:
+    """With nothing worse in the run, an error after which the process printed on did not end it."""
+    if failure.claim == Claim.WARNING:
+        return (
+            failure.signature is None
+            or fates.did_other_work(failure.seen)
+            or fates.lines_after(failure.seen) >= MANY_LINES
+        )
+    bare = failure.exception is not None and failure.stack is None
+    return failure.claim == Claim.OUTLIVED and not (bare and not fates.did_other_work(failure.seen))

@@ -108,6 +108,17 @@ class Signature(NamedTuple):
     near_misses: tuple[str, ...] = ()
 
 
+class MessageMatch(NamedTuple):
+    signature: Signature
+    rule: MessageRule
+    line: Line  # the message's line that holds the phrase
+    details: Mapping[str, str]
+
+    @property
+    def retry(self) -> Retry:
+        return self.rule.retry or self.signature.retry
+
+
 class Shape(NamedTuple):
     """A place where a process can stand, recognised by its frames."""
 

@@ -1,56 +1,56 @@
-"""Lines to runs: each with its stacks, messages, exits and progress."""
+"""Lines to observations: who printed what, and when."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from operator import attrgetter
 
 from tracesift.model.log import Line, Reading
-from tracesift.model.run import Run
-from tracesift.model.stacks import Announcement, Stack
-from tracesift.parse import events, exits, formats, progress, python
-from tracesift.parse.boundaries import split_at_new_runs
-from tracesift.parse.jobs import join_files
-from tracesift.parse.restarts import split_at_endings
+from tracesift.model.observations import Observation, Snapshot, Transcript
+from tracesift.parse import formats, messages, python
+from tracesift.parse.markers import find_marks
+from tracesift.parse.observe import Observer
+from tracesift.parse.passages import split_passages
+from tracesift.parse.prose import is_all_prose
+from tracesift.signatures import Database
+from tracesift.signatures.searcher import Searcher
 
-LITERALS: tuple[str, ...] = (*python.LITERALS, *formats.LITERALS, *events.LITERALS, *exits.LITERALS, *progress.LITERALS)
+LITERALS: tuple[str, ...] = (*python.LITERALS, *formats.LITERALS, *messages.LITERALS)
 
 
-def parse_runs(reading: Reading) -> list[Run]:
+def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Transcript]:
+    """One transcript for each source that has lines or sampled stacks."""
     by_source: dict[str, list[Line]] = defaultdict(list)
     for line in reading.lines:
         by_source[line.source].append(line)
     attempts = {source.name: source.attempt for source in reading.sources}
-    return join_files(
-        [
-            (attempts.get(name), [run for part in split_at_new_runs(lines) for run in split_at_endings(_parse(part))])
-            for name, lines in by_source.items()
-        ]
-    )
+    marks = find_marks((line.text for line in reading.lines), database, searcher)
+    observer = Observer(marks, database, searcher)
+    transcripts = []
+    for name, lines in by_source.items():
+        observations: list[Observation] = []
+        unplaced: list[Line] = []
+        for started, passage in split_passages(lines, marks):
+            first = passage[0]
+            if started:
+                observations.append(Observation(started, first, first.writer, first.position, first.position, None))
+            found, stray = observer.observe(passage)
+            observations += found
+            unplaced += stray
+        transcripts.append(
+            Transcript(attempts.get(name), lines, observations, unplaced, not is_all_prose(observations))
+        )
+    return [*transcripts, *_sampled(reading)]
 
 
-def _parse(lines: Sequence[Line]) -> Run:
-    by_writer: dict[str, list[Line]] = defaultdict(list)
-    for line in lines:
-        by_writer[line.writer.key].append(line)
-    stacks: list[Stack] = []
-    rest: list[Line] = []
-    announced: list[Announcement] = []
-    unplaced: list[Line] = []
-    for own in by_writer.values():
-        special = formats.parse(own)
-        plain = python.parse(special.rest)
-        rest += plain.rest
-        stacks += formats.link(special.stacks, plain.stacks)
-        for parsed in (special, plain):
-            announced += parsed.announced
-            unplaced += parsed.unplaced
-    rest.sort(key=attrgetter("position"))
-    unplaced.sort(key=attrgetter("position"))
-    announced.sort(key=attrgetter("line.position"))
-    stacks = sorted(map(exits.mark_launcher, stacks), key=lambda stack: stack.lines[0].position)
-    steps = progress.find_steps(rest)
-    messages = events.find_events(stacks, rest, steps, has_fences=any(line.fenced for line in lines))
-    prose = {event.line.position for event in messages if event.kind == "prose"}
-    steps = [step for step in steps if step.line.position not in prose]
-    ended = exits.find_exits([line for line in rest if line.position not in prose], stacks)
-    return Run(list(lines), stacks, messages, ended, steps, announced, unplaced)
+def _sampled(reading: Reading) -> Sequence[Transcript]:
+    if not reading.dumps:
+        return ()
+    from tracesift.parse.formats import sampled
+
+    lines, stacks = sampled.parse(reading.dumps, len(reading.lines))
+    observations = [
+        Observation(
+            Snapshot(one), one.lines[0], one.lines[0].writer, one.lines[0].position, one.lines[-1].position, None
+        )
+        for one in stacks
+    ]
+    return [Transcript(None, lines, observations, [])] if lines else []

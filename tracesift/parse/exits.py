@@ -1,196 +1,107 @@
 """Reads how launchers and shells report that a process ended badly."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from tracesift.model.log import Line
-from tracesift.model.run import Exit
-from tracesift.model.stacks import Stack
-from tracesift.parse.search import LineIndex
+from tracesift.model.log import Line, Writer
+from tracesift.model.observations import LAUNCHER, Exited
+from tracesift.parse.markers import Marks
+from tracesift.signatures import Database
 from tracesift.text.patterns import LazyPattern
 
 # Linux's numbers, whatever machine reads the log.
 _SIGNALS = {
     **{"SIGHUP": 1, "SIGINT": 2, "SIGQUIT": 3, "SIGILL": 4, "SIGTRAP": 5, "SIGABRT": 6, "SIGBUS": 7, "SIGFPE": 8},
-    **{"SIGKILL": 9, "SIGSEGV": 11, "SIGTERM": 15},
+    **{"SIGKILL": 9, "SIGUSR1": 10, "SIGSEGV": 11, "SIGUSR2": 12, "SIGTERM": 15},
 }
-_SHELL_WORDS = {
-    **{"hangup": 1, "interrupt": 2, "illegal instruction": 4, "illegal hardware instruction": 4, "abort": 6},
-    **{"aborted": 6, "abort trap": 6, "bus error": 7, "floating point exception": 8, "killed": 9},
-    **{"segmentation fault": 11, "terminated": 15},
-}
+SIGINT = _SIGNALS["SIGINT"]
 _CLEAN_UP_SIGNALS = (1, 2, 9, 15)
 _HIGHEST_WRAPPED_SIGNAL = 250  # -6; above it, a status such as 255 is more often a plain exit(-1)
-_WORDS = "|".join(sorted(_SHELL_WORDS, key=len, reverse=True))
-_DYING_WORDS = (
-    "killed",
-    "terminated",
-    "abort",
-    "segmentation fault",
-    "bus error",
-    "illegal",
-    "hangup",
-    "point exception",
-)
 
-LITERALS = (
-    *("killed", "terminated", "aborted", "abort trap", "segmentation fault", "bus error", "core dumped", "hangup"),
-    *("illegal instruction", "point exception", "exitcode", "exit code", "exit status", "return code"),
-    *("exit_code", "exit_status", "exitstatus", "srun: error"),
-    *("closing signal", "killing subprocess", "on signal", "death signal", "exits successfully"),
-)
-
+# A shell's layouts, with NUL where the signal's name stands.
 _SHELL = LazyPattern(
-    r"(?i)(?:\[\d+\][+-]? +(?:(?P<pid>\d{1,9}) +)?|\S{1,300}: line \d+: +(?P<script_pid>\d{1,9}) +|(?:z|ba)?sh: +)"
-    rf"(?P<word>{_WORDS})\b"
-    rf"|(?:Fatal Python error: )?(?P<alone>{_WORDS})(?:: \d+)?\s*(?:\(core dumped\).*)?$"
-)
-_CORE_DUMPED = LazyPattern(rf"(?i)(?P<word>{_WORDS}) +\(core dumped\)")
-_SRUN = LazyPattern(
-    r"srun: error: (?P<host>\S+): tasks? (?P<tasks>[\d,-]+): "
-    rf"(?:Exited with exit code (?P<code>\d{{1,3}})|(?P<word>(?i:{_WORDS}))|Out Of Memory)"
-)
-_TORCHRUN = LazyPattern(
-    r"failed \(exitcode: (?P<code>-?\d{1,10})\) local_rank: (?P<local>\d{1,9}) \(pid: (?P<pid>\d{1,9})\)"
-)
-_SUMMARY_FIELD = LazyPattern(
-    r"\s*(?:host\s*: (?P<host>\S+)|rank\s*: (?P<rank>\d{1,9}) \(local_rank: (?P<local>\d{1,9})\)"
-    r"|exitcode\s*: (?P<code>-?\d{1,10})(?: \(pid: (?P<pid>\d{1,9})\))?)"
-)
-_SPAWN = LazyPattern(
-    r"process (?P<local>\d{1,9}) terminated with (?:signal (?P<name>SIG[A-Z]+)|exit code (?P<code>\d{1,10}))"
-)
-_MPIRUN = LazyPattern(
-    r"process rank (?P<rank>\d{1,9}) with PID (?P<pid>\d{1,9})"
-    r" on node (?P<host>\S+) exited on signal (?P<signal>\d{1,2})"
-)
-_STATUS = LazyPattern(
-    r"(?:exits with return code = |(?:Process finished|completed|terminated) with exit code "
-    r"|exited with (?:exit )?code |returned non-zero exit status "
-    r"|^\s*Exit (?:Code|Status|code):? +)(?P<code>-?\d{1,10})\b"
-    r"|died with <Signals\.(?P<name>SIG[A-Z]+)|KILLED BY SIGNAL: (?P<signal>\d{1,2})"
-    r"|(?:Program (?:received|terminated with)|\" received) signal (?P<traced>SIG[A-Z]+)"
-    r"|Caught signal (?P<caught>\d{1,2}) \("
-    r"|\*\*\* (?P<glog>SIG[A-Z]+) |\] Signal: [A-Za-z ]+ \((?P<mpi>\d{1,2})\)"
-)
-# In a wording that is not known, only a status that stands for a signal is plainly a failure.
-_SIGNAL_STATUS = LazyPattern(r"(?i)\bexit[ _]?(?:code|status)\W{1,4}?(13[4579]|-(?:6|7|9|11))\b(?! (?:is|means))")
-_CLEAN_UP = LazyPattern(r"(?:Sending process|Unable to shutdown process|Terminating process) (\d{1,9})")
-_LAUNCHER_FRAME = LazyPattern(
-    r"torch/distributed/(?:run|launch)\.py|accelerate/commands/launch\.py|deepspeed/launcher/|horovod/runner/"
+    r"(?:\[\d+\][+-]? +(?:(?P<pid>\d{1,9}) +)?"
+    r"|\S{1,300}: \S{1,8} ?\d+ ?[:：] *(?P<script_pid>\d{1,9}) +|.*zsh: +|(?:ba)?sh: +)\0(?!\w)"
+    r"|(?P<alone>(?:Fatal Python error: |.*(?:it/s|s/it|it|B/s)\] *)?)\0(?:: \d+)?\s*(?:[(（][^()]{4,40}[)）].*)?$"
+    r"|.*\0 +\(core dumped\)"
 )
 
 
-def mark_launcher(stack: Stack) -> Stack:
-    outer = "\n".join(frame.file for frame in stack.frames[:6]).replace("\\", "/")
-    is_summary = (stack.exception or "").endswith("ChildFailedError")
-    if is_summary or (("launch" in outer or "run" in outer) and _LAUNCHER_FRAME.search(outer)):
-        return replace(stack, role="launcher")
-    return stack
+class Exit(NamedTuple):
+    line: Line
+    process: Writer
+    what: Exited
 
 
-def find_exits(rest: Sequence[Line], stacks: Sequence[Stack]) -> list[Exit]:
-    raised = [stack.message_line for stack in stacks if stack.message_line and stack.fate in ("final", "relay")]
-    index = LineIndex(sorted({*rest, *raised}, key=lambda line: line.position))
-    candidates = index.holding((*_DYING_WORDS, "exit", "signal", "*** sig", "srun: error"))
-    exits = [end for line in candidates if (end := _read_exit(line))]
-    exits += _torchrun_summary(index.holding(("(local_rank:", "exitcode", "host ", "host:", "root cause", "failures:")))
-    closed = {
-        int(match[1]): line
-        for line in index.holding(("sending process", "shutdown process", "terminating process"))
-        if (match := _CLEAN_UP.search(line.text))
-    }
-    exits = [_judge_clean_up(end, closed) for end in exits if end.signal or end.code]
-    reported = {end.pid for end in exits}
-    exits += [
-        Exit(line, launcher="torchrun", pid=pid, cleanup=True) for pid, line in closed.items() if pid not in reported
-    ]
-    return sorted(exits, key=lambda end: end.line.position)
+def find_exits(marked: Sequence[tuple[Line, Marks]], database: Database) -> list[Exit]:
+    exits = [end for line, marks in marked if (end := _read_exit(line, marks))]
+    exits += _torchrun_summary([(line, marks["summary"]) for line, marks in marked if "summary" in marks])
+    closed = {int(marks["clean-up"]["pid"]): line for line, marks in marked if "clean-up" in marks}
+    if not exits and not closed:
+        return []
+    rules = {rule.signal: (signature, rule) for signature in database for rule in signature.exits}
+
+    def judged(end: Exit) -> Exit:
+        what = end.what
+        ended = what.launcher == "torchrun" and not what.blamed and what.signal in _CLEAN_UP_SIGNALS
+        what = what._replace(cleanup=ended and (what.signal == _SIGNALS["SIGTERM"] or end.process.pid in closed))
+        if known := rules.get(what.signal) or rules.get(None):
+            what = what._replace(signature=known[0], confidence=known[1].confidence, bare=known[1].signal is None)
+        return end._replace(what=what)
+
+    exits = [judged(end) for end in exits if end.what.signal or end.what.code]
+    reported = {end.process.pid for end in exits}
+    cleanup = Exited(launcher="torchrun", cleanup=True)
+    return exits + [Exit(line, Writer(pid=pid), cleanup) for pid, line in closed.items() if pid not in reported]
 
 
-def last_reports(exits: Sequence[Exit]) -> list[Exit]:
-    """The failures, each by its last report: torchrun tells of one twice, and may relay old output in between."""
-    last = {(end.launcher, end.pid or -1 - index): end for index, end in enumerate(exits) if not end.cleanup}
-    return sorted(last.values(), key=lambda end: end.line.position)
+def _read_exit(line: Line, marks: Marks) -> Exit | None:
+    named = int(marks["signal"]["signal"]) if "signal" in marks else None
+    if details := marks.get("exit"):
+        word = details.get("word")
+        return _exit(line, details, (_SIGNALS.get(word) or named) if word else _number(details, "signal"))
+    if named is None:
+        return None
+    text, word = line.text.strip().removeprefix("^C"), marks["signal"]["phrase"]
+    start = text.lower().find(word)
+    match = _SHELL.match(f"{text[:start]}\0{text[start + len(word) :]}"[-600:]) if start >= 0 else None
+    said = text[start : start + len(word)]
+    # A shell capitalises the word when it stands alone.
+    if match is None or (match["alone"] is not None and said != said.capitalize()):
+        return None
+    pid = match["pid"] or match["script_pid"]
+    return Exit(line, line.writer._replace(pid=int(pid)) if pid else line.writer, Exited(named))
 
 
-def _judge_clean_up(end: Exit, closed: dict[int, Line]) -> Exit:
-    if end.blamed or end.launcher != "torchrun" or end.signal not in _CLEAN_UP_SIGNALS:
-        return end
-    return end._replace(cleanup=end.signal == _SIGNALS["SIGTERM"] or end.pid in closed)
+def _number(details: Mapping[str, str], name: str) -> int | None:
+    return int(details[name]) if name in details else None
 
 
-def _number(text: str | None) -> int | None:
-    return int(text) if text else None
+def _exit(line: Line, details: Mapping[str, str], signal: int | None = None) -> Exit:
+    code, launcher = _number(details, "code"), details.get("launcher")
+    if code is not None and code <= _HIGHEST_WRAPPED_SIGNAL:
+        # A negative status is a signal. A shell adds 128 to it instead, and a wrapper may pass on only the low byte.
+        signal = next((one for one in (-code, code - 128, 256 - code) if one in _SIGNALS.values()), None)
+    rank, local_rank, task, pid = (_number(details, name) for name in ("rank", "local_rank", "task", "pid"))
+    process = Writer("", rank, local_rank, task, details.get("host"), pid or None)
+    if not any(one is not None for one in (rank, local_rank, task, pid)):
+        process = LAUNCHER._replace(host=process.host) if launcher else line.writer
+    return Exit(line, process, Exited(signal, code, launcher, "blamed" in details, restarts="restarts" in details))
 
 
-def _with_status(line: Line, code: int) -> Exit:
-    """A negative status is a signal. A shell adds 128 to it instead, and a wrapper may pass on only the low byte."""
-    for signal in (-code, code - 128, 256 - code):
-        if signal in _SIGNALS.values() and code <= _HIGHEST_WRAPPED_SIGNAL:
-            return Exit(line, signal, code)
-    return Exit(line, None, code)
-
-
-def _read_exit(line: Line) -> Exit | None:
-    text = line.text.strip()
-    if "local_rank: " in text and (match := _TORCHRUN.search(text)):
-        return _with_status(line, int(match["code"]))._replace(
-            launcher="torchrun", local_rank=int(match["local"]), pid=int(match["pid"]), blamed=True
-        )
-    if "srun: " in text and (match := _SRUN.search(text)):
-        word = (match["word"] or "killed").lower()
-        end = _with_status(line, int(match["code"])) if match["code"] else Exit(line, _SHELL_WORDS[word])
-        task = int(match["tasks"]) if match["tasks"].isdigit() and len(match["tasks"]) < 10 else None
-        return end._replace(launcher="srun", host=match["host"], rank=task)
-    if "terminated with" in text and (match := _SPAWN.search(text)):
-        end = Exit(line, _SIGNALS.get(match["name"]), _number(match["code"]))
-        return end._replace(launcher="mp.spawn", local_rank=int(match["local"]), blamed=True)
-    if "on signal" in text and (match := _MPIRUN.search(text)):
-        rank, pid = int(match["rank"]), int(match["pid"]) or None
-        return Exit(line, int(match["signal"]), None, "mpirun", rank, None, match["host"], pid, blamed=True)
-    if "DataLoader worker" not in text:
-        if match := _STATUS.search(text):
-            return _from_status_line(line, match)
-        if (match := _SIGNAL_STATUS.search(text)) and not _SUMMARY_FIELD.match(text):
-            return _with_status(line, int(match[1]))
-    if match := _SHELL.match(text.removeprefix("^C")):
-        word = match["word"] or match["alone"]
-        # A shell capitalises the word when it stands alone.
-        if match["word"] or (word[0].isupper() and word[1:].islower()):
-            return Exit(line, _SHELL_WORDS[word.lower()], pid=_number(match["pid"] or match["script_pid"]))
-    if "core dumped" in text and (match := _CORE_DUMPED.search(text)):
-        return Exit(line, _SHELL_WORDS[match["word"].lower()])
-    return None
-
-
-def _from_status_line(line: Line, match: re.Match[str]) -> Exit:
-    if match["code"]:
-        deepspeed = "exits with return code" in match[0]
-        return _with_status(line, int(match["code"]))._replace(
-            launcher="DeepSpeed" if deepspeed else None, blamed=deepspeed
-        )
-    name = match["name"] or match["traced"] or match["glog"]
-    return Exit(line, _SIGNALS.get(name) if name else _number(match["signal"] or match["caught"] or match["mpi"]))
-
-
-def _torchrun_summary(lines: Sequence[Line]) -> Iterator[Exit]:
+def _torchrun_summary(rows: Sequence[tuple[Line, Mapping[str, str]]]) -> list[Exit]:
+    exits: list[Exit] = []
     entries: dict[str, dict[str, str]] = {}
-    in_root_cause: dict[str, bool] = {}
-    for line in lines:
+    sections: dict[str, str] = {}
+    for line, details in rows:
         writer = line.writer.key
-        if "Root Cause" in line.text or "Failures:" in line.text:
-            in_root_cause[writer] = "Root Cause" in line.text
-        elif match := _SUMMARY_FIELD.match(line.text):
-            entry = entries.setdefault(writer, {})
-            entry.update({name: value for name, value in match.groupdict().items() if value})
+        if "section" in details:
+            sections[writer] = details["section"]
+        elif "told" in details:
+            exits[-1:] = [end._replace(what=end.what._replace(told=line)) for end in exits[-1:]]
+        else:
+            entry = entries.setdefault(writer, {"launcher": "torchrun"})
+            entry.update(details)
             if "code" in entry and "rank" in entries.pop(writer):
-                yield _with_status(line, int(entry["code"]))._replace(
-                    launcher="torchrun",
-                    rank=int(entry["rank"]),
-                    local_rank=int(entry["local"]),
-                    host=entry.get("host"),
-                    pid=_number(entry.get("pid")),
-                    blamed=in_root_cause.get(writer, False),
-                )
+                exits.append(_exit(line, entry | ({"blamed": "yes"} if sections.get(writer) == "Root Cause" else {})))
+    return exits

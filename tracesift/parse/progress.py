@@ -5,13 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tracesift.model.log import Line
-from tracesift.model.run import Step
+from tracesift.model.observations import Step
+from tracesift.parse.clocks import read_duration
 from tracesift.text.patterns import LazyPattern, with_zeros
-
-LITERALS = (
-    *("saving checkpoint", "saved checkpoint", "checkpoint saved", "saving model", "saved model", "model saved"),
-    *("weights saved", "saving the checkpoint"),
-)
 
 _LONGEST_PROGRESS_LINE = 600
 _FEWEST_COLUMNS = 3
@@ -37,77 +33,72 @@ _NAN_GRADIENT = LazyPattern(r"grad_norm['\"]?[ :=']{1,4}nan")
 _NAN_ITERATIONS = LazyPattern(r"number of nan iterations: +[1-9]")
 _CLOSING_AVERAGE = LazyPattern(r"train_runtime|train_loss {4,40}= ")  # the Trainer's, over the whole run
 _DARKNET = LazyPattern(r" {0,9}(\d{1,9}): (\S{1,30}), \S{1,30} avg(?: loss)?, \S{1,30} rate")
+_PREPARES = LazyPattern(r"load|generating|tokeniz|\bmap\b|filter|scanning|cach|prepar|process|extract|convert|pretrain")
 _CELL = LazyPattern(rf"(?:{_NUMBER}|-?nan|-?inf|[\d:]{{4,9}}|\d{{1,9}}/\d{{1,9}}|[\d.]{{1,9}}g)$")
 
 
-def find_steps(lines: Sequence[Line]) -> list[Step]:
-    steps = []
+def find_steps(lines: Sequence[Line], passage: Sequence[Line]) -> dict[int, Step]:
+    """By position. `lines` are those of the passage that belong to no stack."""
+    steps = {}
     header: list[str] = []
     for line in lines:
         text = line.text[:_LONGEST_PROGRESS_LINE].lower()
         step = None
         if "/" in text or "loss" in text or "step" in text or "epoch" in text or "iter" in text or "batch" in text:
-            step = _read_step(line, text)
+            step = _read_step(text)
             if step is None and "loss" in text and len(cells := _cells(text)) >= _FEWEST_COLUMNS - 1:
                 header = cells
         if " avg" in text and (match := _DARKNET.match(text)):
-            step = Step(line, f"iteration {match[1]}", (float(match[1]),), finite=match[2] not in _NOT_FINITE)
+            step = Step(f"iteration {match[1]}", (float(match[1]),), finite=match[2] not in _NOT_FINITE)
         if header and text.lstrip(" |")[:1].isdigit():
             if step is None:
-                step = _read_row(line, _cells(text), header)
-            elif step.finite is None and (row := _read_row(line, _cells(text.partition(":")[0]), header)):
+                step = _read_row(_cells(text), header)
+            elif step.finite is None and (row := _read_row(_cells(text.partition(":")[0]), header)):
                 step = step._replace(finite=row.finite, training=True)  # YOLO's row is its bar's caption
+        if step and step.elapsed is not None and text.rstrip().endswith("]"):
+            index = line.position - passage[0].position + 1
+            glued = any(other.number == line.number and other.text.strip() for other in passage[index : index + 1])
+            step = step if glued else step._replace(closed=True)
         if step:
-            steps.append(step)
+            steps[line.position] = step
     return _with_training_bars(steps)
 
 
-def _with_training_bars(steps: list[Step]) -> list[Step]:
+def _with_training_bars(steps: dict[int, Step]) -> dict[int, Step]:
     """A bar without a caption counts training steps if the loss is logged while it runs."""
+    row = list(steps.values())
     totals = {
         before.total
-        for before, between, after in zip(steps, steps[1:], steps[2:], strict=False)
-        if before.total and before.total == after.total and between.training and between.elapsed is None
+        for before, between, after in zip(row, row[1:], row[2:], strict=False)
+        if before.elapsed is not None and before.total == after.total and between.training and between.elapsed is None
     }
-    return [
-        step._replace(training=True, label=f"step {step.label}") if not step.training and step.total in totals else step
-        for step in steps
-    ]
+    return {
+        position: step._replace(training=True, label=f"step {step.label}")
+        if not step.training and step.total in totals
+        else step
+        for position, step in steps.items()
+    }
 
 
-def shows_progress(steps: Sequence[Step]) -> bool:
-    """Two different steps: one alone may be a bar that is drawn again as it closes."""
-    seen = set()
-    for step in steps:
-        if step.finite is not False and (step.training or any(step.counters)):
-            seen.add(step.counters or step.line.text)
-            if len(seen) > 1:
-                return True
-    return False
-
-
-def _read_step(line: Line, text: str) -> Step | None:
+def _read_step(text: str) -> Step | None:
     layout = _layout(with_zeros(text))
     if layout is None:
         return None
     finite = _loss_is_finite(text) if "grad_norm" in text or "nan iter" in text else layout.finite
     parts: dict[str, str] = {}
     counters: list[float] = []
+    total = ""
     for name, value_at, total_at in layout.counters:
         value, total = text[value_at], text[total_at]
         parts[name] = f"{name} {value if '.' in value else int(value)}" + (f" of {total}" if total else "")
         counters.append(float(value))
     if layout.has_bar and (bar := _BAR.search(text)):
-        training = bool(parts) or finite is not None or "train" in text
+        training = bool(parts) or finite is not None or ("train" in text and not _PREPARES.search(text))
         parts["step"] = f"{'step ' if training else ''}{bar['done']} of {bar['total']}"
-        elapsed = (
-            sum(int(part) * 60**place for place, part in enumerate(bar["clock"].split(":")[::-1]))
-            if bar["clock"]
-            else None
-        )
+        elapsed = int(read_duration(bar["clock"])) if bar["clock"] else None
         counters.append(float(bar["done"]))
-        return Step(line, ", ".join(parts.values()), tuple(counters), training, elapsed, int(bar["total"]), finite)
-    return Step(line, ", ".join(parts.values()), tuple(counters), finite=finite)
+        return Step(", ".join(parts.values()), tuple(counters), training, elapsed, int(bar["total"]), finite)
+    return Step(", ".join(parts.values()), tuple(counters), total=int(total) if total else None, finite=finite)
 
 
 class _Layout(NamedTuple):
@@ -148,7 +139,7 @@ def _cells(text: str) -> list[str]:
     return text.replace("|", " ").replace("training loss", "train_loss").replace("validation loss", "val_loss").split()
 
 
-def _read_row(line: Line, cells: list[str], header: list[str]) -> Step | None:
+def _read_row(cells: list[str], header: list[str]) -> Step | None:
     if len(cells) != len(header) or not all(_CELL.match(cell) for cell in cells):
         return None
     row = dict(zip(header, cells, strict=True))
@@ -160,5 +151,5 @@ def _read_row(line: Line, cells: list[str], header: list[str]) -> Step | None:
     name = next((name for name in ("step", "iter", "epoch") if row.get(name, "").isdecimal()), None)
     finite = not any(value in _NOT_FINITE for value in losses) if losses else None
     if name is None:
-        return Step(line, "", finite=finite)
-    return Step(line, f"{name} {row[name]}", (float(row[name]),), finite=finite)
+        return Step("", finite=finite)
+    return Step(f"{name} {row[name]}", (float(row[name]),), finite=finite)

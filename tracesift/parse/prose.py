@@ -1,6 +1,9 @@
 """Tells a person's words from a program's. Programs print sentences too, so in doubt a line is output."""
 
+from collections.abc import Sequence
+
 from tracesift.model.log import Line
+from tracesift.model.observations import Layout, Observation, Output, Remark
 from tracesift.text.patterns import LazyPattern
 
 _LONGEST_PARAGRAPH = 2000
@@ -16,6 +19,7 @@ _MACHINE = LazyPattern(
     r"\s{2}|\t|\W{0,3}[\w.]{0,80}(?:Error|Exception|Warning|ERROR|WARNING|INFO|FATAL|PANIC)\b"
     r"|\S{0,300}[/\\]\S{0,300}:|\w{1,20}: |\["
 )
+_SENTENCE = LazyPattern(r"\W{0,4}(?:[^\W\d_][\w'’-]{0,30}[\"”)]?[,;:.!?]? [\"“(]?){5}")
 _HAN = LazyPattern(r"^[^\x00-\x7f]{2}.{0,200}[，。：？]")
 
 
@@ -31,3 +35,15 @@ def is_prose(line: Line, *, has_fences: bool) -> bool:
         return True
     # Whoever fences their log leaves only their own words outside.
     return has_fences and _WORDS.search(text) is not None
+
+
+def is_all_prose(observations: Sequence[Observation]) -> bool:
+    """Whether no line is plainly a program's, and most of the text is sentences."""
+    words = total = 0
+    for seen in observations:
+        line = seen.line
+        if not isinstance(seen.what, Output | Remark | Layout) or line.time or line.level or line.fenced:
+            return False
+        total += len(line.text)
+        words += len(line.text) if isinstance(seen.what, Remark) or _SENTENCE.match(line.text) else 0
+    return 3 * words >= 2 * total

@@ -5,10 +5,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
-from typing import NamedTuple
 
-from tracesift.model.log import Line
-from tracesift.model.signature import ANY_EXCEPTION, Message, MessageRule, Retry, Signature
+from tracesift.model.signature import ANY_EXCEPTION, Message, MessageMatch, MessageRule
 from tracesift.signatures.database import Database
 from tracesift.signatures.searcher import Searcher
 from tracesift.signatures.shapes import frame_text
@@ -17,17 +15,6 @@ from tracesift.text.patterns import LazyPattern
 _LONGEST_NEARBY_LINE = 1000
 _QUIET_LEVELS = ("debug", "info", "warning")
 _REMARK = LazyPattern(r"(?i)\b(?:\w*warn(?:ing)?|info|debug|skip\w*|ignor\w+|retry\w*|fall(?:ing)? ?back)\b")
-
-
-class MessageMatch(NamedTuple):
-    signature: Signature
-    rule: MessageRule
-    line: Line  # the message's line that holds the phrase
-    details: Mapping[str, str]
-
-    @property
-    def retry(self) -> Retry:
-        return self.rule.retry or self.signature.retry
 
 
 def find_phrases(texts: Iterable[str], database: Database) -> Mapping[str, set[str]]:

@@ -24,3 +24,10 @@ class LazyPattern:
 
     def match(self, text: str) -> re.Match[str] | None:
         return self.compiled.match(text)
+
+
+_NUMBERS = LazyPattern(r"0x[0-9a-f]+|\d+")
+
+
+def without_numbers(text: str) -> str:
+    return _NUMBERS.compiled.sub("N", text)

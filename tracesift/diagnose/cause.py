@@ -1,0 +1,214 @@
+"""The cause: the earliest failure with the best claim that nothing explains."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from tracesift.diagnose.failures import Claim, Failure
+from tracesift.job import Run
+from tracesift.model.observations import Interrupted, Observation
+from tracesift.model.report import Standing
+from tracesift.model.signature import CONFIDENCE_ORDER
+
+_LINES_OF_A_LONG_MESSAGE = 60
+_LINES_OF_AN_ENDING = 12
+
+
+class Judgement(NamedTuple):
+    cause: Failure | None
+    standings: Mapping[Failure, Standing]
+    rivalled: bool = False  # another failure has as good a claim, and nothing tells which came first
+
+
+class _Bid(NamedTuple):
+    """Print order is not causal order, so a failure takes over the claim and the time of what it explains."""
+
+    failure: Failure
+    claim: Claim
+    at: Observation
+
+
+def judge(live: Sequence[Failure], run: Run) -> Judgement:
+    results = _aftermath(live, run)
+    candidates = [failure for failure in live if failure not in results]
+    silent = _silent_deaths(candidates, run)
+    bids = _bids([one for one in candidates if not _only_introduces(one, candidates)], silent, run)
+    best = min((bid.claim for bid in bids), default=None)
+    if best is None or (run.count(Interrupted) and best >= Claim.OUTLIVED):
+        return Judgement(None, {one: "survived" if one.claim == Claim.WARNING else "symptom" for one in live})
+    leaders = [bid for bid in bids if bid.claim == best]
+    # Of the ways to read one failure, or of failures that stand in one chain, the surest.
+    first = run.order.earliest(leaders, lambda bid: bid.at, _by_content)
+    near = [bid for bid in leaders if _are_one_event(bid, first)]
+    cause = max(
+        near, key=lambda bid: CONFIDENCE_ORDER[bid.failure.confidence] * (bid is first or _is_surer(bid, first))
+    ).failure
+    rivalled = any(
+        bid.failure.id != cause.id and not bid.failure.stops and run.order.before(first.at, bid.at) is None
+        for bid in leaders
+    )
+    bidders = {bid.failure for bid in bids}
+    standings = {one: _standing(one, cause) if one in bidders else "symptom" for one in live}
+    return Judgement(cause, standings, rivalled and best <= Claim.CAUGHT)
+
+
+def _by_content(bid: _Bid) -> tuple[object, ...]:
+    one = bid.failure
+    return one.stops, one.exit is not None, -CONFIDENCE_ORDER[one.confidence], one.id or "", one.text
+
+
+def _are_one_event(bid: _Bid, first: _Bid) -> bool:
+    """A known wording beside an unknown error, or a surer one, is most likely about the same thing."""
+    return bid is first or not (bid.failure.stops or bid.failure.exit) or first.failure.claim >= Claim.SYMPTOM
+
+
+def _is_surer(bid: _Bid, first: _Bid) -> bool:
+    """An error of a process's own that is known to be earlier leads, whether or not a signature knows it."""
+    one, other = bid.failure, first.failure
+    if CONFIDENCE_ORDER[one.confidence] <= CONFIDENCE_ORDER[other.confidence]:
+        return False
+    if not (other.uncaught and other.stack and other.claim == Claim.FATAL):
+        return True
+    return one.stack is None or one.stack.process == other.stack.process or bid.at is first.at
+
+
+def _standing(failure: Failure, cause: Failure) -> Standing:
+    if failure is cause:
+        return "cause"
+    if failure.claim in (Claim.WARNING, Claim.OUTLIVED) and failure.id != cause.id:
+        return "survived"
+    if failure.stops:
+        return "independent" if cause.claim == Claim.DIVERGED else "symptom"
+    alone = failure.kind == "cause" and failure.claim < Claim.RELAYED and failure.seen is not cause.seen
+    return "independent" if alone else "symptom"
+
+
+def _aftermath(live: Sequence[Failure], run: Run) -> set[Failure]:
+    """What a process prints after its own failure, or after the job was stopped, is a result of that."""
+    stops = [one.seen for one in live if one.stops] + [seen for seen, _ in run.seen(Interrupted)]
+    first_stops = {seen.line.source: seen for seen in sorted(stops, key=lambda seen: -seen.first)}
+    earliest = run.order.earliest(stops, lambda seen: seen, lambda seen: seen.line.text) if stops else None
+    results = set()
+    firsts: dict[object, Failure] = {}
+    errors: dict[str, Failure] = {}  # the latest in each source
+    for failure in sorted(live, key=lambda one: one.seen.line.position):
+        seen = failure.seen
+        stop = first_stops.get(seen.line.source, earliest)
+        # A notice such as the OOM killer's is printed when the job is over.
+        is_notice = failure.signature is not None and (failure.kind == "cause" or failure.stops)
+        is_notice = is_notice and not (failure.stack or failure.exit)
+        if stop and stop is not seen and not (is_notice or failure.kind == "hang") and run.order.before(stop, seen):
+            results.add(failure)
+            continue
+        process = _own_process(failure, run)
+        first = firsts.get(process) if process else None
+        if first and _follows_from(failure, first):
+            results.add(failure)
+        elif process and not first and failure.claim in (Claim.FATAL, Claim.SECOND_HAND, Claim.SYMPTOM):
+            firsts[process] = failure
+        if failure.exit and (error := errors.get(failure.line.source)) and _is_ended_by(failure, error, run):
+            results.add(failure)
+        elif failure.claim <= Claim.RELAYED and (failure.stack or failure.uncaught):
+            errors[failure.line.source] = failure
+    return results
+
+
+def _own_process(failure: Failure, run: Run) -> object:
+    """Something equal for failures that are surely one process's, or None."""
+    process = run.processes.of(failure.seen)
+    if process.rank is not None:
+        return process
+    return failure.stack.process + 1 if failure.stack and failure.stack.process >= 0 else None
+
+
+def _is_ended_by(end: Failure, error: Failure, run: Run) -> bool:
+    """A signal or an exit straight after a process's own error is that error's result."""
+    ranks = {run.processes.of(one.seen).rank for one in (end, error)}
+    if None not in ranks:
+        return len(ranks) == 1
+    return end.seen.first - error.seen.last <= _LINES_OF_AN_ENDING and run.processes.of(end.seen).rank is None
+
+
+def _follows_from(failure: Failure, first: Failure) -> bool:
+    if failure.seen is first.seen or failure.line.source != first.line.source or first.id in failure.explains:
+        return False
+    if first.kind == "cause":
+        return (
+            (first.uncaught and first.stack is not None)
+            or failure.signature is None
+            or (bool(failure.exit) and not first.exit)
+        )
+    # A known cause still counts after a symptom: a pipe breaks, and only then is the worker's death reported.
+    waited = first.analysis == "collectives" and first.stack is None
+    return failure.exit is not None or (waited and failure.stack is not None)
+
+
+def _only_introduces(failure: Failure, candidates: Sequence[Failure]) -> bool:
+    """`MemoryError:` with nothing after the colon introduces a long message, and a known cause in that says more."""
+    return (
+        failure.signature is None
+        and failure.line.text.rstrip().endswith(":")
+        and any(introduces(failure, other) for other in candidates[:1000])
+    )
+
+
+def introduces(failure: Failure, known: Failure) -> bool:
+    if failure.signature or not failure.line.text.rstrip().endswith(":") or known.stack or known.exit:
+        return False
+    same_writer = (failure.line.source, failure.line.writer) == (known.line.source, known.line.writer)
+    near = 0 < known.line.number - failure.line.number <= _LINES_OF_A_LONG_MESSAGE
+    return same_writer and near and known.signature is not None and known.claim == Claim.FATAL
+
+
+def _silent_deaths(candidates: Sequence[Failure], run: Run) -> set[Failure]:
+    """A rank that a signal ended without a word did not die of a lost peer: it is the peer that the others lost."""
+    spoken = [one for one in candidates if one.exit is None and one.claim < Claim.LAST_WORDS]
+    lost = all(one.is_bystander and one.kind == "symptom" and one.stack and not one.analysis for one in spoken)
+    if not (spoken and lost):
+        return set()
+    speakers = {run.processes.of(one.seen).rank for one in spoken}
+    ends = {one: run.processes.of(one.seen).rank for one in candidates if one.exit and one.claim == Claim.SYMPTOM}
+    silent = {one: rank for one, rank in ends.items() if rank is not None and rank not in speakers and not one.stops}
+    return set(silent) if None not in speakers and len(set(silent.values())) == 1 else set()
+
+
+def _bids(candidates: Sequence[Failure], silent: set[Failure], run: Run) -> list[_Bid]:
+    """Of the failures that no other explains."""
+    own = [_Bid(one, Claim.FATAL if one in silent else one.claim, one.seen) for one in candidates]
+    by_id: dict[str, list[_Bid]] = defaultdict(list)
+    for bid in own:
+        if bid.failure.id:
+            by_id[bid.failure.id].append(bid)
+    best = {found: _best(bids, run) for found, bids in by_id.items()}
+    reach = {found: _results_of(bid, best, run) - {one.id for one in silent} for found, bid in best.items()}
+    # Two signatures that explain each other cancel out.
+    results = {found: {other for other in reach[found] if found not in reach[other]} for found in best}
+    explained = set().union(*results.values())
+    taken_over = {
+        best[found].failure: _best([best[found], *(best[other] for other in sorted(others))], run)
+        for found, others in results.items()
+    }
+    return [
+        taken_over.get(bid.failure, bid)._replace(failure=bid.failure) for bid in own if bid.failure.id not in explained
+    ]
+
+
+def _best(bids: Sequence[_Bid], run: Run) -> _Bid:
+    claim = min(bid.claim for bid in bids)
+    return run.order.earliest([bid for bid in bids if bid.claim == claim], lambda bid: bid.at, _by_content)
+
+
+def _results_of(bid: _Bid, best: Mapping[str, _Bid], run: Run) -> set[str]:
+    results: set[str] = set()
+    pending = [bid]
+    while pending:
+        cause = pending.pop()
+        for found in cause.failure.explains:
+            result = best.get(found)
+            if result is None or found in results:
+                continue
+            # A weak sign accounts only for what came after it.
+            if cause.claim <= Claim.SYMPTOM or cause.at is result.at or run.order.before(cause.at, result.at):
+                results.add(found)
+                pending.append(result)
+    return results - {bid.failure.id or ""}

@@ -1,0 +1,215 @@
+"""Each sign of failure in a run, with the claim that it has to be the cause."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, auto
+
+from tracesift.diagnose.stacks import Stacks
+from tracesift.job import Run
+from tracesift.model.log import Line
+from tracesift.model.observations import Error, Exited, Interrupted, Observation, Remark
+from tracesift.model.signature import CONFIDENCE_ORDER, Confidence, Kind, MessageMatch, Retry, Signature
+from tracesift.model.stacks import Stack
+
+
+class Claim(IntEnum):
+    """The lowest leads. docs/diagnosis.md states each in a sentence."""
+
+    FATAL = auto()  # it ended its process, or is a known cause that nothing shows to be caught
+    SECOND_HAND = auto()  # a real fault, which another rank's death can also bring about
+    DIVERGED = auto()  # a loss that stayed NaN: the program itself went on
+    CAUGHT = auto()  # and nothing shows that its process went on
+    RELAYED = auto()  # a wrapper that repeats the message of an error which the log may lack
+    SYMPTOM = auto()
+    LAST_WORDS = auto()  # a line that states an error which no signature knows
+    OUTLIVED = auto()  # caught, and its process printed on
+    WARNING = auto()
+    BARE = auto()  # says only that something failed
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Failure:
+    seen: Observation
+    line: Line
+    text: str
+    claim: Claim
+    signature: Signature | None = None
+    confidence: Confidence | None = None
+    exception: str | None = None
+    stack: Stack | None = None
+    details: Mapping[str, str] = field(default_factory=dict)
+    retry: Retry | None = None
+    described: bool = False  # in a person's words
+
+    @property
+    def id(self) -> str | None:
+        return self.signature.id if self.signature else None
+
+    @property
+    def kind(self) -> Kind:
+        return self.signature.kind if self.signature else "cause"
+
+    @property
+    def explains(self) -> Sequence[str]:
+        return self.signature.explains if self.signature else ()
+
+    @property
+    def analysis(self) -> str | None:
+        return self.signature.analysis if self.signature else None
+
+    @property
+    def stops(self) -> bool:
+        return self.signature is not None and self.signature.stops
+
+    @property
+    def is_bystander(self) -> bool:
+        return self.signature is not None and self.signature.bystander
+
+    @property
+    def exit(self) -> Exited | None:
+        return self.seen.what if isinstance(self.seen.what, Exited) else None
+
+    @property
+    def error(self) -> Error | None:
+        what = self.seen.what
+        return what if isinstance(what, Error) else what.error if isinstance(what, Remark) else None
+
+    @property
+    def uncaught(self) -> bool:
+        return self.error is not None and self.error.uncaught
+
+    @property
+    def message(self) -> str:
+        return self.text.removeprefix(self.exception or "").lstrip(": ")
+
+    def echoes(self, cause: "Failure") -> bool:
+        """Whether this is the error by which the failing process itself noticed `cause`, or passed it on."""
+        relays = self.claim == Claim.BARE and self.exception is not None and self.exception == cause.exception
+        relays = relays or bool(
+            self.error and self.error.wrapper and self.seen is not cause.seen and not self.signature
+        )
+        return relays or (self.id in cause.explains and not (self.exit or self.is_bystander))
+
+
+def at_most(confidence: Confidence, ceiling: Confidence) -> Confidence:
+    return min(confidence, ceiling, key=CONFIDENCE_ORDER.__getitem__)
+
+
+def of_signature(signature: Signature, confidence: Confidence, seen: Observation, claim: Claim) -> Failure:
+    """A failure that a rule found, not a wording."""
+    return Failure(seen, seen.line, seen.line.text.strip(), claim, signature, confidence, retry=signature.retry)
+
+
+def printed_failures(run: Run, stacks: Stacks) -> list[Failure]:
+    """In the run's errors and exits."""
+    failures: list[Failure] = []
+    excused: dict[str, Observation] = {}
+    for seen, error in run.seen(Error):
+        stack = stacks.of(seen)
+        harmless = [match.signature for match in error.matches if match.signature.kind == "harmless"]
+        excused |= {found: seen for signature in harmless for found in signature.explains}
+        if stack and stack.fate == "relay" and stacks.is_unwrapped(stack):
+            continue
+        if alarming := [one for one in error.matches if one.signature.kind != "harmless" and not one.rule.words]:
+            failures += _known(seen, error, stack, alarming)
+        elif not harmless and (claim := _claim_of_unknown(error, stack, stacks)):
+            # What follows an error without a traceback is only perhaps its message, and makes a poor headline.
+            says_more = stack or error.form == "fatal" or seen.line.text.rstrip().endswith((":", "'"))
+            text = error.text if says_more or not error.lines else error.text.partition(error.lines[0].text.strip())[0]
+            failures.append(Failure(seen, seen.line, text.strip(), claim, exception=error.exception, stack=stack))
+    for seen, end in run.seen(Exited):
+        excuse = excused.get(end.signature.id) if end.signature else None
+        if not end.cleanup and not (excuse and run.order.before(excuse, seen)):
+            failure = Failure(seen, seen.line, seen.line.text.strip(), Claim.BARE, end.signature, end.confidence)
+            claim = Claim.BARE if end.bare else _best_claim(end.signature)
+            failures.append(replace(failure, claim=claim, retry=end.signature.retry if end.signature else None))
+    # A traceback that is cut off shows that something failed, unless something else does or a Ctrl-C explains it.
+    named = [failure for failure in failures if failure.text]
+    return _without_handled_errors(named or ([] if run.count(Interrupted) else failures[:1]))
+
+
+def described_failures(run: Run) -> list[Failure]:
+    """In people's words, or in words that a program may also print of a failure that it never had."""
+    known, unknown = [], []
+    for seen, remark in run.seen(Remark):
+        if (error := remark.error) and not error.matches:
+            unknown.append(Failure(seen, seen.line, error.text, Claim.FATAL, exception=error.exception))
+        for match in error.matches if error else ():
+            if error and match.signature.kind != "harmless":
+                known.append(_described(seen, error, match, remark.quoted and not match.rule.words))
+    for seen, error in run.seen(Error):
+        words = [one for one in error.matches if one.rule.words and one.signature.kind != "harmless"]
+        known += [_described(seen, error, match, quoted=False) for match in words]
+    return known or unknown
+
+
+def _described(seen: Observation, error: Error, match: MessageMatch, quoted: bool) -> Failure:
+    confidence = at_most(match.rule.confidence, "medium" if quoted else "low")
+    return replace(
+        _matched(seen, error, None, match, _best_claim(match.signature)), confidence=confidence, described=not quoted
+    )
+
+
+def _best_claim(signature: Signature | None) -> Claim:
+    if signature is None or (signature.kind == "cause" and not signature.bystander):
+        return Claim.FATAL
+    return Claim.SECOND_HAND if signature.kind == "cause" else Claim.SYMPTOM
+
+
+def _matched(seen: Observation, error: Error, stack: Stack | None, match: MessageMatch, claim: Claim) -> Failure:
+    signature, confidence = match.signature, match.rule.confidence
+    if claim == Claim.WARNING and (stack or match.rule.warning):
+        confidence = at_most(confidence, "medium")
+    return Failure(
+        seen, match.line, error.text, claim, signature, confidence, error.exception, stack, match.details, match.retry
+    )
+
+
+def _known(seen: Observation, error: Error, stack: Stack | None, matches: Sequence[MessageMatch]) -> Iterator[Failure]:
+    # Of two signatures for one message, the more specific says all that the other does.
+    firm = [match for match in matches if not match.rule.warning]
+    refined = {found for match in firm for found in match.signature.explains}
+    if any(match.signature.kind == "cause" for match in firm):
+        refined |= {match.signature.id for match in matches if match.signature.kind == "symptom"}
+    for match in [match for match in matches if match.signature.id not in refined] or matches:
+        signature, rule = match.signature, match.rule
+        if stack and error.warning and signature.kind != "cause":
+            continue
+        if rule.last_resort:
+            claim = Claim.BARE
+        elif rule.warning or (error.warning and not signature.stops):
+            claim = Claim.WARNING
+        elif rule.confidence == "low" or (stack and not error.uncaught and stack.fate == "final"):
+            claim = max(Claim.CAUGHT, _best_claim(signature))
+        else:
+            claim = _best_claim(signature)
+        yield _matched(seen, error, stack, match, claim)
+
+
+def _claim_of_unknown(error: Error, stack: Stack | None, stacks: Stacks) -> Claim | None:
+    if error.warning or error.form == "message" or error.text.rstrip(": 0") in ("SystemExit", "SystemExit: None"):
+        return None
+    if stack and stack.fate in ("handled", "cause"):
+        return None if stacks.is_unwrapped(stack) else Claim.BARE  # the log stops before its chain does
+    if not error.text:
+        return Claim.BARE if stack and stack.role != "thread" and stack.fate == "final" else None
+    if error.wrapper:
+        return Claim.RELAYED if error.wrapper == "repeats" else Claim.BARE
+    if error.form in ("stated", "shell"):
+        return Claim.LAST_WORDS
+    return Claim.FATAL if error.uncaught and not (stack and stack.role == "launcher") else Claim.CAUGHT
+
+
+def _without_handled_errors(failures: list[Failure]) -> list[Failure]:
+    """An error that was handled leads its chain only when the chain's last error is no known cause of its own."""
+    lasts = {
+        one.stack.process: one
+        for one in failures
+        if one.stack and one.stack.fate == "final" and one.signature and one.kind == "cause"
+    }
+
+    def superseded(one: Failure) -> bool:
+        last = lasts.get(one.stack.process) if one.stack and one.stack.fate == "handled" else None
+        return last is not None and last.id not in one.explains
+
+    return [one for one in failures if not superseded(one)]

@@ -1,0 +1,50 @@
+"""Where a run had got to: its last step and its last checkpoint."""
+
+from collections import defaultdict
+
+from tracesift.job import Run
+from tracesift.model.observations import Finished, Observation, Saved, Step
+from tracesift.model.report import Progress
+
+UNFINISHED = "its save began, and nothing shows that it finished"
+_AFTER_NAN = "saved after the loss stopped being finite"
+
+
+def last_step(run: Run) -> tuple[Observation, Step] | None:
+    """Of several streams' last steps, the furthest."""
+    by_source: dict[str, list[tuple[Observation, Step]]] = defaultdict(list)
+    for seen, step in run.seen(Step):
+        if step.label and step.training:
+            by_source[seen.line.source].append((seen, step))
+    lasts = []
+    for steps in by_source.values():
+        # An epoch's summary line says less than the step just before it.
+        exact = [pair for pair in steps[-3:] if not (pair[1].label.startswith("epoch") and "," not in pair[1].label)]
+        lasts.append((exact or steps)[-1])
+    return max(lasts, key=lambda pair: (len(pair[1].counters), pair[1].counters, pair[1].label), default=None)
+
+
+def has_finished(run: Run, troubled: bool) -> bool:
+    """A script's farewell follows a crash too, so it counts only in a run without trouble."""
+    steps = {seen.line.source: seen.first for seen, step in run.seen(Step) if step.training}
+    return any(
+        done.by == "scheduler"
+        or (seen.first >= steps.get(seen.line.source, -1) and not (troubled and done.by == "script"))
+        for seen, done in run.seen(Finished)
+    )
+
+
+def find_progress(run: Run, failed: bool, diverged: Observation | None, stall_seconds: float | None) -> Progress:
+    step = last_step(run)
+    progress = Progress(step[1].label, step[0].line) if step else Progress()
+    saves = list(run.seen(Saved))
+    if saves:
+        seen, save = saves[-1]
+        for other in {other.line.source: (other, what) for other, what in saves}.values():
+            seen, save = other if run.order.before(seen, other[0]) else (seen, save)
+        later = [one for kind in (Step, Finished) for one, _ in run.seen(kind) if one.line.source == seen.line.source]
+        unfinished = failed and not save.done and not any(one.first > seen.first for one in later)
+        spoilt = diverged is not None and run.order.before(diverged, seen)
+        caveat = _AFTER_NAN if spoilt else UNFINISHED if unfinished else None
+        progress = progress._replace(checkpoint=save.path, checkpoint_line=seen.line, checkpoint_caveat=caveat)
+    return progress._replace(stall_seconds=stall_seconds)

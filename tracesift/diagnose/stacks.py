@@ -1,0 +1,95 @@
+"""A run's stacks, with the user's frames marked and the ranks and roles settled."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from tracesift.job import Run
+from tracesift.model.log import Line
+from tracesift.model.observations import Error, Interrupted, Observation, Snapshot
+from tracesift.model.stacks import Stack
+from tracesift.signatures.shapes import ShapeMatcher
+
+_MOST_THREADS = 100  # faulthandler prints no more
+_LINES_BEFORE_A_DUMP = 3
+
+
+class Stacks:
+    def __init__(self, run: Run, shapes: ShapeMatcher) -> None:
+        holders = [seen for kind in (Error, Snapshot, Interrupted) for seen, _ in run.seen(kind) if seen.stack]
+        holders.sort(key=lambda seen: seen.first)
+        self.all = _with_copies_marked([_classify(seen.stack, shapes, run) for seen in holders if seen.stack], run)
+        self._of = dict(zip(holders, self.all, strict=True))
+        self._last_links = {
+            stack.process: seen
+            for seen, stack in self._of.items()
+            if stack.fate == "final" and (stack.exception or stack.message)
+        }
+        self._links: dict[int, list[Stack]] = defaultdict(list)
+        for stack in self.all:
+            if stack.fate in ("handled", "cause"):
+                self._links[stack.process].append(stack)
+        self._carriers = {stack.process: stack for stack in self.all if stack.fate == "relay" and stack.user_frame}
+        self._dumps = [stack for stack in self.all if stack.fate == "snapshot" and stack.language == "python"]
+
+    def of(self, seen: Observation) -> Stack | None:
+        return self._of.get(seen)
+
+    def is_unwrapped(self, stack: Stack) -> bool:
+        """Whether the log holds the error that this link of a chain or relay leads to."""
+        return stack.process in self._last_links
+
+    def last_link(self, stack: Stack) -> Observation | None:
+        return self._last_links.get(stack.process) if stack.process >= 0 else None
+
+    def earlier_messages(self, stack: Stack) -> list[Line]:
+        """Of the errors that this one was raised from, the first of them first."""
+        links = self._links.get(stack.process, ())
+        return [link.message_line for link in links if link is not stack and link.message_line]
+
+    def showing_user_code(self, stack: Stack) -> Stack:
+        """An error that a library raised in a worker is placed at the user's call that received it."""
+        return stack if stack.user_frame else self._carriers.get(stack.process, stack)
+
+    def dump_after(self, line: Line) -> Stack | None:
+        """The current or the main thread's stack, where faulthandler dumped it straight after this line."""
+        index = bisect_right(self._dumps, line.position, key=lambda stack: stack.lines[0].position)
+        following = self._dumps[index : index + _MOST_THREADS]
+        if not following or following[0].lines[0].position - line.position > _LINES_BEFORE_A_DUMP:
+            return None
+        threads = [stack for stack in following if stack.process == following[0].process]
+        return min(threads, key=lambda stack: (not (stack.sample and stack.sample.current), stack.role == "thread"))
+
+
+def _classify(stack: Stack, shapes: ShapeMatcher, run: Run) -> Stack:
+    rank_of = run.processes.rank_of
+    writers = tuple(one if one.rank is not None else one._replace(rank=rank_of(one)) for one in stack.writers)
+    role = "rank" if stack.role == "main" and writers and writers[0].rank is not None else stack.role
+    if stack.fate != "relay" and "worker" in (stack.origin or ""):
+        role = "worker"
+    return replace(stack, frames=shapes.mark_user_frames(stack), role=role, writers=writers)
+
+
+def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
+    """One traceback printed twice is one process: by torchrun in its summary, or by a logger and then by Python."""
+
+    def error_of(stack: Stack) -> object:
+        return stack.ranks, stack.exception, stack.frames[-1][:3] if stack.frames else None
+
+    def is_relayed(stack: Stack) -> bool:
+        return stack.origin == "torchrun summary" or stack.lines[0].source.endswith("error.json")
+
+    finals = [stack for stack in stacks if stack.fate == "final" and stack.exception]
+    originals = {error_of(stack): stack for stack in finals if not is_relayed(stack)}
+    copied = {stack.process: originals.get(error_of(stack)) for stack in finals if is_relayed(stack)}
+    for earlier, stack in pairwise(finals):
+        alone = stack.ranks or not (run.processes.share_a_stream or stack.lines[0].writer.key)
+        twice = alone and stack.role in ("main", "rank") and stack.starts_at_top and earlier.process != stack.process
+        if twice and (error_of(earlier), earlier.message) == (error_of(stack), stack.message):
+            copied.setdefault(earlier.process, stack)
+    return [
+        replace(stack, fate="relay", process=original.process) if (original := copied.get(stack.process)) else stack
+        for stack in stacks
+    ]

@@ -1,0 +1,75 @@
+"""What the log tells of an error that no signature knows."""
+
+from collections.abc import Iterator
+
+from tracesift.diagnose.failures import Failure
+from tracesift.diagnose.progress import last_step
+from tracesift.job import Run
+from tracesift.model.report import Finding
+from tracesift.model.signature import Advice
+from tracesift.signatures.advice import printed_fix
+from tracesift.text.english import ranks_phrase
+
+CUT_OFF = "A traceback that is cut off before its error"
+_LINES_OF_A_WHOLE_LOG = 20
+
+
+def describe(finding: Finding, failure: Failure, library: str | None, run: Run) -> str | None:
+    """Where, when and on which ranks, in one sentence."""
+    stack = failure.stack
+    parts = []
+    if stack and stack.frames:
+        parts.append("in your own code" if stack.frames[-1].user else f"in {library}" if library else "")
+    step = last_step(run)
+    if _at_import(failure):
+        parts.append("while a module was being imported")
+    elif step and not run.order.before(failure.seen, step[0]):
+        parts.append(f"after {step[1].label}")
+    elif not step and stack and len(run.lines) > len(stack.lines) + _LINES_OF_A_WHOLE_LOG:
+        parts.append("before any training step was logged")
+    size = run.processes.world_size
+    if finding.ranks and size:
+        alone = " alone" if len(finding.ranks) == 1 else ""
+        parts.append(
+            f"on all {size} ranks" if len(finding.ranks) == size else f"on {ranks_phrase(finding.ranks)}{alone}"
+        )
+    said = ", ".join(filter(None, parts))
+    return f"It was {'raised' if failure.exception else 'printed'} {said}." if said else None
+
+
+def _at_import(failure: Failure) -> bool:
+    frames = failure.stack.frames if failure.stack else ()
+    return any(one.function == "<module>" and (one.code or "").startswith(("import ", "from ")) for one in frames)
+
+
+def advise(finding: Finding, failure: Failure, library: str | None, run: Run) -> Iterator[Advice]:
+    if not failure.text:
+        yield Advice("check", "Fetch the rest of the traceback: its last line names the error.")
+        return
+    if printed := printed_fix(failure.text):
+        yield printed
+    frame = finding.frame
+    place = f"`{frame.file.replace('`', chr(39))}:{frame.line}`" if frame and frame.user else None
+    if library and _at_import(failure):
+        yield Advice(
+            "check", f"Importing {library} fails, so suspect the installation: `pip check` lists clashing versions."
+        )
+    elif library and place:
+        yield Advice("check", f"Compare what {place} passes with what {library} expects there.")
+    elif library:
+        yield Advice(
+            "check",
+            f"No frame is yours: check the options and files given to {library}, then search its issue tracker.",
+        )
+    elif place:
+        yield Advice("check", f"Look at the values that reach {place}.")
+    elif failure.exception and failure.stack is None:
+        yield Advice("check", "Fetch the traceback that belongs to this error: it is in the job's standard error.")
+    else:
+        yield Advice("check", "Search your code and its libraries for this message, to find what printed it.")
+    size = run.processes.world_size
+    if size and len(finding.ranks) == 1:
+        yield Advice(
+            "check",
+            f"Only rank {finding.ranks[0]} raised it: look at its data, its GPU, and any branch on the rank.",
+        )

@@ -1,0 +1,215 @@
+"""Whether a process went on after an error."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Literal
+
+from tracesift.job.order import seconds_between
+from tracesift.job.processes import ANONYMOUS, THE_LAUNCHER, Process
+from tracesift.job.restarts import is_stop, is_trouble, is_unbuffered
+from tracesift.job.run import Run
+from tracesift.model.observations import (
+    LAUNCHER,
+    Error,
+    Exited,
+    Finished,
+    Observation,
+    Output,
+    Remark,
+    Result,
+    Saved,
+    Step,
+)
+from tracesift.text.patterns import with_zeros
+
+MANY_LINES = 30
+_LINES_LOOKED_AT = 300
+_STEPS_THAT_NO_PEER_WAITS_FOR = 20
+_SECONDS_OF_A_FLUSH = 2
+
+Sign = Literal[
+    "steps",  # two different ones: one alone may be a bar that is drawn again as it closes
+    "live steps",  # which no buffer can have held back
+    "many live steps",
+    "bars",  # that count something other than training steps
+    "result",
+    "finish",
+    "farewell",
+]
+Signs = dict[tuple[Process | None, Sign], Observation]  # where the last of each starts; under None, anybody's
+
+
+class _Stretch:
+    """Output that is known to be continuous: what follows a person's remark or a code fence may be from any time."""
+
+    def __init__(self, run: Run, observations: Sequence[Observation]) -> None:
+        self.observations = observations
+        self.signs: Signs = {}
+        self.bars: dict[object, tuple[int, int]] = {}  # the positions of each one's first state and its last but one
+        self.exits = [seen for seen in observations if isinstance(seen.what, Exited) and not seen.what.cleanup]
+        latest: dict[object, Observation] = {}
+        live: dict[Process, int] = {}
+        for seen in reversed(observations):
+            what = seen.what
+            if isinstance(what, Step):
+                process, series = run.processes.of(seen), what.series
+                following = latest.setdefault((process, series), seen)
+                if isinstance(following.what, Step) and (what.counters or seen.line.text) == (
+                    following.what.counters or following.line.text
+                ):
+                    continue
+                if not what.training:
+                    self.bars[series] = seen.first, self.bars.get(series, (0, seen.first))[1]
+                self._note(process, "steps" if what.training else "bars", seen)
+                if is_unbuffered(seen) or _far_apart(seen, following):
+                    live[process] = live.get(process, 0) + seen.line.repeats
+                    self._note(process, "live steps" if what.training else "bars", seen)
+                    if what.training and live[process] >= _STEPS_THAT_NO_PEER_WAITS_FOR:
+                        self._note(process, "many live steps", seen)
+            elif isinstance(what, Result) or (isinstance(what, Saved) and what.done):
+                self._note(run.processes.of(seen), "result", seen)
+            elif isinstance(what, Finished):
+                self._note(run.processes.of(seen), "farewell" if what.by == "script" else "finish", seen)
+
+    def _note(self, process: Process, sign: Sign, seen: Observation) -> None:
+        self.signs.setdefault((process, sign), seen)
+        self.signs.setdefault((None, sign), seen)
+
+    def after(self, seen: Observation) -> Iterator[Observation]:
+        start = bisect_right(self.observations, seen.last, key=lambda other: other.line.position)
+        return (self.observations[index] for index in range(start, len(self.observations)))
+
+
+def _far_apart(seen: Observation, following: Observation) -> bool:
+    """Stamps that a collector adds to one flush are all alike."""
+    return bool(seen.clock and following.clock and seconds_between(seen.clock, following.clock) > _SECONDS_OF_A_FLUSH)
+
+
+class Fates:
+    """Of one run's processes."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._stretches = [_Stretch(run, one) for part in run.parts for one in _continuous(part.observations)]
+        self._stretches.sort(key=lambda stretch: stretch.observations[0].line.position)
+        self._starts = [stretch.observations[0].line.position for stretch in self._stretches]
+        self._stamped: Signs = {}  # the latest in any stream
+        for stretch in self._stretches:
+            for key, seen in stretch.signs.items():
+                other = self._stamped.setdefault(key, seen)
+                if seen.clock and not (other.clock and seconds_between(seen.clock, other.clock) > 0):
+                    self._stamped[key] = seen
+        self._exited = {run.processes.of(seen) for stretch in self._stretches for seen in stretch.exits}
+        self._succeeded = any(done.by == "scheduler" for _, done in run.seen(Finished)) and not self._exited
+
+    def went_on(self, seen: Observation, fatal: bool) -> bool:
+        """`fatal`: by its own lines, the error ended its process."""
+        if is_stop(seen):
+            return False
+        process = self._run.processes.of(seen)
+        what = seen.what
+        if isinstance(what, Exited):
+            return not what.launcher and self._shows(seen, process, "steps") and self._is_alone(seen, process)
+        if fatal and not (isinstance(what, Error) and what.goes_on and not self._exited):
+            if self._exited & {process, THE_LAUNCHER} and not self._shows(seen, process, "many live steps"):
+                return False
+            moved = self._shows(seen, process, "live steps") or (process == ANONYMOUS and self._in_a_moving_bar(seen))
+            return moved and self._is_alone(seen, process)
+        if self._succeeded or self._in_a_moving_bar(seen):
+            return True
+        # What a process flushed as it exited shows nothing about its last error.
+        if self._is_last_before_an_exit(seen):
+            return self._shows(seen, None, "live steps")
+        # Often one rank logs for all, so another's steps count unless this one has ended.
+        whose = process if process.rank is not None and process in self._exited else None
+        signs: tuple[Sign, ...] = ("steps", "result", "finish")
+        return any(self._shows(seen, whose, sign) for sign in signs) or self.had_finished(seen)
+
+    def had_finished(self, seen: Observation) -> bool:
+        """Whether this is the noise of shutting down."""
+        signs = self._stretch(seen).signs
+        done, step = signs.get((None, "finish")), signs.get((None, "steps"))
+        if done is None or self._exited or (step and step.first > done.first) or done.first > seen.first:
+            return False
+        return _distinct_lines(self._stretch(seen).after(done), until=seen) < MANY_LINES
+
+    def said_farewell(self, seen: Observation) -> bool:
+        return (None, "farewell") in self._stretch(seen).signs and not self._exited
+
+    def has_finish(self, seen: Observation) -> bool:
+        return (None, "finish") in self._stretch(seen).signs or self.said_farewell(seen)
+
+    @property
+    def has_exits(self) -> bool:
+        return bool(self._exited)
+
+    def did_other_work(self, seen: Observation) -> bool:
+        return self._shows(seen, None, "bars")
+
+    def lines_after(self, seen: Observation) -> int:
+        """How many different lines, up to MANY_LINES, come before the next trouble. A monitor's are all alike."""
+        return _distinct_lines(self._stretch(seen).after(seen))
+
+    def last_words(self, end: Observation) -> list[Observation]:
+        """What the process printed last before this exit, oldest first."""
+        stretch = self._stretch(end)
+        process = self._run.processes.of(end)
+        index = bisect_right(stretch.observations, end.first - 1, key=lambda other: other.line.position)
+        above = stretch.observations[max(0, index - MANY_LINES) : index]
+        own = [seen for seen in above if self._run.processes.of(seen) in (process, ANONYMOUS)]
+        return [seen for seen in own if isinstance(seen.what, Error | Output | Step | Result | Saved)]
+
+    def _is_alone(self, seen: Observation, process: Process) -> bool:
+        """Whether the steps under this process's label are surely its own. Peers would soon wait for a dead one."""
+        if process != ANONYMOUS or not self._run.processes.share_a_stream:
+            return True
+        return self._shows(seen, process, "many live steps") or self._shows(seen, process, "finish")
+
+    def _shows(self, seen: Observation, process: Process | None, sign: Sign) -> bool:
+        found = self._stretch(seen).signs.get((process, sign))
+        if found and found.first > seen.line.position:
+            return True
+        # Unlabelled output in another file may be another process's.
+        found = None if process == ANONYMOUS else self._stamped.get((process, sign))
+        return bool(found and found.line.source != seen.line.source and self._run.order.before(seen, found))
+
+    def _in_a_moving_bar(self, seen: Observation) -> bool:
+        bars = islice(self._stretch(seen).bars.values(), MANY_LINES)
+        return any(first < seen.first < last for first, last in bars)
+
+    def _is_last_before_an_exit(self, seen: Observation) -> bool:
+        stretch = self._stretch(seen)
+        if not (seen.stack and stretch.exits and stretch.exits[-1].first > seen.last):
+            return False
+        following = next(filter(is_trouble, stretch.after(seen)), None)
+        return bool(
+            following and isinstance(following.what, Exited) and (following.what.bare or following.what.cleanup)
+        )
+
+    def _stretch(self, seen: Observation) -> _Stretch:
+        return self._stretches[max(0, bisect_right(self._starts, seen.line.position) - 1)]
+
+
+def _distinct_lines(following: Iterator[Observation], until: Observation | None = None) -> int:
+    shapes: set[str] = set()
+    for seen in islice(following, _LINES_LOOKED_AT):
+        if seen is until or (until is None and is_trouble(seen)) or len(shapes) == MANY_LINES:
+            break
+        if isinstance(seen.what, Output) and seen.writer != LAUNCHER and not seen.line.text[:1].isspace():
+            shapes.add(with_zeros(seen.line.text))
+    return len(shapes)
+
+
+def _continuous(observations: Sequence[Observation]) -> Iterator[Sequence[Observation]]:
+    start = 0
+    # A model's samples can read like a person's words, in a log that is plainly no post.
+    is_post = sum(isinstance(seen.what, Step) for seen in observations) < _LINES_LOOKED_AT
+    for index, seen in enumerate(observations):
+        if index > start and (
+            (is_post and isinstance(seen.what, Remark)) or seen.line.fenced != observations[index - 1].line.fenced
+        ):
+            yield observations[start:index]
+            start = index
+    if observations:
+        yield observations[start:]

@@ -1,0 +1,72 @@
+"""One execution, from its start to its end."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeVar, cast
+
+from tracesift.job.order import Order
+from tracesift.job.processes import Processes
+from tracesift.model.dumps import Dump
+from tracesift.model.log import Line
+from tracesift.model.observations import Observation
+
+T = TypeVar("T")
+
+Opening = Literal[
+    "top",  # of its file
+    "command",
+    "author",
+    "words",  # a person's, between two errors of one process
+    "interrupt",
+    "header",
+    "restart",  # by a launcher
+    "stage",
+    "again",  # a process that had ended speaks again
+]
+
+
+class Part(NamedTuple):
+    """What one source holds of one run."""
+
+    observations: Sequence[Observation]  # in print order
+    lines: Sequence[Line]
+    unplaced: Sequence[Line] = ()
+    opening: Opening = "top"
+    label: str | None = None
+    ended: bool = False  # something in it ended the whole run
+
+
+class Run:
+    def __init__(self, parts: Sequence[Part], dumps: Sequence[Dump] = ()) -> None:
+        self.parts = parts
+        self.dumps = dumps
+        self.opening: Opening = next((part.opening for part in parts if part.opening != "top"), "top")
+        self.label = next((part.label for part in parts if part.label), None)
+        self._by_kind: dict[type, list[Observation]] = defaultdict(list)
+        for part in parts:
+            for seen in part.observations:
+                self._by_kind[type(seen.what)].append(seen)
+
+    def seen(self, kind: type[T]) -> Iterator[tuple[Observation, T]]:
+        """Source after source, and within each in print order."""
+        return ((seen, cast(T, seen.what)) for seen in self._by_kind.get(kind, ()))
+
+    def count(self, kind: type) -> int:
+        return len(self._by_kind.get(kind, ()))
+
+    @cached_property
+    def lines(self) -> tuple[Line, ...]:
+        return tuple(line for part in self.parts for line in part.lines)
+
+    @cached_property
+    def processes(self) -> Processes:
+        return Processes([seen for part in self.parts for seen in part.observations])
+
+    @cached_property
+    def order(self) -> Order:
+        return Order([part.observations for part in self.parts])
+
+    @property
+    def is_fenced(self) -> bool:
+        return any(line.fenced for line in self.lines)

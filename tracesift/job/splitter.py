@@ -1,0 +1,100 @@
+"""Cuts one source into runs: at a start line, or where a process that had ended speaks again."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from tracesift.job.restarts import ends_a_process, find_restarts, is_trouble
+from tracesift.job.run import Opening, Part
+from tracesift.model.log import Line
+from tracesift.model.observations import (
+    Finished,
+    Interrupted,
+    Layout,
+    Observation,
+    Result,
+    Saved,
+    Started,
+    Step,
+    Transcript,
+)
+
+
+class _Cut(NamedTuple):
+    at: int  # among the observations
+    opening: Opening
+    label: str | None = None
+
+
+def split_runs(transcript: Transcript) -> list[Part]:
+    observations = transcript.observations
+    if not observations:
+        return [Part((), transcript.lines)]
+    starts = list({cut.at: cut for cut in (_Cut(0, "top"), *_start_lines(observations))}.values())
+    cuts: list[_Cut] = []
+    for cut, stop in zip(starts, [*(one.at for one in starts[1:]), len(observations)], strict=True):
+        cuts += [cut, *(_Cut(at, opening, cut.label) for at, opening in find_restarts(observations, cut.at, stop))]
+    # `$ pip list` under a traceback is no new attempt, and neither is a program that only starts like the last one.
+    while len(cuts) > 1 and cuts[-1].opening in ("command", "again"):
+        if any(_shows_an_attempt(seen, cuts[-1].opening) for seen in observations[cuts[-1].at :]):
+            break
+        cuts.pop()
+    edges = [0, *(_first_position(observations, cut) for cut in cuts[1:]), transcript.lines[-1].position + 1]
+    stops = [*(cut.at for cut in cuts[1:]), len(observations)]
+    return [
+        Part(
+            own := observations[cut.at : stop],
+            _within(transcript.lines, *edge),
+            _within(transcript.unplaced, *edge),
+            cut.opening,
+            cut.label,
+            any(map(ends_a_process, own)),
+        )
+        for cut, stop, edge in zip(cuts, stops, pairwise(edges), strict=True)
+    ]
+
+
+def _first_position(observations: Sequence[Observation], cut: _Cut) -> int:
+    return min(observations[cut.at].first, observations[cut.at - 1].last + 1)
+
+
+def _within(lines: Sequence[Line], start: int, stop: int) -> Sequence[Line]:
+    first, last = (bisect_left(lines, edge, key=lambda line: line.position) for edge in (start, stop))
+    return lines[first:last]
+
+
+def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:
+    what = seen.what
+    if isinstance(what, Step):
+        return what.training or opening == "again"
+    if isinstance(what, Interrupted):
+        return what.stack is not None and what.stack.language == "python"
+    return is_trouble(seen) or isinstance(what, Finished) or (isinstance(what, Result | Saved) and opening == "again")
+
+
+def _start_lines(observations: Sequence[Observation]) -> Iterator[_Cut]:
+    starts = [(index, seen.what) for index, seen in enumerate(observations) if isinstance(seen.what, Started)]
+    stages = [index for index, started in starts if started.sign == "stage"]
+    # Banners part trials only where a process died under one, and the job went on to the next.
+    death = next((index for index, seen in enumerate(observations if stages else ()) if ends_a_process(seen)), None)
+    has_trials = death is not None and stages[0] < death < stages[-1]
+    start, label = 0, None
+    for (index, started), (_, following) in zip(starts, [*starts[1:], (0, None)], strict=False):
+        sign = started.sign
+        since = (observations[at] for at in range(index - 1, start - 1, -1))
+        cut = None
+        if sign == "stage":
+            if has_trials and started.label != label:
+                cut, label = _Cut(index if label else start, "stage", started.label), started.label
+        elif sign == "header" or (sign == "report" and following and following.sign == "report-end"):
+            if any(not isinstance(seen.what, Started | Layout) for seen in since):
+                cut = _Cut(index, "header")
+        elif sign == "footer":
+            if index + 1 < len(observations):
+                cut = _Cut(index + 1, "header" if any(at > index for at, _ in starts) else "command")
+        elif sign in ("command", "author", "interrupt", "restart") and any(map(is_trouble, since)):
+            cut = _Cut(index, sign)
+        if cut:
+            start = cut.at
+            yield cut

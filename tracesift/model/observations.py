@@ -1,0 +1,184 @@
+"""What the parsers make of a log: who printed what, and when."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from tracesift.model.log import Line, Writer
+from tracesift.model.signature import Confidence, MessageMatch, Signature
+from tracesift.model.stacks import Announcement, Frame, Stack
+
+StartSign = Literal[
+    "command",  # a prompt with a command, or a notebook's cell
+    "author",  # another person's turn
+    "interrupt",  # a second Ctrl-C, after the first one's tracebacks
+    "header",  # of nohup or a scheduler
+    "footer",  # the run ends with this line
+    "report",  # LSF's, which is a header if a "report-end" follows
+    "report-end",
+    "restart",  # a launcher starts its workers
+    "stage",  # a banner that names a trial or a stage
+]
+
+
+class Clock(NamedTuple):
+    seconds: float
+    dated: bool  # False: seconds since midnight
+    layout: str  # equal for stamps of one format, which are taken to be in one time zone
+
+
+class Started(NamedTuple):
+    sign: StartSign
+    label: str | None = None
+
+
+class Step(NamedTuple):
+    label: str  # "epoch 1, step 6 of 16"; empty when the line has figures but no counter
+    counters: tuple[float, ...] = ()
+    training: bool = True  # False for a bar that may be a download or a tokenizer
+    elapsed: int | None = None  # a progress bar's clock, in seconds
+    total: int | None = None
+    finite: bool | None = None  # of the loss, if the line has one
+    closed: bool = False  # a bar's state that nothing was written over or glued to
+
+    @property
+    def series(self) -> object:
+        """Equal for the steps of one loop."""
+        return (
+            self.label.partition(" ")[0] if self.training else "",
+            len(self.counters),
+            self.total,
+            self.elapsed is None,
+        )
+
+
+class Result(NamedTuple):
+    """Work that is no step: a request served, a score."""
+
+
+class Saved(NamedTuple):
+    path: str
+    done: bool  # False: the save only began
+
+
+class Finished(NamedTuple):
+    by: str  # "program", "scheduler", or "script" for a farewell that may follow a crash too
+
+
+class Error(NamedTuple):
+    """An exception, or a line that states an error or that a signature knows."""
+
+    text: str  # on one line; an exception is written `Type: text`. Empty for a traceback that is cut off
+    matches: Sequence[MessageMatch] = ()
+    form: Literal[
+        "traceback",
+        "exception",  # without its traceback
+        "fatal",  # a native or fatal message
+        "stated",  # an ERROR record, or the like
+        "shell",  # a shell's complaint about one command
+        "message",  # any other line
+    ] = "message"
+    exception: str | None = None
+    stack: Stack | None = None
+    uncaught: bool = False  # it ended its process, as far as its own lines and their neighbours show
+    goes_on: bool = False  # it, or the line beside it, says that the program carries on
+    wrapper: Literal["repeats", "points"] | None = None  # it only repeats another error's message, or points to it
+    warning: bool = False  # logged as one
+    lines: tuple[Line, ...] = ()  # the later lines of its message
+    user_code: tuple[Frame, ...] = ()  # a compiler's "from user code"
+    sizes: Mapping[str, float] = {}  # the figures of an out-of-memory message, in bytes
+
+
+class Snapshot(NamedTuple):
+    """A stack that was sampled, not raised."""
+
+    stack: Stack
+
+
+class Collective(NamedTuple):
+    details: Mapping[str, str]  # named in signatures/job/collectives.markers.toml
+    group_rank: int | None = None  # as the message states it
+
+
+class Exited(NamedTuple):
+    """A launcher's or a shell's word that a process ended badly. The observation is of that process."""
+
+    signal: int | None = None
+    code: int | None = None
+    launcher: str | None = None
+    blamed: bool = False  # the launcher names this one as the cause
+    cleanup: bool = False  # the launcher ended it, because another had failed
+    restarts: bool = False  # the launcher may start the workers again
+    signature: Signature | None = None
+    confidence: Confidence | None = None
+    told: Line | None = None  # where a launcher's summary puts it in words
+    bare: bool = True  # no signature knows its signal, so it says only that something failed
+
+
+class Interrupted(NamedTuple):
+    """A Ctrl-C, with the traceback that it made a process print."""
+
+    stack: Stack | None = None
+
+
+class Stalled(NamedTuple):
+    """A watchdog's timer ran out."""
+
+    seconds: float
+
+
+class Layout(NamedTuple):
+    """What a line tells of the job's size. The observation's writer may name a member of the job."""
+
+    ranks: int = 0
+    nodes: int = 0
+    peers: bool = False  # several processes may be writing without labels
+
+
+class Remark(NamedTuple):
+    """A person's words."""
+
+    error: Error | None = None  # that they describe or quote
+    quoted: bool = False
+    says_hang: bool = False
+    says_stopped: bool = False
+
+
+class Output(NamedTuple):
+    """Any other line."""
+
+    tolerant: bool = False  # it says that the job can do without what failed
+
+
+What = (
+    Started | Step | Result | Saved | Finished | Error | Snapshot | Collective | Exited | Interrupted | Stalled | Layout
+) | (Remark | Output | Announcement)
+
+LAUNCHER = Writer("launcher")
+
+
+class Observation:
+    """`line` says it, as a traceback's last does; `first` and `last` are the positions that it spans."""
+
+    __slots__ = ("clock", "first", "last", "line", "what", "writer")
+
+    def __init__(self, what: What, line: Line, writer: Writer, first: int, last: int, clock: Clock | None) -> None:
+        self.what = what
+        self.line = line
+        self.writer = writer
+        self.first = first
+        self.last = last
+        self.clock = clock
+
+    @property
+    def stack(self) -> Stack | None:
+        return self.what.stack if isinstance(self.what, Error | Snapshot | Interrupted) else None
+
+
+class Transcript(NamedTuple):
+    """One source, parsed."""
+
+    attempt: int | None  # a launcher's restart count, from the path
+    lines: Sequence[Line]
+    observations: list[Observation]  # in print order
+    unplaced: list[Line]  # frame lines that fit no stack
+    is_log: bool = True  # False for prose

@@ -1,0 +1,158 @@
+"""Says what each message is: an error and of what form, a Ctrl-C, a person's words, or no error at all."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Literal
+
+from tracesift.model.log import Line
+from tracesift.model.observations import Error, Interrupted, Remark, Snapshot
+from tracesift.model.signature import NEARBY_LINES, Message, MessageMatch
+from tracesift.model.stacks import Frame, Stack
+from tracesift.parse.markers import NO_MARKS, Marks
+from tracesift.parse.messages import Printed
+from tracesift.parse.sizes import read_sizes
+from tracesift.signatures import Database
+from tracesift.signatures.messages import find_phrases, match_message
+from tracesift.signatures.searcher import Searcher
+from tracesift.text.patterns import LazyPattern
+
+_LINES_TO_USER_CODE = 12
+_LINES_OF_A_HYDRA_ERROR = 8
+_WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")
+_QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): [^`]{3,300}")
+_QUOTED_OUTPUT = LazyPattern(r"[`\"“]|\b[A-Z]\w{0,40}Error: ")
+_FRAME = LazyPattern(r'\s*File "([^"]{1,500})", line (\d{1,9}), in (\S+)')
+
+
+class ErrorReader:
+    """For the messages of one passage."""
+
+    def __init__(
+        self,
+        lines: Sequence[Line],
+        messages: Sequence[Printed],
+        marks: Mapping[str, Marks],
+        database: Database,
+        searcher: Searcher,
+    ) -> None:
+        self._lines, self._marks, self._database, self._searcher = lines, marks, database, searcher
+        self._phrases = find_phrases((printed.text for printed in messages), database)
+
+    def read(self, printed: Printed, marks: Marks) -> Error | Interrupted | Snapshot | None:
+        stack, line = printed.stack, printed.line
+        if printed.exception == "KeyboardInterrupt" or "interrupt" in marks:
+            return Interrupted(stack)
+        if not (stack or printed.raised or marks or line.level or printed.text in self._phrases):
+            return None
+        matches = self._matches(printed)
+        if stack and stack.fate == "snapshot" and not matches:
+            return Snapshot(stack)
+        stated = marks.get("error")
+        if stack:
+            return self._traceback(printed, stack, matches, marks)
+        if printed.raised:
+            error = Error(printed.text, matches, "exception" if printed.exception else "fatal", printed.exception)
+        elif line.level == "fatal" or (stated and "fatal" in stated and line.level not in ("info", "warning")):
+            error = Error(printed.text, matches, "fatal" if stated and "fatal" in stated else "stated")
+        elif stated and stated.get("by") == "shell":
+            error = Error(printed.text, matches, "shell")
+        elif line.level == "error" or (stated and not line.level):
+            error = Error(printed.text, matches, "stated")
+        elif matches:
+            warning = line.level == "warning" or _WARNING.match(printed.text) is not None
+            error = Error(printed.text, matches, warning=warning)
+        else:
+            return None
+        return error._replace(
+            uncaught=error.form == "fatal" or printed.text.startswith("terminate called") or self._ended(printed),
+            goes_on="goes-on" in marks,
+            wrapper=_wrapper(marks),
+            lines=printed.later_lines,
+            user_code=self._user_code(printed) if printed.raised else (),
+            sizes=_sizes(printed, matches),
+        )
+
+    def read_words(self, printed: Printed, marks: Marks) -> Remark:
+        text = printed.text[:2000]
+        quoted = _QUOTED_OUTPUT.search(text) is not None
+        error = None
+        if (matches := self._matches(printed)) and (quoted or "supposes" not in marks):
+            error = Error(printed.text, matches, sizes=_sizes(printed, matches))
+        elif "Error: " in text and (match := _QUOTED_ERROR.search(text)):
+            error = Error(match[0].rstrip('`*"” '), exception=match[1])
+        return Remark(error, quoted, "says-hang" in marks, "says-stopped" in marks)
+
+    def paragraph_above(self, line: Line) -> list[Line]:
+        above = self._own_lines(line, -_LINES_OF_A_HYDRA_ERROR)
+        while above and not above[-1].text.strip():
+            above.pop()
+        starts = [index + 1 for index, other in enumerate(above) if other.level or other.time or not other.text.strip()]
+        return above[max(starts, default=0) :]
+
+    def _traceback(self, printed: Printed, stack: Stack, matches: Sequence[MessageMatch], marks: Marks) -> Error:
+        beside = [*self._own_lines(stack.lines[0], -2), *self._own_lines((printed.line, *printed.later_lines)[-1], 1)]
+        goes_on = any("goes-on" in self._marks.get(line.text, NO_MARKS) for line in beside)
+        level = printed.line.level
+        from_the_top = stack.starts_at_top or stack.integrity == "cut-off" or stack.language == "lua"
+        ends = from_the_top or stack.role == "worker" or stack.origin is not None or self._ended(printed)
+        caught = stack.fate in ("ignored", "snapshot") or stack.role == "thread" or level in ("debug", "warning")
+        return Error(
+            printed.text,
+            matches,
+            "traceback",
+            printed.exception,
+            stack,
+            uncaught=ends and not caught,
+            goes_on=goes_on,
+            wrapper=_wrapper(marks),
+            warning=stack.fate in ("ignored", "snapshot") or level == "warning",
+            lines=printed.later_lines,
+            user_code=self._user_code(printed),
+            sizes=_sizes(printed, matches),
+        )
+
+    def _matches(self, printed: Printed) -> Sequence[MessageMatch]:
+        if not (phrases := self._phrases.get(printed.text)):
+            return ()
+        frames = printed.stack.frames if printed.stack else ()
+        nearby = partial(self._around, printed.line, NEARBY_LINES, NEARBY_LINES)
+        message = Message(printed.text, (printed.line, *printed.later_lines), printed.exception, frames, nearby)
+        return match_message(message, phrases, self._database, self._searcher)
+
+    def _around(self, line: Line, above: int, below: int) -> Sequence[Line]:
+        index = bisect_left(self._lines, line.position, key=lambda other: other.position)
+        return self._lines[max(0, index - above) : index + below + 1]
+
+    def _own_lines(self, line: Line, count: int) -> list[Line]:
+        """The same writer's, among so many lines below this one, or above it if the count is negative."""
+        near = self._around(line, max(0, -count), max(0, count))
+        return [other for other in near if other is not line and other.writer.key == line.writer.key]
+
+    def _ended(self, printed: Printed) -> bool:
+        below = self._own_lines(printed.line, _LINES_OF_A_HYDRA_ERROR) if printed.raised else ()
+        return any("ended-above" in self._marks.get(line.text, NO_MARKS) for line in below)
+
+    def _user_code(self, printed: Printed) -> tuple[Frame, ...]:
+        if "dynamo" not in (printed.exception or ""):
+            return ()
+        below = iter(self._own_lines(printed.line, 5 * _LINES_TO_USER_CODE))
+        if not any("user-code" in self._marks.get(line.text, NO_MARKS) for line in below):
+            return ()
+        frames: list[Frame] = []
+        for line in below:
+            if match := _FRAME.match(line.text):
+                frames.append(Frame(match[1], int(match[2]), match[3]))
+            elif not line.text.strip():
+                break
+            elif frames and frames[-1].code is None:
+                frames[-1] = frames[-1]._replace(code=line.text.strip())
+        return tuple(frames)
+
+
+def _sizes(printed: Printed, matches: Sequence[MessageMatch]) -> Mapping[str, float]:
+    return read_sizes(printed.text) if any(match.signature.analysis == "gpu-memory" for match in matches) else {}
+
+
+def _wrapper(marks: Marks) -> Literal["repeats", "points"] | None:
+    return None if "wrapper" not in marks else "repeats" if "repeats" in marks["wrapper"] else "points"

@@ -1,0 +1,104 @@
+"""Gathers what signatures are matched against: each exception with its later lines, and each other line."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from typing import NamedTuple
+
+from tracesift.model.log import Line
+from tracesift.model.stacks import Stack
+from tracesift.text.patterns import LazyPattern
+
+# For the reader's prefilter.
+LITERALS = ("Error:", "Exception:", "FoundError", "MemoryError", "AssertionError", "terminate called", "luajit: ")
+
+_LONGEST_BARE_MESSAGE = 8  # lines
+_BARE_EXCEPTION = LazyPattern(
+    r"\s{0,8}(?:\^C)*(?:E {3}|raise |[`\"'“>*]{1,3} ?|.{0,300}(?:it/s|s/it|B/s)[^\]]{0,200}\] ?)?"
+    r"(?:(?P<type>(?:\w{1,60}\.){0,12}"
+    r"(?:_?[A-Z]\w{0,60}Error|(?:[A-Z]\w{0,60})?Exception|KeyboardInterrupt|SystemExit|StopIteration))(?::\s|:?\s*$)"
+    # Behind a module's name, any name will do.
+    r"|(?P<dotted>(?:[a-z_][a-z_\d]{1,40}\.){1,12}"
+    r"(?:_?[A-Z][a-z]+(?:[A-Z]+[a-z]+)+(?<!Warning)|Error|Timeout|Empty|error)): [^\s\d\[({])"
+    r"|terminate called after throwing an instance of '(?P<native>[^']{1,200})'"
+)
+_LUA_ERROR = LazyPattern(r"(?:\^C)?\S{0,200}\b(?:luajit|q?lua[\d.]*): \S|(?:FATAL THREAD )?PANIC: ")
+_PROMPT = LazyPattern(
+    r"(?:\([\w.-]+\) ?)?(?:\[?[\w.-]+@[\w.-]+[^$#%]{0,200}[$#%] ?|[$❯] |(?:PS )?[A-Z]:\\[^>]{0,200}> ?)"
+)
+
+
+class Printed(NamedTuple):
+    line: Line
+    text: str  # on one line; an exception is written `Type: text`
+    raised: bool = False  # an exception or a Lua error, with or without a stack
+    exception: str | None = None
+    stack: Stack | None = None
+    later_lines: tuple[Line, ...] = ()
+
+
+def find_messages(
+    stacks: Sequence[Stack], rest: Sequence[Line], apart: Container[int], leads_on: Container[int]
+) -> Iterator[Printed]:
+    """A line at a position in `apart` continues no message, and one in `leads_on` starts a message of several lines."""
+    by_writer: dict[str, list[Line]] = defaultdict(list)
+    for line in rest:
+        by_writer[line.writer.key].append(line)
+    taken: set[Line] = set()
+    for stack in stacks:
+        printed = _of_stack(stack, by_writer)
+        taken.update(printed.later_lines)
+        yield printed
+    for own in by_writer.values():
+        for index, line in enumerate(own):
+            if (taken and line in taken) or not (text := line.text.strip()):
+                continue
+            bare = _bare_error(line)
+            if bare or line.position in leads_on:
+                later = _continuation(own[index + 1 : index + _LONGEST_BARE_MESSAGE], apart)
+                taken.update(later)
+                printed = bare or Printed(line, text)
+                yield printed._replace(text=_one_line(printed.text, *(part.text for part in later)), later_lines=later)
+            else:
+                yield Printed(line, text)
+
+
+def _one_line(*texts: str) -> str:
+    return " ".join(part.strip() for text in texts for part in text.split("\n") if part.strip())
+
+
+def _of_stack(stack: Stack, by_writer: dict[str, list[Line]]) -> Printed:
+    line = stack.message_line or stack.lines[-1]
+    text = _one_line(": ".join(filter(None, (stack.exception, stack.message))))
+    later: list[Line] = []
+    if "\n" in stack.message:
+        parts = [part.strip() for part in stack.message.split("\n")]
+        wanted = set(parts)
+        own = by_writer.get(line.writer.key, [])
+        start = bisect_right(own, line.position, key=lambda other: other.position)
+        later = [other for other in own[start : start + len(parts) + 2] if other.text.strip() in wanted]
+    return Printed(line, text, bool(text), stack.exception, stack, tuple(later))
+
+
+def _bare_error(line: Line) -> Printed | None:
+    text = line.text
+    if line.level in ("debug", "info", "warning"):
+        return None
+    if ": " in text or "Error" in text or "Ex" in text or "Interrupt" in text or "terminate" in text:
+        if match := _BARE_EXCEPTION.match(text):
+            start = 0 if match["native"] else match.start(match.lastgroup or 0)
+            return Printed(line, text[start:], True, match["type"] or match["dotted"] or match["native"])
+        if ("lua" in text or "PANIC" in text) and _LUA_ERROR.match(text):
+            return Printed(line, text, True)
+    return None
+
+
+def _continuation(following: Sequence[Line], apart: Container[int]) -> tuple[Line, ...]:
+    later: list[Line] = []
+    for line in following:
+        foreign = line.after_gap or line.level or line.position in apart or _bare_error(line)
+        starts_anew = _PROMPT.match(line.text[:300]) or line.text.lstrip().startswith('File "')
+        if foreign or starts_anew or not line.text.strip():
+            break
+        later.append(line)
+    return tuple(later)

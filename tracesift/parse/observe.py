@@ -1,0 +1,163 @@
+"""Turns one passage of a log into observations."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
+from typing import cast
+
+from tracesift.model.log import Line, Writer
+from tracesift.model.observations import (
+    LAUNCHER,
+    Clock,
+    Collective,
+    Error,
+    Finished,
+    Interrupted,
+    Layout,
+    Observation,
+    Output,
+    Result,
+    Saved,
+    Stalled,
+    Started,
+    StartSign,
+    What,
+)
+from tracesift.parse.clocks import ClockReader, read_duration
+from tracesift.parse.errors import ErrorReader
+from tracesift.parse.exits import SIGINT, find_exits
+from tracesift.parse.markers import NO_MARKS, Marks, find_marks
+from tracesift.parse.messages import Printed, find_messages
+from tracesift.parse.passages import is_ctrl_c
+from tracesift.parse.progress import find_steps
+from tracesift.parse.prose import is_prose
+from tracesift.parse.stacks import find_stacks
+from tracesift.signatures import Database
+from tracesift.signatures.searcher import Searcher
+
+_OUTPUT = Output()
+_LINES_OF_AN_UNTYPED_ERROR = 6
+
+
+class Observer:
+    def __init__(self, marks: Mapping[str, Marks], database: Database, searcher: Searcher) -> None:
+        self._marks, self._database, self._searcher = marks, database, searcher
+        self._clocks = ClockReader()
+
+    def observe(self, lines: Sequence[Line]) -> tuple[list[Observation], Sequence[Line]]:
+        """In print order, with the frame lines that fit no stack."""
+        parsed = find_stacks(lines, self._marks)
+        has_fences = any(line.fenced for line in lines)
+        steps = find_steps(parsed.rest, lines)
+        prose = {line.position for line in parsed.rest if is_prose(line, has_fences=has_fences)}
+        marked = [(line, marks) for line in lines if (marks := self._marks.get(line.text))]
+        fatal = {line.position for line, marks in marked if "fatal" in marks.get("error", ()) and line.text[-1:] == ":"}
+        apart = {line.position for line, marks in marked if marks.keys() & {"start", "launcher", "exit", "signal"}}
+        messages = list(find_messages(parsed.stacks, parsed.rest, prose | steps.keys() | apart, fatal))
+        joined = find_marks(
+            (one.text for one in messages if one.stack or one.later_lines), self._database, self._searcher
+        )
+        errors = ErrorReader(lines, messages, self._marks, self._database, self._searcher)
+        code = {line.position for stack in parsed.stacks for line in stack.lines if line != stack.message_line}
+        ended = self._exits([pair for pair in marked if pair[0].position not in prose and pair[0].position not in code])
+        told = {seen.first for seen in ended}
+        found = [*ended, *(self._at(header, header.line) for header in parsed.announced)]
+        for printed in messages:
+            line = printed.line
+            whole = printed.stack or printed.later_lines
+            marks = joined.get(printed.text, NO_MARKS) if whole else self._marks.get(line.text, NO_MARKS)
+            if line.position in prose and not (printed.stack or printed.raised):
+                found.append(self._at(errors.read_words(printed, marks), line))
+                continue
+            what: What | None = None if "carried" in marks and not printed.raised else errors.read(printed, marks)
+            if isinstance(what, Error) and not (what.matches or printed.raised) and line.position in told:
+                what = None
+            said: list[What] = [what] if what else []
+            if not printed.stack and (step := steps.get(line.position)):
+                said.append(step)
+            if marks and "carried" not in marks:
+                said += _marked(marks, plain=not said)
+            if not said and line.position not in told:
+                said.append(_OUTPUT)
+            found += [self._of(what, printed, marks) for what in said]
+        found += [self._at(Interrupted(), line) for line in lines if line.position not in prose and is_ctrl_c(line)]
+        found += [seen for line, marks in marked if line.position not in prose for seen in self._layout(line, marks)]
+        found += self._untyped_errors(found, marked, errors)
+        found.sort(key=attrgetter("line.position"))
+        return found, parsed.unplaced
+
+    def _exits(self, marked: Sequence[tuple[Line, Marks]]) -> list[Observation]:
+        return [
+            self._at(
+                Interrupted() if end.what.signal == SIGINT and not end.what.cleanup else end.what, end.line, end.process
+            )
+            for end in find_exits([pair for pair in marked if "carried" not in pair[1]], self._database)
+        ]
+
+    def _layout(self, line: Line, marks: Marks) -> Iterator[Observation]:
+        if member := marks.get("member"):
+            writer = Writer(rank=int(member["rank"]), host=member["host"], pid=int(member["pid"]))
+            yield self._at(Layout(peers=True), line, writer)
+        elif "size" in marks or "peers" in marks:
+            size = marks.get("size", {})
+            ranks, nodes = int(size.get("ranks", 0)), int(size.get("nodes", 0))
+            yield self._at(Layout(ranks, nodes, "peers" in marks or ranks > 1), line)
+
+    def _untyped_errors(
+        self, found: Sequence[Observation], marked: Sequence[tuple[Line, Marks]], errors: ErrorReader
+    ) -> Iterator[Observation]:
+        """Hydra prints some errors with no type and no traceback, and a fixed line below them."""
+        for end in [line for line, marks in marked if "ended-above" in marks]:
+            start = end.position - _LINES_OF_AN_UNTYPED_ERROR
+            near = [seen for seen in found if start <= seen.last < end.position]
+            if not any(isinstance(seen.what, Error) and (seen.what.exception or seen.what.matches) for seen in near):
+                above = errors.paragraph_above(end)
+                for line in above[:1]:
+                    text = " ".join(part.text.strip() for part in above)
+                    yield self._at(Error(text, form="fatal", uncaught=True, lines=tuple(above[1:])), line)
+
+    def _at(self, what: What, line: Line, writer: Writer | None = None) -> Observation:
+        return Observation(what, line, writer or line.writer, line.position, line.position, self._clock(line))
+
+    def _of(self, what: What, printed: Printed, marks: Marks) -> Observation:
+        line, stack = printed.line, printed.stack
+        seen = self._at(what, line, stack.writers[0] if stack and stack.writers else None)
+        if printed.later_lines:
+            seen.last = printed.later_lines[-1].position
+        if stack:
+            seen.first, seen.last = stack.lines[0].position, max(seen.last, stack.lines[-1].position)
+            seen.clock = seen.clock or self._clock(stack.lines[0])
+        if "launcher" in marks or (stack and stack.role == "launcher"):
+            seen.writer = LAUNCHER
+        elif speaker := marks.get("speaker"):
+            own = seen.writer
+            rank = (
+                int(speaker["rank"]) if "rank" in speaker and own.rank is None and own.local_rank is None else own.rank
+            )
+            seen.writer = own._replace(rank=rank, host=own.host or speaker.get("host"))
+        if "clock" in marks:
+            seen.clock = self._clocks.read(marks["clock"]["clock"]) or seen.clock
+        return seen
+
+    def _clock(self, line: Line) -> Clock | None:
+        return self._clocks.read(line.time) if line.time else None
+
+
+def _marked(marks: Marks, plain: bool) -> Iterator[What]:
+    """`plain`: the line is neither an error nor a step."""
+    if details := marks.get("collective"):
+        rank = marks.get("speaker", {}).get("rank")
+        yield Collective(details, int(rank) if rank else None)
+    if "stall" in marks:
+        yield Stalled(read_duration(marks["stall"]["clock"]))
+    if details := marks.get("save"):
+        yield Saved(details["path"].rstrip("."), "done" in details)
+    if not plain:
+        return
+    if details := marks.get("start"):
+        yield Started(cast(StartSign, details["sign"]), details.get("label", "").strip() or None)
+    elif details := marks.get("finish"):
+        yield Finished(details["by"])
+    elif "result" in marks:
+        yield Result()
+    elif "tolerated" in marks:
+        yield Output(tolerant=True)

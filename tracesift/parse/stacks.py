@@ -1,0 +1,72 @@
+"""Finds every stack in a passage, and says whose each one is."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from operator import attrgetter
+
+from tracesift.model.log import Line
+from tracesift.model.stacks import Announcement, Parsed, Stack
+from tracesift.parse import formats, python
+from tracesift.parse.markers import NO_MARKS, Marks
+
+_OUTER_LINES = 14
+_LINES_TO_A_LABEL = 2
+
+
+def find_stacks(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Parsed:
+    by_writer: dict[str, list[Line]] = defaultdict(list)
+    for line in lines:
+        by_writer[line.writer.key].append(line)
+    stacks: list[Stack] = []
+    rest: list[Line] = []
+    announced: list[Announcement] = []
+    unplaced: list[Line] = []
+    for own in by_writer.values():
+        special = formats.parse(own)
+        plain = python.parse(special.rest)
+        rest += plain.rest
+        stacks += formats.link(special.stacks, plain.stacks)
+        for parsed in (special, plain):
+            announced += parsed.announced
+            unplaced += parsed.unplaced
+    rest.sort(key=attrgetter("position"))
+    unplaced.sort(key=attrgetter("position"))
+    stacks.sort(key=lambda stack: stack.lines[0].position)
+    labels = {line.position: marks[line.text] for line in lines if line.text in marks} if stacks else {}
+    owned = [_with_owner(stack, labels) for stack in stacks if not _is_carried(stack, labels, lines)]
+    return Parsed(owned, rest, tuple(announced), tuple(unplaced))
+
+
+def _above(stack: Stack, labels: Mapping[int, Marks]) -> list[Marks]:
+    first = stack.lines[0].position
+    return [labels.get(position, NO_MARKS) for position in range(first, first - _LINES_TO_A_LABEL - 1, -1)]
+
+
+def _is_carried(stack: Stack, labels: Mapping[int, Marks], lines: Sequence[Line]) -> bool:
+    """Whether it is part of a prompt or a sample: it follows such a label, or was escaped inside one line with it."""
+    if any("carried-below" in marks for marks in _above(stack, labels)[1:]):
+        return True
+    first = stack.lines[0]
+    index = first.position - lines[0].position
+    while len(stack.lines) > 1 and 0 <= index < len(lines) and lines[index].number == stack.lines[-1].number:
+        if "carried" in labels.get(lines[index].position, NO_MARKS):
+            return True
+        index -= 1
+    return False
+
+
+def _with_owner(stack: Stack, labels: Mapping[int, Marks]) -> Stack:
+    outer = (labels.get(line.position, NO_MARKS) for line in stack.lines[:_OUTER_LINES])
+    launched = stack.language == "python" and any("launcher-frame" in marks for marks in outer)
+    if launched or (stack.exception or "").endswith("ChildFailedError"):
+        return replace(stack, role="launcher")
+    if any("side-thread" in marks for marks in _above(stack, labels)):
+        return replace(stack, role="thread")
+    if raiser := next((marks["raiser"] for marks in _above(stack, labels) if "raiser" in marks), None):
+        writer = stack.lines[0].writer._replace(rank=int(raiser["rank"]), local_rank=None, task=None, pid=None)
+        return replace(stack, writers=(writer,), origin=stack.origin or f"rank {writer.rank}")
+    if copies := stack.lines[0].copies:
+        writers = (*stack.writers, *(copy.writer for copy in copies))
+        return replace(stack, writers=writers, count=stack.count * (1 + len(copies)))
+    return stack
