@@ -13,5 +13,9 @@ class LimitError(InputError):
     """The input is past a stated limit."""
 
 
+class CaptureError(TracesiftError):
+    """A running job cannot be sampled."""
+
+
 class SignatureError(TracesiftError):
     """A signature file or folder is invalid."""

@@ -11,7 +11,7 @@ import click
 from tracesift.errors import TracesiftError
 from tracesift.version import __version__
 
-_COMMANDS = ("analyze", "untangle", "triage", "signatures", "serve", "bot")
+_COMMANDS = ("analyze", "capture", "untangle", "triage", "signatures", "serve", "bot")
 _USAGE_ERROR = 2
 _INTERRUPTED = 130
 _CLOSED_PIPE = 141

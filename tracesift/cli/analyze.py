@@ -7,23 +7,16 @@ from typing import TYPE_CHECKING, cast
 import click
 
 from tracesift.cli.job_input import analyze_paths, paths_argument
-from tracesift.cli.options import format_for, output_option, redact_option, signatures_option, write_output
-from tracesift.cli.terminal import terminal_width, wants_colour
+from tracesift.cli.options import format_for, output_option, redact_option, signatures_option
+from tracesift.cli.report_output import FORMATS, format_option, write_report
 
 if TYPE_CHECKING:
     from tracesift.report import Format
 
-_FORMATS = ("text", "json", "markdown", "html")
-
 
 @click.command("analyze", short_help="Say why a job died or hung.")
 @paths_argument
-@click.option(
-    "--format",
-    "report_format",
-    type=click.Choice(_FORMATS),
-    help="Default: text, or what the name of the -o file ends in.",
-)
+@format_option
 @output_option
 @click.option("-v", "--verbose", is_flag=True, help="Show every incident, all evidence and full stacks.")
 @click.option("--check", is_flag=True, help="Exit 1 when the outcome is failed or hung.")
@@ -43,17 +36,8 @@ def command(
     Each PATH is a log, a folder, an archive or a notebook, and together they are one job. Use - or a pipe for standard
     input.
     """
-    report_format = report_format or cast("Format", format_for(output, _FORMATS))
+    report_format = report_format or cast("Format", format_for(output, FORMATS))
     report = analyze_paths(paths, output, signatures, redact)
-    if report_format == "text" and output is None:
-        from tracesift.report.screen import DEFAULT_WIDTH
-        from tracesift.report.text import render_text
-
-        text = render_text(report, verbose=verbose, width=terminal_width(DEFAULT_WIDTH), colour=wants_colour())
-    else:
-        from tracesift.report import render
-
-        text = render(report, report_format, verbose=verbose)
-    write_output(text, output)
+    write_report(report, report_format, output, verbose)
     if check and report.diagnosis.outcome in ("failed", "hung"):
         sys.exit(1)

@@ -4,6 +4,10 @@ from msgspec import Struct
 
 FORMAT = 1
 
+# Values of `problem` that are no loss of evidence.
+NOT_PYTHON = "not Python"
+ENDED = "ended"
+
 
 class SpyFrame(Struct):
     name: str
@@ -19,6 +23,8 @@ class SpyThread(Struct, omit_defaults=True):
     thread_id: int | None = None
     thread_name: str | None = None
     active: bool | None = None
+    wakeups: int | None = None  # voluntary context switches; this and the next are ours, and only on Linux
+    kernel_function: str | None = None  # that it sleeps in
 
 
 class CapturedProcess(Struct, omit_defaults=True):
@@ -30,8 +36,6 @@ class CapturedProcess(Struct, omit_defaults=True):
     local_world_size: int | None = None
     state: str | None = None  # psutil's word: "sleeping", "stopped", "disk-sleep", "zombie"
     cpu_seconds: float | None = None
-    wakeups: int | None = None  # the main thread's voluntary context switches
-    kernel_function: str | None = None  # /proc/PID/wchan
     threads: list[SpyThread] = []
     problem: str | None = None  # why there are no threads
 

@@ -48,6 +48,8 @@ class SampledThread(NamedTuple):
     id: str | None
     active: bool | None
     frames: tuple[Frame, ...]  # outermost first
+    wakeups: int | None = None
+    kernel_function: str | None = None
 
 
 class SampledProcess(NamedTuple):

@@ -40,8 +40,8 @@ class Sample(NamedTuple):
     current: bool = False  # faulthandler's "Current thread": the one that got the signal, or crashed
     state: str | None = None  # of the process: "sleeping", "stopped", "disk-sleep", "zombie"
     cpu_seconds: float | None = None  # of the process, since it started
-    wakeups: int | None = None  # of the main thread, since it started
-    kernel_function: str | None = None  # that the main thread sleeps in
+    wakeups: int | None = None  # of the thread, since it started
+    kernel_function: str | None = None  # that the thread sleeps in
     taken: float | None = None  # seconds since 1970
     world_size: int | None = None
     silent_seconds: float | None = None  # how long the job's log had not grown

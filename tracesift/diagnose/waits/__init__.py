@@ -133,7 +133,9 @@ def _all_clear(
     remarks: tuple[str, ...] = ()
     if standoff and standoff.kind == "slow" and standoff.holders:
         who = links.capitalized(links.name_of(standoff.holders))
-        remarks = (f"{who} {links.agreeing('is at work', standoff.holders.size)} while other ranks wait.",)
+        does = "is the last to arrive in every step" if standoff.source == "recorder" else "is at work"
+        remarks = (f"{who} {links.agreeing(does, standoff.holders.size)}, while other ranks wait.",)
+        remarks += (_DUMP_AGAIN,) if standoff.source == "recorder" else ()
     if moved := sum(one.moved for one in own):
         return f"The job is not hung: {plural(moved, 'process')} moved between the samples", remarks
     if any(one.unmoved and one.computing for one in own):
@@ -147,5 +149,5 @@ def _all_clear(
     if sampled:
         return "The dump shows only a launcher or its helpers", ("Dump the processes that it started too.",)
     if recorded := sum(dump.recording is not None for dump in evidence.dumps):
-        return f"No collective is stuck in {plural(recorded, 'flight-recorder dump')}", ()
+        return f"No collective is stuck in {plural(recorded, 'flight-recorder dump')}", remarks
     return None, ()

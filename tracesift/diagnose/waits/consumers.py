@@ -121,23 +121,16 @@ def _confidence(fit: Fit, evidence: WaitEvidence, stalled: bool, awaited: bool) 
     if stalled:
         return "medium" if any(one.computing for one in fit.stuck) else fit.confidence
     confidence: Confidence = "medium" if awaited and fit.confidence == "low" else fit.confidence
-    if any(one.woke for one in fit.stuck):
+    involved = [one for one in (fit.consumer, *ends) if one]
+    if any(one.woke for one in ends or involved):
         return "low"  # it may be on its next task
     # All the workers of a healthy pool are inside a task, and those that read files are mostly idle.
     in_tasks = all(one.sampled and one.shape in AT_WORK for one in fit.workers)
     if fit.stuck and in_tasks and not awaited and not evidence.said_to_hang:
         confidence = "low"
-    involved = [one for one in (fit.consumer, *ends) if one]
-    if all(one.unmoved for one in involved) and not (
-        fit.consumer and fit.consumer.woke and not fit.stuck and _woke(ends)
-    ):
-        sure = bool(ends) and all(is_held(one, stalled) for one in ends)
-        return _RAISED[confidence] if sure or confidence == "low" else confidence
-    return "low" if involved and all(one.woke for one in involved) else confidence
-
-
-def _woke(processes: Sequence[Seen]) -> bool:
-    return all(one.woke for one in processes)
+    sure = bool(ends) and all(is_held(one, stalled) for one in ends)
+    unmoved = all(one.unmoved for one in involved)
+    return _RAISED[confidence] if unmoved and (sure or confidence == "low") else confidence
 
 
 def best_fit(found: Sequence[Fit]) -> Fit | None:

@@ -113,7 +113,7 @@ def _standoff_remarks(standoff: Standoff) -> Iterable[str]:
                 f" collective at {place(awaited)}{again}."
             )
     if standoff.waiting and standoff.waiting[0].operation is None and standoff.source == "stacks" and holders:
-        yield "The other ranks spin at one line, as ranks do whose GPU is held up by a collective."
+        yield "The other ranks stand at one line, as ranks do that need the result of an unfinished collective."
 
 
 def _with(party: Party) -> str:

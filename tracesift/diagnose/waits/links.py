@@ -105,7 +105,7 @@ def holder_link(standoff: Standoff, holders: Party) -> Wait:
     if holders.processes:
         return standing_link(holders, who)
     if standoff.case == "never-entered":
-        last = f"its last was {holders.operation}, {holders.detail}" if holders.operation else "it recorded no call"
+        last = f"last in {holders.operation}, {holders.detail}" if holders.operation else "no call is recorded"
         return _link(holders._replace(frames=()), who, "never entered it", last)
     does = {"no-dump": "wrote no dump", "gone": "is gone", "out-of-step": "is out of step"}.get(standoff.case)
     detail = {"no-dump": "frozen, dead or cut off", "gone": "no such process is left"}.get(

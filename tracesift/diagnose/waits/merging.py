@@ -34,7 +34,7 @@ def merge(
     if holders and best.kind == "absent" and best is not stacked:
         holders = holders if holders.processes else _only_unranked(holders, processes, stacked)
         if any(one.moved for one in holders.processes) and not evidence.timed_out:
-            return best._replace(kind="slow", holders=holders)
+            return best._replace(kind="slow", holders=holders, source="stacks")
         best = best._replace(case="frozen") if any(one.frozen for one in holders.processes) else best
     waiting = tuple(_with_stacks(party, by_rank, failed, shapes, is_waiting=True) for party in best.waiting)
     if stacked and not waiting and best.kind == "waiting":

@@ -50,14 +50,14 @@ def _waits(process: Seen, stalled: bool) -> bool:
 
 
 def _stand_together(processes: Sequence[Seen], stalled: bool) -> list[Seen]:
-    """NCCL returns at once, so ranks wait at the next line that needs the GPU's result, and spin there."""
+    """NCCL and asynchronous calls return at once, so ranks wait at a later line that needs the result."""
     ranks = [
         one for one in processes if one.role != "worker" and one.frames and one.rank_shape in ("working", "on-lock")
     ]
     groups = grouped((one.place, one) for one in ranks if not one.frozen)
     crowd = groups[0][1] if groups else []
     others = _peers(crowd, processes) if len(crowd) > 1 else []
-    still = all(one.sampled and (stalled or one.unmoved) and one.computing for one in crowd)
+    still = all(one.sampled and (stalled or one.unmoved) and (one.computing or not one.woke) for one in crowd)
     held = all(not one.computing and not one.moved for one in others)
     return crowd if still and held and 0 < len(others) < len(crowd) else []
 
@@ -138,7 +138,8 @@ def _absent(
     cycling = all(one.woke for one in waiters) and any(
         one.woke and one.shape not in WAITS_FOR_WORKERS for one in holders
     )
-    if not stalled and any(one.computing for one in holders) and (cycling or not proven):
+    busy = any(one.computing for one in holders) and (cycling or not proven)
+    if not stalled and (busy or (cycling and not all(map(_may_poll, waiters)))):
         return Standoff("slow", parties, party)
     # A Ctrl-C finds the ranks of a healthy job anywhere, but hardly one in a sleep or a lock and all others waiting.
     blocked = all(one.sampled or one.shape in (*ON_LOCK, "in-blocking-call") for one in holders)
@@ -153,6 +154,11 @@ def _absent(
     alone = "it alone" if party.size == 1 else "each of them"
     reason = f"{alone} is frozen" if frozen else f"{alone} stands outside the collective"
     return Standoff("absent", parties, party, reason, "frozen" if frozen else "stack", confidence)
+
+
+def _may_poll(waiter: Seen) -> bool:
+    """NCCL's waits spin, or sleep a millisecond at a time. Gloo's wake only when the collective ends."""
+    return waiter.computing or "sleep" in ((waiter.sample and waiter.sample.kernel_function) or "")
 
 
 def _holders(others: Sequence[Seen]) -> list[Seen]:

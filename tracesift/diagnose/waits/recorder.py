@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from tracesift.diagnose.waits.evidence import WaitEvidence
@@ -209,7 +210,24 @@ def _never_entered(
     remarks = (f"There is no dump of {ranks_phrase(missing)}.",) if missing else ()
     if len(ranks) > sum(party.size for party in chain) and confidence != "high":
         confidence = "low"  # the first to reach a collective always waits for the rest
+    if confidence != "high" and _is_always_late(recorder, recorders.by_rank[chain[-1].ranks[0]]):
+        return Standoff("slow", chain, holders, source="recorder")
     return Standoff("absent", chain, holders, reason, "never-entered", confidence, "recorder", remarks)
+
+
+def _is_always_late(absent: Recorder, waiting: Recorder) -> bool:
+    """Whether it was awaited for most of each recent step, so that a dump at any moment would show the same."""
+    stuck = waiting.blocked
+    assert stuck
+    site = stuck.group, stuck.operation, stuck.sizes, stuck.frames
+    earlier = [
+        (call.issued, theirs.issued)
+        for key, call in waiting.calls.items()
+        if call and call.issued and (call.group, call.operation, call.sizes, call.frames) == site
+        if (theirs := absent.calls.get(key)) and theirs.issued
+    ]
+    steps = list(pairwise(earlier))[-3:]
+    return len(steps) > 1 and all(late - on_time > (on_time - before) / 2 for (before, _), (on_time, late) in steps)
 
 
 def _chain(parties: Sequence[Party], holders: Iterable[int]) -> tuple[Party, ...]:

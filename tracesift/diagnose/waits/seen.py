@@ -13,6 +13,7 @@ from tracesift.model.stacks import Frame, Role, Sample, Stack
 from tracesift.signatures.shapes import ShapeMatcher
 
 _BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
+_LOADER_POLL = 5  # seconds; a DataLoader and its workers wake this often while they wait
 _FROZEN = ("stopped", "tracing-stop")
 
 
@@ -118,18 +119,18 @@ def _sampled(looks: list[tuple[Stack, Role]], shapes: ShapeMatcher) -> Seen:
     here = place(newest)
     same = list(takewhile(lambda stack: place(stack) == here, (stack for stack, _ in reversed(looks))))
     samples = [stack.sample for stack in reversed(same) if stack.sample]
-    seconds, computing, woke = _activity(samples, of_main_thread=newest.role != "thread")
+    seconds, computing, woke = _activity(samples, polls=python_frames(newest)[-1].file.endswith("selectors.py"))
     return _seen(newest, role, shapes, len(same), seconds, len(same) == 1 < len(looks), computing, woke)
 
 
-def _activity(samples: Sequence[Sample], of_main_thread: bool) -> tuple[float | None, bool, bool]:
+def _activity(samples: Sequence[Sample], polls: bool) -> tuple[float | None, bool, bool]:
     if not samples:
         return None, False, False
     first, last = samples[0], samples[-1]
     seconds = (last.taken or 0) - (first.taken or 0) if first.taken and last.taken else 0
     used = (last.cpu_seconds or 0) - (first.cpu_seconds or 0)
-    counted = of_main_thread and first.wakeups is not None and last.wakeups is not None
-    woke = counted and first.wakeups != last.wakeups
+    counted = first.wakeups is not None and last.wakeups is not None
+    woke = counted and (last.wakeups or 0) - (first.wakeups or 0) > (1 + seconds / _LOADER_POLL if polls else 0)
     # CPU time is the whole process's: it is not this thread's if that never woke.
     used_cpu = seconds > 0 and used >= _BUSY_SHARE * seconds and (woke or not counted)
     return seconds if seconds > 0 else None, all(sample.active for sample in samples) or used_cpu, woke
@@ -149,8 +150,10 @@ def _seen(
     shape = shape_as(stack, role, shapes)
     as_rank = shape_as(stack, "rank", shapes) if role == "worker" else shape
     frozen = stack.sample is not None and stack.sample.state in _FROZEN
+    writer = stack.writers[0] if stack.writers else stack.lines[0].writer
+    inherited = role == "worker" and stack.sample is not None and stack.sample.tool == "capture"
     return Seen(
-        stack.writers[0] if stack.writers else stack.lines[0].writer,
+        writer._replace(rank=None) if inherited else writer,
         stack.lines[0],
         stack,
         python_frames(stack),

@@ -45,7 +45,7 @@ def shape_as(stack: Stack, role: Role, shapes: ShapeMatcher) -> Shape | None:
     deeper = own_frames(stack)
     while len(deeper) > len(frames) and deeper[-1].function.startswith("0x"):
         deeper = deeper[:-1]  # a stripped libc
-    if sample.kernel_function and stack.role != "thread" and not sample.active:
+    if sample.kernel_function and not sample.active:
         deeper = (*deeper, Frame("[kernel]", None, sample.kernel_function))
     return shape if deeper == frames else shapes.shape_of(replace(stack, frames=deeper, role=role))
 

@@ -33,10 +33,16 @@ def parse(dumps: Iterable[Dump], first_position: int) -> tuple[list[Line], list[
                 draft = Draft(fate="snapshot", innermost_first=True)
                 draft.frames = [plain_frame(frame) for frame in reversed(thread.frames)]
                 state = {True: " (active)", False: " (idle)", None: ""}[thread.active]
+                state += f" in {thread.kernel_function}" if thread.kernel_function else ""
                 draft.lines = [write(f"Thread {thread.name or thread.id or ''}{state}")]
                 draft.lines += map(write, map(_frame_text, draft.frames))
                 draft.name, draft.process = thread.name, heading.position
-                draft.sample = process.sample._replace(thread=thread.id, active=thread.active)
+                draft.sample = process.sample._replace(
+                    thread=thread.id,
+                    active=thread.active,
+                    wakeups=thread.wakeups,
+                    kernel_function=thread.kernel_function,
+                )
                 drafts.append(draft)
     assign_roles(drafts)
     return lines, [draft.finish() for draft in drafts]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from tracesift.model.capture_file import FORMAT, CaptureFile, SpyThread
+from tracesift.model.capture_file import ENDED, FORMAT, NOT_PYTHON, CaptureFile, SpyThread
 from tracesift.model.dumps import Dump, SampledProcess, SampledThread
 from tracesift.model.log import ANONYMOUS, Writer
 from tracesift.model.stacks import Frame, Sample
@@ -47,7 +47,7 @@ def read_capture(name: str, data: bytes, show: Callable[[str], str]) -> Dump:
         capture = _convert(document, CaptureFile)
         processes += _captured(capture, show)
         unread = {process.pid: process.problem for process in capture.samples[0].processes} if capture.samples else {}
-        if pids := [pid for pid, problem in unread.items() if problem]:
+        if pids := [pid for pid, problem in unread.items() if problem not in (None, NOT_PYTHON, ENDED)]:
             others = f" and {len(pids) - 1:,} more" if pids[1:] else ""
             notes.append(f"has no stack of pid {pids[0]} ({show(str(unread[pids[0]])[:_KEPT_CHARS])}){others}")
     return Dump(name, len(data), ANONYMOUS, processes=tuple(processes), notes=tuple(notes))
@@ -66,8 +66,6 @@ def _captured(capture: CaptureFile, show: Callable[[str], str]) -> Iterator[Samp
                 process.parent,
                 state=process.state and show(process.state[:40]),
                 cpu_seconds=process.cpu_seconds,
-                wakeups=process.wakeups,
-                kernel_function=process.kernel_function and show(process.kernel_function[:80]),
                 taken=look.time,
                 world_size=_rank(process.world_size),
                 silent_seconds=capture.silent_seconds,
@@ -90,6 +88,8 @@ def _threads(threads: Iterable[SpyThread], show: Callable[[str], str]) -> tuple[
                 Frame(show(frame.filename[:_KEPT_CHARS]), max(frame.line, 0) or None, show(frame.name[:_KEPT_CHARS]))
                 for frame in reversed(thread.frames)
             ),
+            thread.wakeups,
+            thread.kernel_function and show(thread.kernel_function[:80]),
         )
         for thread in reversed(list(threads))
         if thread.frames
