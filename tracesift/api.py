@@ -8,7 +8,7 @@ from tracesift.diagnose import diagnose, make_report
 from tracesift.job import build_job
 from tracesift.model.limits import Limits
 from tracesift.model.report import Report
-from tracesift.parse import LITERALS, parse
+from tracesift.parse import STACK_LITERALS, parse
 from tracesift.read import Input, NamedInput, read_inputs
 from tracesift.signatures import Database, load_database
 from tracesift.signatures.searcher import Searcher
@@ -54,8 +54,15 @@ def run_pipeline(
 ) -> Report:
     """Not public. `keep_all` turns the prefilter off."""
     database = load_database() if database is None else database
-    literals = (*LITERALS, *database.literals)
-    reading = read_inputs(inputs, literals, redact=redact, limits=limits, on_progress=on_progress, keep_all=keep_all)
+    reading = read_inputs(
+        inputs,
+        database.literals,
+        stack_literals=STACK_LITERALS,
+        redact=redact,
+        limits=limits,
+        on_progress=on_progress,
+        keep_all=keep_all,
+    )
     searcher = Searcher()
     job = build_job(parse(reading, database, searcher), reading.dumps)
     return diagnose(job, reading, database, searcher, limits)

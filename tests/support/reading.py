@@ -12,9 +12,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd as zstd
 
+STACK_LITERALS = ("Traceback (most", 'File "', "frame #")
 LITERALS = (
-    "Traceback (most",
-    'File "',
     "RuntimeError",
     "Assertion `",
     "out of memory",
@@ -50,7 +49,8 @@ class Sink(io.RawIOBase):
 
 
 def read(data, name="job.log", literals=LITERALS, **options):
-    return read_inputs([NamedInput(name, data.encode() if isinstance(data, str) else data)], literals, **options)
+    data = data.encode() if isinstance(data, str) else data
+    return read_inputs([NamedInput(name, data)], literals, stack_literals=STACK_LITERALS, **options)
 
 
 def texts(reading):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tracesift.model.log import Line, Reading
 from tracesift.model.observations import Observation, Snapshot, Transcript
-from tracesift.parse import formats, messages, python
+from tracesift.parse import formats, python
 from tracesift.parse.markers import find_marks
 from tracesift.parse.observe import Observer
 from tracesift.parse.passages import split_passages
@@ -13,7 +13,7 @@ from tracesift.parse.prose import is_all_prose
 from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 
-LITERALS: tuple[str, ...] = (*python.LITERALS, *formats.LITERALS, *messages.LITERALS)
+STACK_LITERALS: tuple[str, ...] = (*python.LITERALS, *formats.LITERALS)
 
 
 def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Transcript]:

@@ -9,9 +9,6 @@ from tracesift.model.log import Line
 from tracesift.model.stacks import Stack
 from tracesift.text.patterns import LazyPattern
 
-# For the reader's prefilter.
-LITERALS = ("Error:", "Exception:", "FoundError", "MemoryError", "AssertionError", "terminate called", "luajit: ")
-
 _LONGEST_BARE_MESSAGE = 8  # lines
 _BARE_EXCEPTION = LazyPattern(
     r"\s{0,8}(?:\^C)*(?:E {3}|raise |[`\"'“>*]{1,3} ?|.{0,300}(?:it/s|s/it|B/s)[^\]]{0,200}\] ?)?"

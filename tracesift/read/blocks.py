@@ -21,10 +21,6 @@ class Block:
         self.first = first
         self.end = end  # the number of the line after it
 
-    def bare(self) -> "Block":
-        """A copy to hold on to, which does not keep the split lines alive."""
-        return Block(self.data, self.first, self.end)
-
     @cached_property
     def lines(self) -> list[bytes]:
         return self.data.split(b"\n")[:-1]

@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 
 ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+HEX_ZEROS = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 
 
 def with_zeros(text: str) -> str:

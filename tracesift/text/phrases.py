@@ -13,8 +13,10 @@ HYPERSCAN_AFTER = 8 << 20
 class PhraseFinder:
     """Nothing is compiled before the first search. Threads may share a finder."""
 
-    def __init__(self, phrases: Iterable[str]) -> None:
-        self.phrases = sorted({phrase.lower() for phrase in phrases if phrase})
+    def __init__(self, phrases: Iterable[str], cased: Iterable[str] = ()) -> None:
+        """`ends` also finds the `cased` phrases, which count only as they are spelt."""
+        self._cased = [phrase.encode() for phrase in cased]
+        self._given = tuple(phrases)
         self._bytes_scanned = 0
 
     def find(self, lowered: str) -> Iterator[tuple[str, int]]:
@@ -22,16 +24,28 @@ class PhraseFinder:
         for index, start, _ in self._for_text.find_matches_as_indexes(lowered, overlapping=True):
             yield self.phrases[index], start
 
+    def phrases_in(self, line: bytes) -> frozenset[str]:
+        phrases = self.phrases
+        return frozenset([phrases[match[0]] for match in self._for_bytes.find_matches_as_indexes(line.lower(), True)])
+
     def ends(self, data: bytes) -> list[int]:
         """The offsets at which phrases end in UTF-8 of any ASCII case, ascending."""
         self._bytes_scanned += len(data)
         if self._bytes_scanned < HYPERSCAN_AFTER or self._hyperscan is None:
-            return [end for _, _, end in self._for_bytes.find_matches_as_indexes(data.lower(), overlapping=True)]
-        ends: list[int] = []
-        scratch = self._hyperscan.scratch.clone()  # a scratch space serves one scan at a time
-        self._hyperscan.scan(data, lambda _id, _start, end, _flags, _context: ends.append(end), scratch=scratch)
+            matches = self._for_bytes.find_matches_as_indexes(data.lower(), overlapping=True)
+            if self._cased:
+                matches += self._for_cased.find_matches_as_indexes(data)
+            ends = [end for _, _, end in matches]
+        else:
+            ends = []
+            scratch = self._hyperscan.scratch.clone()  # a scratch space serves one scan at a time
+            self._hyperscan.scan(data, lambda _id, _start, end, _flags, _context: ends.append(end), scratch=scratch)
         ends.sort()
         return ends
+
+    @cached_property
+    def phrases(self) -> list[str]:
+        return sorted({phrase.lower() for phrase in self._given if phrase})
 
     @cached_property
     def encoded(self) -> list[bytes]:
@@ -46,6 +60,10 @@ class PhraseFinder:
         return BytesAhoCorasick(self.encoded)
 
     @cached_property
+    def _for_cased(self) -> BytesAhoCorasick:
+        return BytesAhoCorasick(self._cased)
+
+    @cached_property
     def _hyperscan(self) -> Any:
         """None on a platform that has no wheel of it, or a processor that lacks its instructions."""
         try:
@@ -53,8 +71,9 @@ class PhraseFinder:
         except ImportError:
             return None
         database = hyperscan.Database()
+        flags = [hyperscan.HS_FLAG_CASELESS] * len(self.encoded) + [0] * len(self._cased)
         try:
-            database.compile(self.encoded, flags=hyperscan.HS_FLAG_CASELESS, literal=True)
+            database.compile(self.encoded + self._cased, flags=flags, literal=True)
         except hyperscan.error:
             return None
         return database

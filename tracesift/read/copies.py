@@ -1,0 +1,60 @@
+"""Turns what is left of the folded ranks, once it is clean, into copies on the lines that stand for them."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from tracesift.model.log import Copy, Line, Writer
+
+if TYPE_CHECKING:
+    from tracesift.read.folding import Folds, Group
+
+
+class CopyCollector:
+    def __init__(self) -> None:
+        self._positions: dict[Group, list[int]] = defaultdict(list)
+
+    def take(self, lines: list[Line], folds: "Folds", source: str, writer: Writer) -> list[Line]:
+        """One source's lines, without the first lines of folded ranks. Those only name the writers."""
+        if folds.whole:
+            folds.whole.copies.append(Copy(source, 1, writer))
+        if folds.first_lines and lines:
+            lines = _without_first_lines(lines, folds)
+        for line in lines if folds.originals else ():
+            if group := folds.originals.get(line.number):
+                self._positions[group].append(line.position)
+        return lines
+
+    def attach(self, lines: list[Line]) -> None:
+        for group, positions in self._positions.items():
+            if copies := tuple(group.copies):
+                for position in positions:
+                    lines[position] = lines[position]._replace(copies=copies)
+
+
+def _without_first_lines(lines: list[Line], folds: "Folds") -> list[Line]:
+    left: list[Line] = []
+    first_position, previous, gap = lines[0].position, 0, False
+    for line in lines:
+        if folded := folds.first_lines.get(line.number):
+            if line.number != previous:
+                folded.group.copies += [
+                    Copy(
+                        line.source, number, _with_rank(line.writer, rank), line.time if number == line.number else None
+                    )
+                    for number, rank in folded.outputs
+                ]
+            previous, gap = line.number, gap or line.after_gap
+        else:
+            left.append(line._replace(position=first_position + len(left), after_gap=gap or line.after_gap))
+            gap = False
+    return left
+
+
+def _with_rank(writer: Writer, digits: bytes) -> Writer:
+    """Another process under the same prefix, or the same one if only its message names its rank."""
+    if not digits.isdigit() or (rank := int(digits)) == writer.rank:
+        return writer
+    if writer.rank is None:
+        return writer._replace(rank=rank)
+    key = writer.key.replace(f"rank{writer.rank}", f"rank{rank}").replace(f"rank={writer.rank}", f"rank={rank}")
+    return Writer(key, rank, None, writer.task, writer.host, None, writer.name)

@@ -1,0 +1,110 @@
+"""Samples the lines that hold no phrase: steps, metrics and other routine output.
+
+Between two errors, the first and the last line of each template and of each writer are kept, and so are lines that
+are rare. That shows who went on, where each one stopped, and where the output changed, as it does at a NaN loss.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
+from typing import TypeVar
+
+from tracesift.read.labels import RANK_TAG, Label, LabelReader
+from tracesift.read.prefilter.kinds import NUMERALS
+
+RARE = 8  # lines of a template in one block
+MOST_RARE, MOST_RARE_IN_ALL = 256, 4096  # lines kept of one block, and of one source but for its end
+_FREQUENT = 32
+_MOST_CHANGES = 8  # in one block
+_WRITERS_BY_TEMPLATE = 64  # with more, each writer's lines are not told apart
+_MOST_FOLLOWED = 200_000
+_TEMPLATE_START = 24
+_END_BYTES = 6 << 10
+_Key = TypeVar("_Key")
+
+
+class BlockEnd:
+    """The templates and ranks at the end of a block. While these stay the same, so does the routine."""
+
+    __slots__ = ("seen", "usual")
+
+    def __init__(self, data: bytes) -> None:
+        end = data[-_END_BYTES:]
+        templates = end.translate(None, NUMERALS).split(b"\n")[1:-1]
+        self.seen = Counter(templates + RANK_TAG.findall(end))
+        least = max(3, len(templates) // 12)
+        self.usual = {key for key, count in self.seen.items() if count >= least}
+
+    def differs(self, other: "BlockEnd") -> bool:
+        return not (self.usual <= other.seen.keys() and other.usual <= self.seen.keys())
+
+
+class RoutineSampler:
+    def __init__(self, labels: LabelReader, keep: Callable[[int], None], keep_around: Callable[[int], None]) -> None:
+        self._labels = labels
+        self._keep, self._keep_around = keep, keep_around
+        self._last: dict[object, tuple[int, bytes]] = {}  # since the latest error, by template and writer
+        self._last_by_writer: dict[Label, tuple[int, bytes]] = {}
+        self._frequent: set[bytes] = set()
+        self._rare_left = MOST_RARE_IN_ALL
+
+    def read(self, numbers: Sequence[int], lines: Sequence[bytes], *, near_end: bool) -> None:
+        """Takes routine lines that no error stands between."""
+        if not lines:
+            return
+        templates = b"\n".join(lines).translate(None, NUMERALS).split(b"\n")
+        counts = Counter(templates)
+        self._keep_rare(numbers, templates, counts, near_end)
+        self._keep_changes(numbers, templates, counts)
+        labels = self._labels.labels(lines)
+        # A label that has no rank and comes only once is more likely a counter.
+        writers = {label for label, count in Counter(labels).items() if label[1] or count > 1}
+        by_writer = len(writers) <= _WRITERS_BY_TEMPLATE and writers.issuperset(labels)
+        keys: Sequence[object] = list(zip(templates, labels, strict=True)) if by_writer else templates
+        first = _first_places(keys)
+        for key, index in _last_places(keys).items():
+            if counts[templates[index]] > RARE and len(self._last) < _MOST_FOLLOWED:
+                if key not in self._last:
+                    self._keep(numbers[first[key]])
+                self._last[key] = numbers[index], lines[index]
+        for label, index in _last_places(labels).items():
+            if label in writers and (label in self._last_by_writer or len(self._last_by_writer) < _MOST_FOLLOWED):
+                self._last_by_writer[label] = numbers[index], lines[index]
+
+    def last_lines(self, *, at_end: bool) -> Iterator[tuple[int, bytes]]:
+        """Ends a stretch of routine. Of many writers, only the very last lines are worth their cost."""
+        yield from self._last.values()
+        self._last.clear()
+        if at_end or len(self._last_by_writer) <= _WRITERS_BY_TEMPLATE:
+            yield from self._last_by_writer.values()
+            self._last_by_writer.clear()
+
+    def _keep_rare(
+        self, numbers: Sequence[int], templates: list[bytes], counts: Counter[bytes], near_end: bool
+    ) -> None:
+        rare = {template for template, count in counts.items() if count <= RARE}
+        if len(rare) > MOST_RARE // 4:  # free text, after the same few openings
+            openings = Counter(template[:_TEMPLATE_START] for template in rare)
+            rare = {template for template in rare if openings[template[:_TEMPLATE_START]] <= MOST_RARE // 4}
+        room = MOST_RARE if near_end else min(MOST_RARE, self._rare_left)
+        for number in list(compress(numbers, map(rare.__contains__, templates)))[::-1][:room]:
+            self._keep(number)
+            self._rare_left = max(0, self._rare_left - 1)
+
+    def _keep_changes(self, numbers: Sequence[int], templates: list[bytes], counts: Counter[bytes]) -> None:
+        frequent = [template for template, count in counts.most_common(_MOST_CHANGES) if count >= _FREQUENT]
+        for template in frequent:
+            first, after = templates.index(template), templates[::-1].index(template)
+            if template not in self._frequent:
+                self._keep_around(numbers[first])
+            if after * counts[template] > _FREQUENT * (len(templates) - after - first):  # far past its usual spacing
+                self._keep_around(numbers[-1 - after])
+        self._frequent = set(frequent) or self._frequent
+
+
+def _last_places(keys: Sequence[_Key]) -> dict[_Key, int]:
+    return dict(zip(keys, range(len(keys)), strict=True))
+
+
+def _first_places(keys: Sequence[object]) -> dict[object, int]:
+    return dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
