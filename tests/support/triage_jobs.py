@@ -30,7 +30,7 @@ def a_week(folder):
     files |= {f"xid-{number}.log": syslog(host) for number, host in enumerate(("gpu07", "gpu07", "gpu02"))}
     files |= {f"key-{name}.log": traceback(f"KeyError: '{name}'") for name in ("elm", "fir")}
     files |= {"odd.log": traceback("ZeroDivisionError: division by zero"), "fine-1.log": steps(1, 9)}
-    files |= {"fine-2/train.log": steps(1, 5), "plot.png": b"\x89PNG\r\n\x1a\n" + bytes(64)}
+    files |= {"fine-2/train.log": steps(1, 5), "plot.log": b"\x89PNG\r\n\x1a\n" + bytes(64)}
     return write(folder, files)
 
 

@@ -14,7 +14,7 @@ from support.triage_jobs import COMMAND, a_week, report, triage, wait_for
 from tracesift import TracesiftError
 from tracesift.triage import cluster
 from tracesift.triage.examine import WORKER_DIED, make_settings
-from tracesift.triage.jobs import find_jobs
+from tracesift.triage.layout import find_jobs
 
 distributed = pytest.importorskip("distributed")
 

@@ -4,7 +4,7 @@ import os
 from html.parser import HTMLParser
 
 import pytest
-from support.job_logs import OOM, steps, traceback
+from support.job_logs import LIB, OOM, steps, torchrun, traceback
 from support.triage_jobs import a_week, report, triage, write
 
 SIGNATURE = """
@@ -39,29 +39,83 @@ def test_json_counts_groups_and_lists_every_job(week):
     }
     causes = [(cause["id"] or cause["exception"], cause["count"]) for cause in result["causes"]]
     assert causes == [("cuda-out-of-memory", 5), ("gpu-fell-off-bus", 3), ("KeyError", 2), ("ZeroDivisionError", 1)]
-    assert [group["deserves_signature"] for group in result["groups"]] == [False, False, True, False]
+    assert [group["deserves_signature"] for group in result["groups"]] == [False] * 4
     assert result["groups"][0]["evidence"] == {"source": "oom-1.log", "line": 7, "text": OOM}
     assert [(host["host"], host["count"]) for host in result["hosts"]] == [("gpu07", 2), ("gpu02", 1)]
-    assert [job["job"] for job in result["unreadable"]] == ["plot.png"]
+    assert [job["job"] for job in result["unreadable"]] == ["plot.log"]
     assert len(result["jobs"]) == 14
     assert result == report(".", "--jobs", 1, cwd=week)
 
 
 def test_text_answers_on_one_screen(week):
     text = triage(".", cwd=week).stdout
-    assert text.startswith("11 of 13 jobs failed or hung\n")
+    assert text.startswith("11 of 14 jobs failed or hung\n")
     for part in (
         "45%",
         "oom-1.log:7",
         OOM,
-        "1 recurs and deserves a signature",
+        f"  in {week}\n  11 failed, 2 no failure found, 1 unreadable\n",
+        "Counted from the layout: 13 separate logs, 1 folder of logs.",
         "2  gpu07",
-        "plot.png: ",
-        "1 host had",
+        "plot.log: ",
     ):
         assert part in text
-    assert "gpu02" not in text
-    assert "gpu02" in triage(".", "-v", cwd=week).stdout
+    assert "oom-2.log" not in text
+    listed = triage(".", "-v", cwd=week).stdout
+    assert all(job["name"] in listed for job in report(".", cwd=week)["jobs"])
+
+
+def test_each_job_has_its_own_place_culprit_and_first_step(tmp_path):
+    write(tmp_path, {"a.log": traceback(OOM, rank=1) + torchrun([-15, 1], 1, host="gpu05")})
+    (job,) = report(tmp_path)["jobs"]
+    assert (job["rank"], job["host"], job["at"]["file"], job["at"]["line"]) == (1, "gpu05", "fit.py", 40)
+    (row,) = csv.DictReader(io.StringIO(triage(tmp_path, "--format", "csv").stdout))
+    assert (row["status"], row["at"], row["host"]) == ("failed", "fit.py:40 in fit", "gpu05")
+    assert row["first_step"] == job["first_step"]["text"] != ""
+
+
+def test_jobs_that_were_stopped_on_purpose_are_no_cause(tmp_path):
+    cancelled = "slurmstepd: error: *** JOB 81 ON gpu01 CANCELLED AT 2026-03-14T09:30:00{} ***\n"
+    endings = [cancelled.format(why) for why in ("", "", " DUE TO PREEMPTION", " DUE TO TIME LIMIT")]
+    endings += [
+        traceback("KeyboardInterrupt"),
+        "WARNING:torch.distributed.elastic.agent.server.api:Received 1 death signal\n",
+    ]
+    write(tmp_path, {f"{number}.log": steps(1, 9) + ending for number, ending in enumerate(endings)})
+    result = report(".", cwd=tmp_path)
+    assert [job["status"] for job in result["jobs"]] == [*["stopped"] * 3, "failed", "stopped", "failed"]
+    assert [cause["jobs"] for cause in result["causes"]] == [["5.log"], ["3.log"]]
+    assert (result["totals"]["stopped"], result["outcomes"]["failed"]) == (4, 5)
+    text = triage(tmp_path).stdout
+    assert text.startswith("2 of 6 jobs failed or hung")
+    assert "2 cancelled, 1 preempted or requeued, 1 interrupted with Ctrl-C" in text
+
+
+def test_empty_logs_are_listed_and_not_called_healthy(tmp_path):
+    write(tmp_path, {"a.out": "", "a.err": "", "b.log": "", "c.out": steps(1, 3), "c.err": "", "d/train.log": ""})
+    assert [job["status"] for job in report(tmp_path)["jobs"]] == ["empty", "empty", "no-failure-found", "empty"]
+    assert "Empty\n  a.{out,err}: " in triage(".", cwd=tmp_path).stdout
+
+
+LIBRARY = (f"{LIB}/site-packages/heron/io.py", 5, "fetch", "raise error")
+
+
+@pytest.mark.parametrize(
+    ("error", "scripts", "inner", "deserves"),
+    [
+        ("ZeroDivisionError: division by zero", "aaaa", (), False),
+        ("ZeroDivisionError: division by zero", "aabb", (), False),
+        ("ValueError: the lease ran out", "aaaa", (LIBRARY,), False),
+        ("ValueError: the lease ran out", "aabb", (LIBRARY,), True),
+        ("heron.LeaseError: the lease ran out", "aa", (LIBRARY,), True),
+        ("heron.LeaseError: the lease ran out", "a", (LIBRARY,), False),
+    ],
+)
+def test_one_scripts_bug_deserves_no_signature(tmp_path, error, scripts, inner, deserves):
+    logs = (traceback(error, (f"{script}.py", 3, "load", "fetch()"), *inner) for script in scripts)
+    write(tmp_path, {f"{number}.log": log for number, log in enumerate(logs)})
+    assert {group["deserves_signature"] for group in report(tmp_path)["groups"]} == {deserves}
+    assert ("deserves a signature" in triage(tmp_path).stdout) == deserves
 
 
 def test_text_says_what_it_left_out(tmp_path):
@@ -85,8 +139,9 @@ def test_slurm_pair_is_read_as_one(tmp_path):
 
 def test_a_folder_without_a_log_is_not_healthy(tmp_path):
     write(tmp_path, {"job/train.py": "pass\n"})
-    assert report(tmp_path)["unreadable"][0]["reason"].startswith("it holds no log")
-    assert triage(tmp_path).stdout.startswith("No job could be read")
+    assert "found no log" in triage(tmp_path).stderr
+    assert report(tmp_path, "--depth", 1)["unreadable"][0]["reason"].startswith("it holds no log")
+    assert triage(tmp_path, "--depth", 1).stdout.startswith("No job could be read")
 
 
 def test_own_signatures_and_redaction(tmp_path):
@@ -153,9 +208,9 @@ def test_html_has_a_chart_and_no_markup_from_a_log(odd_names, week):
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     page = triage(".", week, "--format", "html", cwd=odd_names).stdout
     parser.feed(page)
-    assert not {"script", "img"} & {tag for tag, _ in tags}
+    assert [tag for tag, _ in tags if tag in ("script", "img")] == ["script"]
     assert "&lt;img src=x&gt;.log" in page
     widths = [float(attributes["width"].rstrip("%")) for tag, attributes in tags if tag == "rect"]
     assert widths == pytest.approx([99 * count / 10 for count in (10, 5, 3, 2, 1)])
-    links = {attributes["href"][1:] for tag, attributes in tags if tag == "a"}
+    links = {attributes["href"][1:] for tag, attributes in tags if tag == "a" and "href" in attributes}
     assert links <= {attributes.get("id") for _, attributes in tags}

@@ -23,7 +23,7 @@ def test_the_recipe_is_pinned():
     frames = (Frame("/home/u1/run_3/fit2.py", 9, "<module>"), Frame("C:\\src\\net.py", 4, "forward"))
     finding = Finding("some-id", "", "high", (), exception="torch.SomeError", message="3 MB", user_frames=frames)
     parts = b"some-id\0SomeError\0\0fit#.py\0<module>\0net.py\0forward"
-    assert fingerprint(finding) == "v1-" + hashlib.sha256(parts).hexdigest()[:12]
+    assert fingerprint(finding) == "v2-" + hashlib.sha256(parts).hexdigest()[:12]
 
 
 def test_paths_lines_sizes_ranks_and_recursion_do_not_split_a_group():
@@ -36,6 +36,26 @@ def test_cause_exception_and_code_do():
     errors = (OOM, "KeyError: 'a'", "TypeError: 'a'")
     places = (at("forward"), at("evaluate"), at("forward", "head.py"))
     assert len({of(traceback(error, place)) for error in errors for place in places}) == 9
+
+
+def test_different_mistakes_in_one_function_differ():
+    errors = [f"AttributeError: 'Net' object has no attribute '{name}'" for name in ("head", "lr", "embed")]
+    errors += ["AttributeError: 'NoneType' object has no attribute 'head'", "ValueError: no head", "ValueError: no lr"]
+    errors += [f"ModuleNotFoundError: No module named '{name}'" for name in ("heron", "egret")]
+    assert len({of(traceback(error, at("forward"))) for error in errors}) == len(errors)
+
+
+def test_a_key_counts_when_the_code_spells_it_and_not_when_it_is_data():
+    def missing(key, code):
+        return of(traceback(f"KeyError: '{key}'", ("net.py", 7, "encode", code)))
+
+    assert missing("elm", "ids = vocabulary[word]") == missing("fir", "ids = vocabulary[word]")
+    assert missing("lr", 'fit(c["lr"], c["decay"])') != missing("decay", 'fit(c["lr"], c["decay"])')
+
+
+def test_a_newer_pythons_suggestion_does_not_split_a_group():
+    error = "AttributeError: 'Net' object has no attribute 'haed'"
+    assert of(traceback(error)) == of(traceback(f"{error}. Did you mean: 'head'?"))
 
 
 def test_parts_do_not_run_together():

@@ -10,8 +10,9 @@ import pytest
 from support.job_logs import OOM, traceback
 from support.triage_jobs import COMMAND, a_week, wait_for, write
 
+from tracesift import pool
 from tracesift.triage import examine, local
-from tracesift.triage.jobs import find_jobs
+from tracesift.triage.layout import find_jobs
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs forked workers and /proc")
 
@@ -55,7 +56,7 @@ def test_the_job_of_a_worker_that_dies_once_is_retried(tmp_path, monkeypatch):
 
 def test_spawned_workers_agree(tmp_path, monkeypatch):
     before = run(a_week(tmp_path))
-    monkeypatch.setattr(local, "_FORK", False)
+    monkeypatch.setattr(pool, "_DEFAULT_CONTEXT", multiprocessing.get_context("spawn"))
     assert run(tmp_path) == before
 
 

@@ -1,5 +1,6 @@
 """`tracesift triage`."""
 
+import os
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,13 +33,12 @@ _FORMATS = ("text", "json", "csv", "html")
     help="Default: text, or what the name of the -o file ends in.",
 )
 @output_option
-@click.option("-v", "--verbose", is_flag=True, help="Show every cause, group and host, with its jobs.")
+@click.option("-v", "--verbose", is_flag=True, help="In text, list every cause, group, host and job.")
 @click.option(
     "--depth",
     type=click.IntRange(1, 100),
-    default=1,
     metavar="N",
-    help="Jobs stand N levels below DIR: 3 for DIR/user/date/job. Default: 1.",
+    help="Jobs stand N levels below DIR: 3 for DIR/user/date/job. Default: found from the layout.",
 )
 @click.option(
     "--jobs", "processes", type=click.IntRange(min=1), metavar="N", help="Read N jobs at once. Default: one a core."
@@ -51,7 +51,7 @@ def command(
     report_format: str | None,
     output: Path | None,
     verbose: bool,
-    depth: int,
+    depth: int | None,
     processes: int | None,
     scheduler: str | None,
     signatures: tuple[Path, ...],
@@ -59,10 +59,11 @@ def command(
 ) -> None:
     """Say what is killing a cluster's jobs.
 
-    Each log or folder in DIR is one job, and so are NAME.out and NAME.err together. A file in place of DIR is one job.
+    The jobs below DIR are found from the layout: job ids in names, rank files, attempt folders and run folders.
     """
     from tracesift.triage.examine import make_settings, shown
-    from tracesift.triage.jobs import Skipped, find_jobs
+    from tracesift.triage.layout import find_jobs
+    from tracesift.triage.model import SkippedPath
     from tracesift.triage.summary import summarise
 
     if scheduler is not None and processes:
@@ -76,7 +77,7 @@ def command(
     settings = make_settings(signatures, redact)
     jobs, skipped = find_jobs(paths, depth, str(output) if output else None)
     if not jobs:
-        raise InputError(f"found no log or job folder in {', '.join(paths)}" + f" at depth {depth}" * (depth > 1))
+        raise InputError(f"found no log or job folder in {', '.join(paths)}" + f" at depth {depth}" * bool(depth))
     if scheduler:
         from tracesift.triage.cluster import run_on_cluster
 
@@ -90,20 +91,23 @@ def command(
         for result in running:
             results.append(result)
             bar.update(len(results), len(jobs))
-    summary = summarise(results, (Skipped(shown(path, settings), shown(why, settings)) for path, why in skipped))
+    inputs = (shown(os.path.abspath(path), settings) for path in dict.fromkeys(paths))
+    skipped = [SkippedPath(shown(path, settings), shown(why, settings)) for path, why in skipped]
+    summary = summarise(results, inputs, depth, skipped)
     write_output(_render(summary, report_format, verbose, to_terminal=output is None), output)
 
 
 def _render(summary: "Summary", report_format: str, verbose: bool, to_terminal: bool) -> str:
-    from tracesift.triage import csv_report, json_report, text
+    from tracesift.report.screen import DEFAULT_WIDTH
+    from tracesift.triage import csv_report, json_report, text_report
 
     if report_format == "json":
         return json_report.render_json(summary)
     if report_format == "csv":
         return csv_report.render_csv(summary)
     if report_format == "html":
-        from tracesift.triage.html import render_html
+        from tracesift.triage.html_report import render_html
 
-        return render_html(summary, verbose=verbose)
-    width = terminal_width(text.DEFAULT_WIDTH) if to_terminal else text.DEFAULT_WIDTH
-    return text.render_text(summary, verbose=verbose, width=width, colour=to_terminal and wants_colour())
+        return render_html(summary)
+    width = terminal_width(DEFAULT_WIDTH) if to_terminal else DEFAULT_WIDTH
+    return text_report.render_text(summary, verbose=verbose, width=width, colour=to_terminal and wants_colour())

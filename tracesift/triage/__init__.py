@@ -1,4 +1,4 @@
 """Diagnoses many jobs, and groups their failures.
 
-jobs > local or cluster (each runs examine, which uses fingerprint and hosts) > summary > text, JSON, CSV or HTML
+tree > layout (by names) > local or cluster (each runs examine) > summary > text, JSON, CSV or HTML
 """

@@ -16,7 +16,7 @@ from typing import Any
 from tracesift.errors import TracesiftError
 from tracesift.text.english import shortened
 from tracesift.triage.examine import WORKER_DIED, examine, unreadable
-from tracesift.triage.model import Job, Result, Settings
+from tracesift.triage.model import JobFiles, JobResult, WorkerSettings
 from tracesift.version import __version__
 
 CONNECT_SECONDS = 10.0
@@ -29,12 +29,12 @@ _BATCHES_A_WORKER = 8
 _ONE_AT_A_TIME = threading.Lock()
 
 
-def examine_batch(jobs: Sequence[Job], settings: Settings) -> list[Result]:
+def examine_batch(jobs: Sequence[JobFiles], settings: WorkerSettings) -> list[JobResult]:
     with _ONE_AT_A_TIME:
         return [examine(job, settings) for job in jobs]
 
 
-def run_on_cluster(jobs: Sequence[Job], settings: Settings, address: str) -> Generator[Result]:
+def run_on_cluster(jobs: Sequence[JobFiles], settings: WorkerSettings, address: str) -> Generator[JobResult]:
     """Results come as they are ready. Closing the generator withdraws the tasks."""
     try:
         distributed = import_module("distributed")
@@ -62,27 +62,29 @@ def _connect(client: Any, address: str) -> None:
 
 
 class _Run:
-    def __init__(self, client: Any, killed_worker: type[Exception], jobs: Sequence[Job], settings: Settings) -> None:
+    def __init__(
+        self, client: Any, killed_worker: type[Exception], jobs: Sequence[JobFiles], settings: WorkerSettings
+    ) -> None:
         self._client, self._killed_worker, self._jobs, self._settings = client, killed_worker, jobs, settings
-        self._pending: dict[Any, Sequence[Job]] = {}
+        self._pending: dict[Any, Sequence[JobFiles]] = {}
         self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._submitted = 0
 
-    def results(self) -> Iterator[Result]:
+    def results(self) -> Iterator[JobResult]:
         workers = self._check_cluster()
         size = max(1, min(_LARGEST_BATCH, len(self._jobs) // (max(workers, 2) * _BATCHES_A_WORKER)))
         for start in range(0, len(self._jobs), size):
             self._submit(self._jobs[start : start + size])
-        suspects: list[Job] = []
+        suspects: list[JobFiles] = []
         yield from self._collect(suspects)
         # Dask blames every task that a dead worker held, so each suspect gets the cluster to itself.
-        guilty: list[Job] = []
+        guilty: list[JobFiles] = []
         for job in suspects:
             self._submit([job])
             yield from self._collect(guilty)
         yield from (unreadable(job, self._settings, WORKER_DIED) for job in guilty)
 
-    def _collect(self, given_up: list[Job]) -> Iterator[Result]:
+    def _collect(self, given_up: list[JobFiles]) -> Iterator[JobResult]:
         while self._pending:
             future = self._next_finished()
             batch = self._pending.pop(future)
@@ -97,7 +99,7 @@ class _Run:
                 raise TracesiftError(f"a Dask worker failed: {type(error).__name__}: {error}") from None
             future.release()
 
-    def _submit(self, batch: Sequence[Job]) -> None:
+    def _submit(self, batch: Sequence[JobFiles]) -> None:
         self._submitted += 1
         # In a partial, the arguments are not searched for keys and futures.
         task = partial(examine_batch, batch, self._settings)

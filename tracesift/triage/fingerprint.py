@@ -12,12 +12,16 @@ from tracesift.model.report import Finding
 from tracesift.model.stacks import Frame
 from tracesift.signatures import Database
 
-RECIPE = 1
+RECIPE = 2
 _SIGKILL = 9
 _DIGITS = 12
 _LONGEST_PART = 300
 _PARTS_READ = 2000
 _INLINED = ("<listcomp>", "<dictcomp>", "<setcomp>")  # have no frame since Python 3.12
+# Their messages quote names from the code, so two messages are two mistakes.
+_NAME_ERRORS = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError", "UnboundLocalError")
+_QUOTED = re.compile(r"""(?<!\w)(['"])(.*?)\1(?!\w)""")
+_SUGGESTION = re.compile(r"\. Did you (?:mean|forget)\b.*")  # only newer Pythons print one
 _WORD = re.compile(r"""[^\s'"`(),;=\[\]{}<>]+""")
 _HEX_ID = re.compile(r"(?i)0x[0-9a-f]+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]{0,31}\d)[0-9a-f]{6,}")
 _NUMBER = re.compile(r"(?:(?<![\w#])[-+])?[\d#]+(?:\.\d+)*(?:e[-+]?\d+)?")
@@ -29,10 +33,21 @@ def fingerprint(finding: Finding, *, placed: bool = True) -> str:
     frames = _places(finding.user_frames) if placed else []
     # A hang's exception only tells how somebody ended it. A type's module moves between releases of its library.
     exception = (finding.exception or "").rpartition(".")[2] if placed and finding.kind != "hang" else ""
-    message = "" if finding.id or frames else mask(finding.message.strip().partition("\n")[0])
+    message = masked_message(finding) if not finding.id or exception in _NAME_ERRORS else ""
     parts = (finding.id or "", exception, message, *frames)
     joined = "\0".join(part.replace("\0", "") for part in parts)
     return f"v{RECIPE}-{hashlib.sha256(joined.encode(errors='replace')).hexdigest()[:_DIGITS]}"
+
+
+def masked_message(finding: Finding) -> str:
+    """Its first line, without what changes from one occurrence to the next."""
+    message = _SUGGESTION.sub("", finding.message.strip().partition("\n")[0][:_PARTS_READ])
+    code = finding.user_frames[-1].code if finding.user_frames else None
+    if code and (finding.exception or "").rpartition(".")[2] not in _NAME_ERRORS:
+        # A quoted word that the failing line does not spell is data: the key in `vocabulary[word]`.
+        spelled = {match[2] for match in _QUOTED.finditer(code[:_PARTS_READ])}
+        message = _QUOTED.sub(lambda quoted: quoted[0] if quoted[2] in spelled else "''", message)
+    return mask(message)
 
 
 def has_place(finding: Finding, database: Database) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tracesift.model.report import Report
+from tracesift.model.report import Finding, Incident, Report
 from tracesift.triage.model import HostFault
 
 _LONGEST_LIST = 1000
@@ -20,9 +20,14 @@ def hardware_faults(report: Report) -> list[HostFault]:
         for incident in report.incidents
         for finding in incident.findings
         if finding.id and finding.fault == "hardware" and finding.kind != "harmless" and finding.confidence != "low"
-        for host in _hosts(finding.hosts) or [None]
+        for host in _hosts(finding.hosts or _named_by_launcher(incident, finding)) or [None]
     )
     return list(dict.fromkeys(faults))
+
+
+def _named_by_launcher(incident: Incident, finding: Finding) -> list[str]:
+    host = incident.culprit and incident.culprit.host
+    return [host] if host and finding is incident.cause else []
 
 
 def _hosts(names: Sequence[str]) -> list[str | None]:

@@ -1,45 +1,45 @@
 """Groups the results. The order depends on nothing but the results, so every runner gives the same report."""
 
+import builtins
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from tracesift.model.signature import CONFIDENCE_ORDER
-from tracesift.triage.jobs import Skipped
-from tracesift.triage.model import Failure, JobOutcome, Result
+from tracesift.triage.model import CountedBy, JobFailure, JobResult, SkippedPath, Status
 
-OUTCOMES: tuple[JobOutcome, ...] = ("failed", "hung", "interrupted", "recovered", "no-failure-found", "unreadable")
 _RECURRING = 2
 
 
-class Group(NamedTuple):
+class FailureGroup(NamedTuple):
     """The jobs of one fingerprint."""
 
-    example: Result  # the one that is diagnosed most surely
-    failure: Failure  # the example's
-    jobs: tuple[Result, ...]
+    example: JobResult  # the one that is diagnosed most surely
+    failure: JobFailure  # the example's
+    jobs: tuple[JobResult, ...]
+    deserves_signature: bool = False
 
     @property
-    def deserves_signature(self) -> bool:
-        return self.failure.id is None and len(self.jobs) >= _RECURRING
+    def recurs(self) -> bool:
+        return len(self.jobs) >= _RECURRING
 
 
-class Cause(NamedTuple):
+class CauseTotal(NamedTuple):
     """The groups of one signature or, where none matches, of one exception type."""
 
     id: str | None
     exception: str | None  # only without an id
     title: str
     symptom: bool
-    jobs: int
+    jobs: tuple[JobResult, ...]  # by group
     share: float  # of the failed and hung jobs
     low_confidence: int  # jobs
-    groups: tuple[Group, ...]
+    groups: tuple[FailureGroup, ...]
 
 
-class Host(NamedTuple):
+class FaultyHost(NamedTuple):
     name: str
-    jobs: tuple[Result, ...]
+    jobs: tuple[JobResult, ...]
     faults: Mapping[str, int]  # jobs by signature, most first
 
     @property
@@ -48,80 +48,93 @@ class Host(NamedTuple):
 
 
 class Summary(NamedTuple):
-    jobs: tuple[Result, ...]
-    outcomes: Mapping[JobOutcome, int]
-    causes: tuple[Cause, ...]
-    groups: tuple[Group, ...]
-    hosts: tuple[Host, ...]
+    inputs: tuple[str, ...]
+    depth: int | None  # None: the jobs were found from the layout
+    jobs: tuple[JobResult, ...]
+    totals: Mapping[Status, int]
+    counted_by: Mapping[CountedBy, int]  # most first
+    causes: tuple[CauseTotal, ...]
+    groups: tuple[FailureGroup, ...]
+    stops: Mapping[str, int]  # stopped jobs by how, most first
+    hosts: tuple[FaultyHost, ...]
     without_host: int  # jobs with a hardware fault whose log names no host for any
-    skipped: tuple[Skipped, ...]
+    skipped: tuple[SkippedPath, ...]
 
     @property
     def failures(self) -> int:
-        return self.outcomes["failed"] + self.outcomes["hung"]
+        return self.totals["failed"] + self.totals["hung"]
 
     @property
-    def recognised(self) -> list[Group]:
-        return [group for group in self.groups if group.failure.id]
-
-    @property
-    def unrecognised(self) -> list[Group]:
-        return [group for group in self.groups if not group.failure.id]
-
-    @property
-    def unreadable(self) -> list[Result]:
-        return [job for job in self.jobs if job.outcome == "unreadable"]
-
-    @property
-    def noted(self) -> list[Result]:
+    def noted(self) -> list[JobResult]:
         return [job for job in self.jobs if job.notes]
 
+    def with_status(self, status: Status) -> list[JobResult]:
+        return [job for job in self.jobs if job.status == status]
 
-def summarise(results: Iterable[Result], skipped: Iterable[Skipped] = ()) -> Summary:
+
+def summarise(
+    results: Iterable[JobResult], inputs: Iterable[str], depth: int | None, skipped: Iterable[SkippedPath]
+) -> Summary:
     # Masking can make two names equal.
     jobs = tuple(sorted(results, key=lambda job: (job.name, repr(job))))
-    outcomes = Counter(job.outcome for job in jobs)
+    totals = Counter(job.status for job in jobs)
     groups = _groups(jobs)
     return Summary(
+        inputs=tuple(inputs),
+        depth=depth,
         jobs=jobs,
-        outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
+        totals={status: totals[status] for status in get_args(Status)},
+        counted_by=dict(Counter(job.counted_by for job in jobs).most_common()),
         causes=_causes(groups),
         groups=groups,
+        stops=dict(Counter(job.stop for job in jobs if job.stop).most_common()),
         hosts=_hosts(jobs),
         without_host=sum(1 for job in jobs if job.hardware and not any(fault.host for fault in job.hardware)),
         skipped=tuple(skipped),
     )
 
 
-def _groups(jobs: Sequence[Result]) -> tuple[Group, ...]:
-    alike: dict[str, list[tuple[Result, Failure]]] = defaultdict(list)
+def _groups(jobs: Sequence[JobResult]) -> tuple[FailureGroup, ...]:
+    alike: dict[str, list[tuple[JobResult, JobFailure]]] = defaultdict(list)
+    places: dict[tuple[str | None, str], set[str | None]] = defaultdict(set)
     for job in jobs:
-        if job.failure:
+        if job.failure and not job.stop:
             alike[job.failure.fingerprint].append((job, job.failure))
-    groups = (
-        Group(*max(members, key=lambda one: CONFIDENCE_ORDER[one[1].confidence]), tuple(job for job, _ in members))
-        for members in alike.values()
-    )
+            places[job.failure.exception, job.failure.message].add(job.failure.place)
+    groups = []
+    for members in alike.values():
+        example, failure = max(members, key=lambda member: CONFIDENCE_ORDER[member[1].confidence])
+        deserves = _deserves_signature(failure, len(members), len(places[failure.exception, failure.message]))
+        groups.append(FailureGroup(example, failure, tuple(job for job, _ in members), deserves))
     return tuple(sorted(groups, key=lambda group: (-len(group.jobs), group.failure.fingerprint)))
 
 
-def _causes(groups: Sequence[Group]) -> tuple[Cause, ...]:
-    alike: dict[tuple[str | None, str | None], list[Group]] = defaultdict(list)
+def _deserves_signature(failure: JobFailure, jobs: int, places: int) -> bool:
+    """One script's bug does not, however often it was submitted. Such bugs raise Python's own exceptions."""
+    if failure.id or jobs < _RECURRING:
+        return False
+    if failure.place and hasattr(builtins, failure.exception or ""):
+        return not failure.raised_by_user and places >= _RECURRING
+    return True
+
+
+def _causes(groups: Sequence[FailureGroup]) -> tuple[CauseTotal, ...]:
+    alike: dict[tuple[str | None, str | None], list[FailureGroup]] = defaultdict(list)
     for group in groups:
         alike[group.failure.id, None if group.failure.id else group.failure.exception].append(group)
     total = sum(len(group.jobs) for group in groups)
     causes = []
     for (signature, exception), members in alike.items():
-        failures = [job.failure for group in members for job in group.jobs if job.failure]
-        title = failures[0].title if signature else "No signature matches"
-        low = sum(failure.confidence == "low" for failure in failures)
-        count = len(failures)
-        causes.append(Cause(signature, exception, title, failures[0].symptom, count, count / total, low, (*members,)))
-    return tuple(sorted(causes, key=lambda cause: (-cause.jobs, not cause.id, cause.id or cause.exception or "")))
+        jobs = tuple(job for group in members for job in group.jobs)
+        first = members[0].failure
+        title = first.title if signature else "No signature matches"
+        low = sum(job.failure.confidence == "low" for job in jobs if job.failure)
+        causes.append(CauseTotal(signature, exception, title, first.symptom, jobs, len(jobs) / total, low, (*members,)))
+    return tuple(sorted(causes, key=lambda cause: (-len(cause.jobs), not cause.id, cause.id or cause.exception or "")))
 
 
-def _hosts(jobs: Sequence[Result]) -> tuple[Host, ...]:
-    hit: dict[str, list[Result]] = defaultdict(list)
+def _hosts(jobs: Sequence[JobResult]) -> tuple[FaultyHost, ...]:
+    hit: dict[str, list[JobResult]] = defaultdict(list)
     faults: dict[str, Counter[str]] = defaultdict(Counter)
     for job in jobs:
         for host, signature in job.hardware:
@@ -129,5 +142,5 @@ def _hosts(jobs: Sequence[Result]) -> tuple[Host, ...]:
                 faults[host][signature] += 1
                 if not hit[host] or hit[host][-1] is not job:
                     hit[host].append(job)
-    hosts = (Host(name, tuple(found), dict(faults[name].most_common())) for name, found in hit.items())
+    hosts = (FaultyHost(name, tuple(found), dict(faults[name].most_common())) for name, found in hit.items())
     return tuple(sorted(hosts, key=lambda host: (-len(host.jobs), host.name)))

@@ -1,12 +1,23 @@
 """The words that the text and the HTML page share."""
 
+from tracesift.report.places import place
 from tracesift.text.english import plural
-from tracesift.triage.model import Failure, JobOutcome
-from tracesift.triage.summary import Cause, Host, Summary
+from tracesift.triage.model import CountedBy, JobFailure, JobResult, Status
+from tracesift.triage.summary import CauseTotal, FaultyHost, Summary
+
+_MOST_INPUTS = 3
+_UNITS: dict[CountedBy, tuple[str, str]] = {
+    "job-id": ("job id", ""),
+    "run-folder": ("run folder", ""),
+    "attempts": ("set", " of attempts"),
+    "ranks": ("set", " of rank files"),
+    "folder": ("folder", " of logs"),
+    "file": ("separate log", ""),
+}
 
 
-def outcome_words(outcome: JobOutcome) -> str:
-    return outcome.replace("-", " ")
+def status_words(status: Status) -> str:
+    return "stopped on purpose" if status == "stopped" else status.replace("-", " ")
 
 
 def percent(share: float) -> str:
@@ -14,24 +25,49 @@ def percent(share: float) -> str:
 
 
 def headline(summary: Summary) -> str:
-    read = len(summary.jobs) - summary.outcomes["unreadable"]
-    if not read:
+    if len(summary.jobs) == summary.totals["unreadable"]:
         return "No job could be read"
     if not summary.failures:
-        return f"No failed or hung job among {read:,}"
-    return f"{summary.failures:,} of {plural(read, 'job')} failed or hung"
+        return f"No failed or hung job among {len(summary.jobs):,}"
+    return f"{summary.failures:,} of {plural(len(summary.jobs), 'job')} failed or hung"
 
 
-def cause_name(cause: Cause | Failure) -> str:
+def inputs(summary: Summary) -> str:
+    named, *others = summary.inputs
+    return ", ".join(summary.inputs) if len(others) < _MOST_INPUTS else f"{named} and {len(others):,} more"
+
+
+def counting(summary: Summary) -> str:
+    if summary.depth:
+        return f"Counted with `--depth {summary.depth}`: each log or folder at that level is a job."
+    counts = (plural(count, _UNITS[unit][0]) + _UNITS[unit][1] for unit, count in summary.counted_by.items())
+    return f"Counted from the layout: {', '.join(counts)}. `--depth N` counts by level instead."
+
+
+def cause_name(cause: CauseTotal | JobFailure) -> str:
     return cause.id or cause.exception or "other errors"
 
 
-def caveats(cause: Cause) -> list[str]:
-    low = "low confidence" if cause.low_confidence == cause.jobs else f"{cause.low_confidence:,} at low confidence"
-    return [text for text, applies in (("only a symptom", cause.symptom), (low, cause.low_confidence)) if applies]
+def caveats(cause: CauseTotal) -> list[str]:
+    unsure = cause.low_confidence
+    low = "low confidence" if unsure == len(cause.jobs) else f"{unsure:,} at low confidence"
+    return [text for text, applies in (("only a symptom", cause.symptom), (low, unsure)) if applies]
 
 
-def faults(host: Host) -> str:
+def stops(summary: Summary) -> str:
+    return ", ".join(f"{count:,} {how}" for how, count in summary.stops.items())
+
+
+def culprit(job: JobResult) -> str:
+    host = job.host or next((fault.host for fault in job.hardware if fault.host and job.failure), None)
+    return " on ".join(filter(None, (None if job.rank is None else f"rank {job.rank}", host)))
+
+
+def at(job: JobResult) -> str:
+    return "" if job.at is None else place(job.at) + (f" (the place of {job.at_of})" if job.at_of else "")
+
+
+def faults(host: FaultyHost) -> str:
     return ", ".join(f"{count:,} x {signature}" for signature, count in host.faults.items())
 
 
