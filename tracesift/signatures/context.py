@@ -59,9 +59,18 @@ def _lines_with_phrase(phrase: str, lowered: str) -> Iterator[int]:
 
 
 def marker_fits(marker: Marker, text: str, searcher: Searcher) -> bool:
-    lowered = text.lower().replace("\\", "/") if marker.marks == "context" else text.lower()
-    if not any(phrase.lower() in lowered for phrase in marker.text):
+    lowered = text.lower()
+    if marker.marks == "context":
+        lowered = lowered.replace("\\", "/")
+        if not any(_starts_a_word(phrase.lower(), lowered) for phrase in marker.text):
+            return False
+    elif not any(phrase.lower() in lowered for phrase in marker.text):
         return False
     if marker.pattern and not searcher.finds(marker.pattern, text):
         return False
     return not (marker.unless and searcher.finds(marker.unless, text))
+
+
+def _starts_a_word(phrase: str, lowered: str) -> bool:
+    """LSF's "LSBATCH: " is no sign of Slurm's "sbatch: "."""
+    return any(not (phrase[0].isalpha() and before[-1:].isalpha()) for before in lowered.split(phrase)[:-1])
