@@ -29,6 +29,8 @@ def draft(folder, log):
         (FRAMES + "KeyError: 'lease'\n", "KeyError: 'lease'"),
         (FRAMES + "store.LeaseRevoked\n", FRAMES + "store.LeaseRevoked\n"),
         (FRAMES + "ValueError: a \"quoted\" C:\\path and ''' are in this text\n", None),
+        (FRAMES + "AssertionError\n", None),
+        ("step 1 loss 2.0\n2026-03-09 07:11:02 ERROR the lease on shard 4 was revoked by the server\n", None),
         (FRAMES + "ValueError: 租约已被存储服务器撤销\n", None),
         (FRAMES + "RuntimeError: CUDA error: misaligned address\n", None),
         ("luajit: fit.lua:12: the lease was revoked\nstack traceback:\n\tfit.lua:12: in main chunk\n", None),
@@ -50,6 +52,12 @@ def test_from_a_log_to_a_checked_signature_on_the_command_line(tmp_path, monkeyp
     assert (unfinished.exit_code, unfinished.output.count("fill in")) == (1, 4)
     path.write_text(re.sub('TODO: [^"]*', "The lease was renewed", path.read_text()))
     assert CliRunner().invoke(group, ["signatures", "check", str(path.parent)]).exit_code == 0
+
+
+def test_a_draft_for_a_bare_assertion_leaves_other_assertions_alone(tmp_path):
+    draft(tmp_path, FRAMES + "AssertionError\n")
+    elsewhere = FRAMES.replace("fit.py", "score.py") + "AssertionError\n"
+    assert tracesift.analyze_text(elsewhere, signatures=[tmp_path]).diagnosis.id is None
 
 
 def test_a_draft_holds_no_secret(tmp_path):

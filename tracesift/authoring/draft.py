@@ -1,5 +1,6 @@
 """Writes the first draft of a signature from a log."""
 
+import builtins
 import json
 import re
 from pathlib import Path
@@ -18,6 +19,7 @@ _LONGEST_PHRASE = 60
 _LONGEST_EXAMPLE_LINE = 1000
 # What differs from one run to the next: quoted values, brackets, paths, figures and masked secrets.
 _VARIABLE = re.compile(r"""(?<!\w)(['"]).*?\1|\[[^\]]*\]|<[^>]*>|\{[^}]*\}|\S*[/\\\d]\S*|(?<==)\S+|[.!?] |[^ -~]""")
+_TRACEBACK = 'Traceback (most recent call last):\n  File "{frame.file}", line {line}, in {frame.function}\n{error}'
 _DRAFT = """\
 format = {format}
 id = "{id}"
@@ -64,30 +66,46 @@ def write_draft(signature_id: str, log: Input, folder: Path) -> Path:
 
 
 def _draft(signature_id: str, cause: Finding, database: Database) -> str:
-    exception = (cause.exception or "").rpartition(".")[2]
-    exception = exception if re.fullmatch(rf"\w{{{SHORTEST_PHRASE},}}", exception) else ""
-    message = cause.message.removeprefix(f"{cause.exception}: ") or (cause.evidence[0].text if cause.evidence else "")
-    message = " ".join(message.split())[:_LONGEST_EXAMPLE_LINE]
-    example = f"{cause.exception}: {message}" if cause.exception and cause.exception not in message else message
-    # A KeyError says nothing but its key.
-    phrase = (
-        _fixed_words(message.rpartition(f"{exception}: ")[2] if exception else message) or example[-_LONGEST_PHRASE:]
-    )
-    clause = {"exception": exception, "text": phrase} if exception else {"text": phrase}
+    clause, example = _clause_and_example(cause)
     explains = [cause.id] if cause.id else []
     table = {"format": FORMAT, "id": signature_id, "title": "", "explanation": "", "explains": explains}
-    drafted = with_signature(database, {**table, "message": [{key: [value] for key, value in clause.items()}]})
+    rule = {key: value if key == "frame" else [value] for key, value in clause.items()}
+    drafted = with_signature(database, {**table, "message": [rule]})
     found = run_pipeline([NamedInput("example", example.encode(errors="replace"))], database=drafted).diagnosis.id
-    if found != signature_id or len(phrase) < SHORTEST_PHRASE or not phrase.isprintable():
+    if found != signature_id or any(len(value) < SHORTEST_PHRASE for value in clause.values()):
         raise SignatureError(f"the log's failure ({cause.title}) has no message of its own for a signature to match")
+    is_plain = example.replace("\n", "").isprintable() and "'''" not in example
     return _DRAFT.format(
         format=FORMAT,
         id=signature_id,
         todo=TO_DO,
         explains=f'explains = ["{cause.id}"]  # it matches this log too, and yields to yours\n' if cause.id else "",
         clause="\n".join(f"{key} = {_quoted(value)}" for key, value in clause.items()),
-        example=f"'''\n{example}\n'''" if example.isprintable() and "'''" not in example else _quoted(example),
+        example=f"'''\n{example}\n'''" if is_plain else _quoted(example),
     )
+
+
+def _clause_and_example(cause: Finding) -> tuple[dict[str, str], str]:
+    exception = (cause.exception or "").rpartition(".")[2]
+    clause = {"exception": exception} if re.fullmatch(rf"\w{{{SHORTEST_PHRASE},}}", exception) else {}
+    message = cause.message.removeprefix(f"{cause.exception}: ")
+    if not (message or cause.exception) and cause.evidence:
+        message = cause.evidence[0].text
+    message = "".join(filter(str.isprintable, " ".join(message.split())))[:_LONGEST_EXAMPLE_LINE]
+    example = message
+    if cause.exception and cause.exception not in message:
+        example = f"{cause.exception}: {message}".removesuffix(": ")
+    if cause.exception and cause.frame:
+        frame = cause.frame._replace(file=re.split(r"[/\\]", cause.frame.file)[-1])
+        example = _TRACEBACK.format(frame=frame, line=frame.line or 1, error=example)
+    if message or not clause:
+        # A KeyError says nothing but its key.
+        own_words = message.rpartition(f"{exception}: ")[2] if clause else message
+        clause["text"] = _fixed_words(own_words) or example.rpartition("\n")[2][-_LONGEST_PHRASE:]
+    elif cause.frame and exception in vars(builtins):
+        # A bare AssertionError is known only by where it was raised.
+        clause["frame"] = re.escape(f"{frame.file}:{frame.function}:")
+    return clause, example
 
 
 def _fixed_words(message: str) -> str:
