@@ -110,6 +110,7 @@ class _Watch:
         self._opening: list[str] = []
         self._steps: dict[object, Step] = {}  # the last of each loop, before the end
         self._wrapped: set[object] = set()  # loops whose counter starts over by itself
+        self._past_gap = False  # lines were left out since the last step, and with them perhaps a restart
         self._onward = self._anew = 0  # steps since the end
         self._dead: dict[str, Observation] = {}  # by writer
         self._erred: set[str] = set()
@@ -117,6 +118,7 @@ class _Watch:
 
     def see(self, index: int, seen: Observation) -> tuple[int, Opening] | None:
         what = seen.what
+        self._past_gap |= seen.line.after_gap
         if isinstance(what, Step):
             again = self._see_step(index, seen, what)
         elif isinstance(what, Output):
@@ -163,8 +165,9 @@ class _Watch:
         before = self._steps.get(loop)
         end = self._end
         if end is None:
-            if before and step.counters < before.counters:
+            if before and step.counters < before.counters and not self._past_gap:
                 self._wrapped.add(loop)
+            self._past_gap = False
             self._steps[loop] = step
             return False
         if not step.training:
