@@ -12,8 +12,8 @@ from support.github_standin import APP_ID, ISSUE, REPOSITORY, LoopbackServer, St
 
 import tracesift
 from tracesift.bot.client import Timing
-from tracesift.bot.core import Bot
-from tracesift.bot.events import Event
+from tracesift.bot.events import IssueEvent
+from tracesift.bot.handler import Bot
 from tracesift.bot.posts import IssueRef
 from tracesift.bot.settings import read_settings
 
@@ -69,7 +69,7 @@ def make_bot(github):
 
 @pytest.fixture
 def issue_event():
-    return Event(IssueRef.parse(ISSUE))
+    return IssueEvent(IssueRef.parse(ISSUE))
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from support.github_logs import DEVICE_ASSERT, OUT_OF_MEMORY, fenced
 from support.github_standin import REPOSITORY
 
-from tracesift.bot import attachments, review
+from tracesift.bot import attachments, thread_analysis
 from tracesift.bot.attachments import find_attachments, is_allowed
 from tracesift.bot.errors import GitHubError
 from tracesift.bot.settings import read_settings
@@ -127,7 +127,7 @@ def test_an_outage_is_retried_and_erases_no_diagnosis(github, sync):
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_ATTACHMENTS", 1), ("MAX_DOWNLOAD_BYTES", 100)])
 def test_downloads_are_bounded_and_the_rest_are_named(github, sync, monkeypatch, limit, value):
-    monkeypatch.setattr(review, limit, value)
+    monkeypatch.setattr(thread_analysis, limit, value)
     github.body = github.attach("first.log", OUT_OF_MEMORY) + github.attach("second.log", DEVICE_ASSERT)
     sync()
     assert github.count("GET", "^/store/") == 1

@@ -9,7 +9,7 @@ import pytest
 from cmarkgfm.cmark import Options
 from support.github_logs import OUT_OF_MEMORY, fenced
 
-from tracesift.bot.comment import MAX_CHARS
+from tracesift.bot.comment_text import MAX_CHARS
 from tracesift.bot.posts import MARKER, SIGN_OFF
 from tracesift.resources import data_folder
 

@@ -16,8 +16,8 @@ from support.github_standin import APP_BOT, INSTALLATION, ISSUE, error
 
 import tracesift
 from tracesift.bot.errors import SettingsError
+from tracesift.bot.event_queue import EventQueue
 from tracesift.bot.webhook import add_route, install, is_signed
-from tracesift.bot.worker import Worker
 from tracesift.errors import LimitError
 
 SECRET = "a test secret"
@@ -46,8 +46,8 @@ def opened(github):
 def hook(github, monkeypatch):
     monkeypatch.setenv("TRACESIFT_WEBHOOK_SECRET", SECRET)
     app = flask.Flask(__name__)
-    with closing(install(app, lambda inputs: tracesift.analyze(*inputs))) as worker:
-        yield app, worker
+    with closing(install(app, lambda inputs: tracesift.analyze(*inputs))) as queue:
+        yield app, queue
 
 
 @contextmanager
@@ -99,35 +99,35 @@ def test_what_is_missing_is_named_at_start(github, monkeypatch, missing):
 
 @pytest.mark.parametrize("signature", ["", "sha256=" + "0" * 64, "sha256=é", sign(SECRET, b"{", "sha1")])
 def test_the_signature_is_checked_before_parsing(github, hook, opened, signature):
-    app, worker = hook
+    app, queue = hook
     for body in ("{", opened):
         assert deliver(app, body, **{"X-Hub-Signature-256": signature}) == 401
-    worker.close()
+    queue.close()
     assert github.requests == []
 
 
 def test_answers_to_deliveries_that_need_no_work(github, hook):
-    app, worker = hook
+    app, queue = hook
     assert deliver(app, '{"zen": "Be brief."}', "ping") == 200
     assert deliver(app, "{}", "push") == 200
     assert deliver(app, "{") == deliver(app, "[]") == 400
-    worker.close()
+    queue.close()
     assert github.requests == []
 
 
 def test_a_form_encoded_delivery_with_a_token(github, hook, opened):
-    app, worker = hook
+    app, queue = hook
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     assert deliver(app, urlencode({"payload": opened}), **form) == 202
-    worker.close()
+    queue.close()
     assert len(github.comments_by()) == 1
 
 
 def test_a_redelivery_makes_up_for_a_failure(github, hook, opened, caplog):
-    app, worker = hook
+    app, queue = hook
     github.fault("POST", "", lambda: error(403, "Resource not accessible by integration"))
     assert [deliver(app, opened), deliver(app, opened)] == [202, 202]
-    worker.close()
+    queue.close()
     assert f"tracesift bot --issue {ISSUE}" in caplog.text
     assert len(github.comments_by()) == 1
 
@@ -150,20 +150,20 @@ def test_a_post_past_the_time_limit_does_not_hide_the_others(github, opened, mon
 
 def test_a_full_or_closed_queue_refuses(opened):
     handled, released = [], threading.Event()
-    worker = Worker(lambda event: released.wait(30) and handled.append(event), capacity=2)
+    queue = EventQueue(lambda event: released.wait(30) and handled.append(event), capacity=2)
     app = flask.Flask(__name__)
-    add_route(app, os.fsencode(SECRET), worker)
+    add_route(app, os.fsencode(SECRET), queue)
     assert [deliver(app, opened) for _ in range(3)] == [202, 202, 503]
     released.set()
-    worker.close()
+    queue.close()
     assert len(handled) == 2
     assert deliver(app, opened) == 503
 
 
 def test_shutdown_names_what_it_could_not_finish(issue_event, caplog):
     released = threading.Event()
-    worker = Worker(lambda event: released.wait(30), drain_seconds=0.01)
-    worker.submit(issue_event)
-    worker.close()
+    queue = EventQueue(lambda event: released.wait(30), drain_seconds=0.01)
+    queue.submit(issue_event)
+    queue.close()
     released.set()
     assert f"not finished at shutdown; catch up with `tracesift bot --issue {ISSUE}`" in caplog.text

@@ -10,7 +10,7 @@ import pytest
 
 from tracesift.pool import WorkerDiedError
 from tracesift.web import workers as module
-from tracesift.web.workers import BusyError, CrashError, Workers
+from tracesift.web.workers import BusyError, CrashError, WorkerPool
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def make_workers():
     made = []
 
     def make(size=1):
-        made.append(Workers(size, 60))
+        made.append(WorkerPool(size, 60))
         return made[-1]
 
     yield make

@@ -1,4 +1,4 @@
-"""The GitHub issue bot. `tracesift bot` and the webhook both hand an event to `core.Bot`."""
+"""The GitHub issue bot. `tracesift bot` and the webhook both hand an event to `handler.Bot`."""
 
 from importlib import import_module
 

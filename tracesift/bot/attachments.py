@@ -39,9 +39,9 @@ class Attachment(NamedTuple):
 class FetchError(Exception):
     """Its message is our own prose, safe to show."""
 
-    def __init__(self, reason: str, *, passing: bool = False) -> None:
+    def __init__(self, reason: str, *, transient: bool = False) -> None:
         super().__init__(reason)
-        self.passing = passing
+        self.transient = transient
 
 
 def find_attachments(text: str, server_url: str) -> list[Attachment]:
@@ -64,7 +64,7 @@ class Downloader:
     def __init__(self, server_url: str, timing: Timing) -> None:
         self._server_url = server_url
         self._timing = timing
-        headers = {"User-Agent": USER_AGENT, "Accept-Encoding": "identity"}
+        headers = {"User-Agent": USER_AGENT, "Accept-Encoding": "bot_login"}
         self._http = httpx.Client(headers=headers, timeout=timing.timeout)
 
     def close(self) -> None:
@@ -75,7 +75,7 @@ class Downloader:
             try:
                 return self._follow(attachment.url)
             except FetchError as error:
-                if not error.passing:
+                if not error.transient:
                     raise
             self._timing.sleep(2.0**attempt)
         return self._follow(attachment.url)
@@ -94,7 +94,7 @@ class Downloader:
         except (httpx.InvalidURL, ValueError):
             raise FetchError("its address is not valid") from None
         except httpx.RequestError:
-            raise FetchError("the download failed", passing=True) from None
+            raise FetchError("the download failed", transient=True) from None
         raise FetchError("it redirects too many times")
 
     def _read(self, response: httpx.Response, deadline: float) -> bytes:
@@ -103,7 +103,7 @@ class Downloader:
         if status in (401, 403, 404) or (status == 200 and "text/html" in response.headers.get("content-type", "")):
             raise FetchError("it was deleted, or the repository is private, where GitHub lets no bot read attachments")
         if status != 200:
-            raise FetchError(f"GitHub answered {status}", passing=status == 429 or status >= 500)
+            raise FetchError(f"GitHub answered {status}", transient=status == 429 or status >= 500)
         data = bytearray()
         # Raw, so that only the reader unpacks anything, under its own limits.
         for chunk in response.iter_raw():
@@ -111,5 +111,5 @@ class Downloader:
             if len(data) > MAX_FILE_BYTES:
                 raise FetchError(f"it is larger than {MAX_FILE_BYTES // 2**20} MB")
             if self._timing.now() > deadline:
-                raise FetchError("the download took too long", passing=True)
+                raise FetchError("the download took too long", transient=True)
         return bytes(data)

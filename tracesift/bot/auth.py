@@ -10,27 +10,27 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from tracesift.bot.client import Client, Credential
 from tracesift.bot.errors import RefusedError, SettingsError
-from tracesift.bot.events import Event
-from tracesift.bot.settings import Settings
+from tracesift.bot.events import IssueEvent
+from tracesift.bot.settings import BotSettings
 
 _RENEW_EARLY_SECONDS = 300
 
 
-class Account(Protocol):
+class GitHubAccount(Protocol):
     grant: str  # how to give this kind of account the right to comment
 
-    def credential(self, event: Event) -> Credential: ...
+    def credential(self, event: IssueEvent) -> Credential: ...
 
     def find_login(self) -> str: ...
 
 
-def open_account(settings: Settings, client: Client) -> Account:
+def open_account(settings: BotSettings, client: Client) -> GitHubAccount:
     if settings.app_id and settings.app_key:
         return App(client, settings.app_id, settings.app_key)
-    return Token(client, settings.token)
+    return TokenAccount(client, settings.token)
 
 
-class Token:
+class TokenAccount:
     """A workflow's token or a personal one. With none, a public repository can still be read."""
 
     rejected = "GITHUB_TOKEN is wrong or has expired"
@@ -51,7 +51,7 @@ class Token:
     def renew(self) -> bool:
         return False
 
-    def credential(self, event: Event) -> Credential:
+    def credential(self, event: IssueEvent) -> Credential:
         return self
 
     def find_login(self) -> str:
@@ -85,7 +85,7 @@ class App:
     def renew(self) -> bool:
         return False
 
-    def credential(self, event: Event) -> Credential:
+    def credential(self, event: IssueEvent) -> Credential:
         number = event.installation or self._find_installation(event.issue.repository)
         return self._installations.setdefault(number, Installation(self._client, self, number))
 

@@ -2,6 +2,7 @@
 
 PyGithub would not keep what docs/github-bot.md promises: it repeats a POST after a server error, which posts the
 comment twice, does not wait out a 429 that has no `retry-after`, and does not follow a renamed repository's 307.
+githubkit would add 56 MB of schemas to every run of the Action.
 """
 
 import logging

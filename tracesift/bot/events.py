@@ -10,7 +10,7 @@ from tracesift.bot.posts import IssueRef, Post, is_bot
 _ACTIONS = {"issues": ("opened", "edited"), "issue_comment": ("created", "edited", "deleted")}
 
 
-class Event(NamedTuple):
+class IssueEvent(NamedTuple):
     """A reason to look at an issue. Deliveries come late and out of order, so the thread itself is read afresh."""
 
     issue: IssueRef
@@ -23,7 +23,7 @@ class Ignored(NamedTuple):
     reason: str
 
 
-def parse_event(name: str, payload: bytes | str, default_repository: str = "") -> Event | Ignored:
+def parse_event(name: str, payload: bytes | str, default_repository: str = "") -> IssueEvent | Ignored:
     if name not in _ACTIONS:
         return Ignored("not an event about an issue")
     try:
@@ -36,7 +36,7 @@ def parse_event(name: str, payload: bytes | str, default_repository: str = "") -
         raise EventError(f"the payload is not that of an {name} event") from None
 
 
-def _interpret(name: str, data: Mapping[str, Any], default_repository: str) -> Event | Ignored:
+def _interpret(name: str, data: Mapping[str, Any], default_repository: str) -> IssueEvent | Ignored:
     action = data["action"]
     if action not in _ACTIONS[name]:
         return Ignored("no text was added, edited or deleted")
@@ -58,7 +58,7 @@ def _interpret(name: str, data: Mapping[str, Any], default_repository: str) -> E
     if reference is None:
         raise EventError("the event names no valid repository and issue number")
     installation = (data.get("installation") or {}).get("id")
-    return Event(
+    return IssueEvent(
         reference,
         installation=int(installation) if installation else None,
         posts=tuple(posts),

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from tracesift.bot.client import Client, Credential
 from tracesift.bot.errors import GitHubError, RefusedError
-from tracesift.bot.posts import IssueRef, Post, Thread
+from tracesift.bot.posts import IssueRef, IssueThread, Post
 
 
 class Issue:
@@ -20,7 +20,7 @@ class Issue:
         self._path = f"{self._repository}/issues/{reference.number}"
         self._can_write: dict[str, bool] = {}
 
-    def read(self) -> Thread:
+    def read(self) -> IssueThread:
         with self._explained():
             issue = self._client.call(self._credential, "GET", self._path)
             if issue.get("pull_request"):
@@ -29,7 +29,7 @@ class Issue:
             # By id: pages overlap when the thread changes while it is being listed.
             comments = {comment["id"]: Post.from_json(comment, is_comment=True) for comment in listed}
         labels = (label if isinstance(label, str) else label.get("name", "") for label in issue.get("labels") or ())
-        return Thread(
+        return IssueThread(
             posts=(Post.from_json(issue, is_comment=False), *comments.values()),
             labels=frozenset(label.casefold() for label in labels),
         )

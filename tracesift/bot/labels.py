@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from tracesift.bot.issue import Issue
-from tracesift.bot.review import Review
 from tracesift.bot.settings import MAX_LABEL_CHARS
+from tracesift.bot.thread_analysis import ThreadAnalysis
 
 _MAX_LABELS = 20
 
@@ -17,13 +17,13 @@ class Labels:
         self._templates = templates
         self._applied: Sequence[str] | None = None
 
-    def choose(self, review: Review, recorded: Sequence[str], present: frozenset[str]) -> list[str]:
+    def choose(self, analysis: ThreadAnalysis, recorded: Sequence[str], present: frozenset[str]) -> list[str]:
         """The labels that should be the bot's. One that a person put there first is not the bot's to remove."""
         if self._applied is None:
             self._applied = recorded
         wanted = dict.fromkeys(
             template.replace("{id}", finding.id)[:MAX_LABEL_CHARS]
-            for finding in review.findings
+            for finding in analysis.findings
             if finding.id
             for template in self._templates
         )

@@ -62,7 +62,7 @@ class Post(NamedTuple):
         return any(_COMMAND.match(line) for line in unfenced_lines(self.text))
 
 
-class Thread(NamedTuple):
+class IssueThread(NamedTuple):
     posts: tuple[Post, ...]  # the body, then the comments, oldest first
     labels: frozenset[str] = frozenset()  # case-folded, as GitHub compares them
 

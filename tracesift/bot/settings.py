@@ -15,7 +15,7 @@ MAX_LABEL_CHARS = 50
 
 
 @dataclass(frozen=True)
-class Settings:
+class BotSettings:
     api_url: str
     server_url: str
     token: str | None = field(default=None, repr=False)
@@ -34,7 +34,7 @@ class Settings:
             raise SettingsError("the GitHub bot needs GITHUB_TOKEN, or TRACESIFT_APP_ID and TRACESIFT_APP_PRIVATE_KEY")
 
 
-def read_settings(environ: Mapping[str, str]) -> Settings:
+def read_settings(environ: Mapping[str, str]) -> BotSettings:
     # An Action's unset input arrives as an empty variable.
     values = {name: value.strip() for name, value in environ.items() if value.strip()}
     api_url = _base_url("GITHUB_API_URL", values.get("GITHUB_API_URL", "https://api.github.com"))
@@ -54,7 +54,7 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
     if confidence not in CONFIDENCES:
         raise SettingsError(f"the minimum confidence must be low, medium or high, not {confidence!r}")
 
-    return Settings(
+    return BotSettings(
         api_url=api_url,
         server_url=server_url,
         token=token,

@@ -11,9 +11,9 @@ import flask
 
 from tracesift.bot import require_extra
 from tracesift.bot.errors import EventError, SettingsError
+from tracesift.bot.event_queue import EventQueue
 from tracesift.bot.events import Ignored, parse_event
 from tracesift.bot.settings import read_settings
-from tracesift.bot.worker import Worker
 from tracesift.model.report import Report
 
 if TYPE_CHECKING:
@@ -22,23 +22,23 @@ if TYPE_CHECKING:
 _MAX_PAYLOAD_BYTES = 25 * 2**20  # GitHub sends nothing larger
 
 
-def install(app: flask.Flask, analyze: Callable[[Sequence["NamedInput"]], Report]) -> Worker:
+def install(app: flask.Flask, analyze: Callable[[Sequence["NamedInput"]], Report]) -> EventQueue:
     """Adds the route, configured from the environment. Closing the result drains the queue."""
     require_extra()
-    from tracesift.bot.core import Bot
+    from tracesift.bot.handler import Bot
 
     secret = os.environ.get("TRACESIFT_WEBHOOK_SECRET")
     if not secret:
         raise SettingsError("the webhook needs TRACESIFT_WEBHOOK_SECRET")
     settings = read_settings(os.environ)
     settings.require_credentials()
-    worker = Worker(Bot(settings, analyze).handle)
-    add_route(app, os.fsencode(secret), worker)
-    atexit.register(worker.close)
-    return worker
+    queue = EventQueue(Bot(settings, analyze).handle)
+    add_route(app, os.fsencode(secret), queue)
+    atexit.register(queue.close)
+    return queue
 
 
-def add_route(app: flask.Flask, secret: bytes, worker: Worker) -> None:
+def add_route(app: flask.Flask, secret: bytes, queue: EventQueue) -> None:
     @app.post("/github/webhook")
     def github_webhook() -> flask.Response:
         request = flask.request
@@ -57,7 +57,7 @@ def add_route(app: flask.Flask, secret: bytes, worker: Worker) -> None:
         if isinstance(event, Ignored):
             return _answer(200, f"Ignored: {event.reason}.")
         # Handling is idempotent, so delivery ids need no memory: a redelivery finishes whatever was left undone.
-        if not worker.submit(event):
+        if not queue.submit(event):
             return _answer(503, f"Busy. Redeliver this, or run `tracesift bot --issue {event.issue}`.")
         return _answer(202, "Queued.")
 

@@ -31,7 +31,7 @@ class Ranking(NamedTuple):
     corrections: Mapping[str, str]  # a word of the query, and what it was taken for
 
 
-class _Entry(NamedTuple):
+class _Indexed(NamedTuple):
     id: str
     passage: Passage
     terms: tuple[str, ...]
@@ -39,7 +39,7 @@ class _Entry(NamedTuple):
 
 class WordIndex:
     def __init__(self, signatures: Iterable[Signature]) -> None:
-        self._entries: list[_Entry] = []
+        self._entries: list[_Indexed] = []
         self._entries_with: dict[str, list[int]] = defaultdict(list)
         self._spellings: dict[str, str] = {}  # each word as it is written, and its term
         self._size = 0
@@ -55,7 +55,7 @@ class WordIndex:
         # "dataloader" and "data loader" are one thing.
         for term in {*terms, *map("".join, pairwise(terms))}:
             self._entries_with[term].append(len(self._entries))
-        self._entries.append(_Entry(signature_id, passage, terms))
+        self._entries.append(_Indexed(signature_id, passage, terms))
 
     def rank(self, query: str) -> Ranking:
         written = {term: query[start:end].lower() for term, start, end in words_in(query)}

@@ -32,14 +32,14 @@ class Recognised(NamedTuple):
     sure: bool
 
 
-class Hit(NamedTuple):
+class SearchHit(NamedTuple):
     signature: Signature
     part: str  # "recognised", or the part of the signature that matched: "title", "example", "advice" and so on
     excerpt: Excerpt
 
 
 class Results(NamedTuple):
-    hits: list[Hit]  # the best first
+    hits: list[SearchHit]  # the best first
     corrections: Mapping[str, str]
     more: int  # hits beyond MOST_HITS
 
@@ -95,26 +95,26 @@ def rank(query: str, recognised: Sequence[Recognised], database: Database, index
     by_words = [_word_hit(signatures[match.id], match) for match in matches if match.score >= least]
     sure = [_recognised_hit(signatures[one.id], one) for one in recognised if one.sure]
     unsure = [_recognised_hit(signatures[one.id], one) for one in recognised if not one.sure]
-    hits: dict[str, Hit] = {}
+    hits: dict[str, SearchHit] = {}
     for hit in (*sure, *by_words, *unsure):
         hits.setdefault(hit.signature.id, hit)
     # The ids and paths of a real message are no misspellings.
     return Results(list(hits.values())[:MOST_HITS], {} if sure else corrections, max(len(hits) - MOST_HITS, 0))
 
 
-def _recognised_hit(signature: Signature, recognised: Recognised) -> Hit:
+def _recognised_hit(signature: Signature, recognised: Recognised) -> SearchHit:
     line = recognised.line.strip()
     phrases = [phrase.lower() for rule in signature.messages for phrase in rule.text]
     spans = [(start, start + len(phrase)) for phrase in phrases if (start := line.lower().find(phrase)) >= 0]
-    return Hit(signature, "recognised", _excerpt(line, spans))
+    return SearchHit(signature, "recognised", _excerpt(line, spans))
 
 
-def _word_hit(signature: Signature, match: WordMatch) -> Hit:
+def _word_hit(signature: Signature, match: WordMatch) -> SearchHit:
     part, text = match.passage
     words = list(words_in(text))
     spans = [(start, end) for term, start, end in words if term in match.terms]
     spans += [(first.start, second.end) for first, second in pairwise(words) if first.term + second.term in match.terms]
-    return Hit(signature, part, _excerpt(text, spans))
+    return SearchHit(signature, part, _excerpt(text, spans))
 
 
 def _excerpt(text: str, spans: Sequence[tuple[int, int]]) -> Excerpt:

@@ -10,7 +10,7 @@ import click
 
 from tracesift.bot import require_extra
 from tracesift.bot.errors import SettingsError
-from tracesift.bot.events import Event, Ignored, parse_event
+from tracesift.bot.events import Ignored, IssueEvent, parse_event
 from tracesift.bot.posts import IssueRef
 from tracesift.bot.settings import CONFIDENCES, read_settings
 from tracesift.cli.options import signatures_option
@@ -35,7 +35,7 @@ def command(
     """
     require_extra()
     from tracesift import analyze
-    from tracesift.bot.core import Bot
+    from tracesift.bot.handler import Bot
     from tracesift.model.limits import Limits
     from tracesift.signatures import load_database
 
@@ -61,14 +61,14 @@ def command(
             click.echo(_inert(comment))
 
 
-def _named_issue(text: str) -> Event:
+def _named_issue(text: str) -> IssueEvent:
     reference = IssueRef.parse(text)
     if reference is None:
         raise SettingsError(f"--issue takes OWNER/REPO#N, not {text!r}")
-    return Event(reference)
+    return IssueEvent(reference)
 
 
-def _workflow_event() -> Event | Ignored:
+def _workflow_event() -> IssueEvent | Ignored:
     if missing := [name for name in ("GITHUB_EVENT_PATH", "GITHUB_EVENT_NAME") if not os.environ.get(name)]:
         raise SettingsError(f"{' and '.join(missing)} not set: outside a workflow, pass --issue OWNER/REPO#N")
     path = Path(os.environ["GITHUB_EVENT_PATH"])

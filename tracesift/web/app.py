@@ -10,7 +10,7 @@ from werkzeug.exceptions import HTTPException
 
 from tracesift.errors import InputError, LimitError
 from tracesift.pool import WorkerDiedError
-from tracesift.web import catalogue, form, pages
+from tracesift.web import api, catalogue, form, pages
 from tracesift.web.service import Service
 from tracesift.web.submission import MAX_LOG_BYTES, MEGABYTE, TOO_LARGE, MemoryRequest
 from tracesift.web.workers import BusyError, CrashError, TimeLimitError, describe_crash
@@ -39,6 +39,7 @@ def create_app(
     folders = tuple(Path(folder).absolute() for folder in signatures)
     service = app.extensions["tracesift"] = Service(folders, unpacked_bytes, workers, time_limit)
     app.register_blueprint(form.routes)
+    app.register_blueprint(api.routes)
     app.register_blueprint(catalogue.routes)
     app.add_url_rule("/healthz", "healthz", lambda: Response("ok\n", mimetype="text/plain"))
     app.register_error_handler(Exception, _answer_error)

@@ -1,4 +1,4 @@
-"""The routes that analyze: the form, its samples and the API."""
+"""The routes of the form: its page, its samples and its reports."""
 
 from functools import partial
 
@@ -38,21 +38,6 @@ def submit() -> Response:
         submission = Submission(files=submission.files)
     g.submission = submission  # an error's page gives it back too
     return _report_page([(submission.sample, submission.paste)] if submission.sample else submission.logs)
-
-
-@routes.post("/api/analyze")
-def api() -> Response:
-    preferred = request.accept_mimetypes.best_match(["application/json", "text/markdown"])
-    wanted = request.args.get("format", "markdown" if preferred == "text/markdown" else "json")
-    service = service_of(current_app)
-    if wanted == "json":
-        render, mimetype = service.analyzer.json, "application/json"
-    elif wanted == "markdown":
-        render, mimetype = service.analyzer.markdown, "text/markdown"
-    else:
-        abort(400, "The format must be `json` or `markdown`.")
-    text = service.workers.run(partial(render, read_submission(request).logs))
-    return Response(text.encode(errors="replace"), mimetype=mimetype)
 
 
 def form_page(problem: str | None = None) -> Response:

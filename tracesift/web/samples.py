@@ -8,14 +8,16 @@ from typing import NamedTuple
 from tracesift.resources import data_folder
 
 
-class Sample(NamedTuple):
+class OfferedSample(NamedTuple):
     name: str
     about: str
     path: Path
 
 
 @cache
-def offered_samples() -> dict[str, Sample]:
+def offered_samples() -> dict[str, OfferedSample]:
     folder = data_folder("samples")
     listed = tomllib.loads((folder / "expected.toml").read_text(encoding="utf-8"))
-    return {name: Sample(name, entry["about"], folder / name) for name, entry in listed.items() if "about" in entry}
+    return {
+        name: OfferedSample(name, entry["about"], folder / name) for name, entry in listed.items() if "about" in entry
+    }

@@ -13,7 +13,7 @@ from tracesift.model.limits import Limits
 from tracesift.model.report import Report
 from tracesift.signatures import load_database
 from tracesift.web.analyzer import Analyzer
-from tracesift.web.workers import Workers
+from tracesift.web.workers import WorkerPool
 
 
 class Service:
@@ -21,7 +21,7 @@ class Service:
         self.database = load_database(signatures)
         self.unpacked_bytes = unpacked_bytes
         self.analyzer = Analyzer(signatures, Limits(unpacked_bytes=unpacked_bytes))
-        self.workers = Workers(workers, time_limit, partial(load_database, signatures))
+        self.workers = WorkerPool(workers, time_limit, partial(load_database, signatures))
         self.on_close = ExitStack()  # last in, first out: whatever uses the workers closes before them
         self.on_close.callback(self.workers.close)
 

@@ -50,7 +50,7 @@ def describe_crash(error: BaseException) -> str:
     return f"{type(error).__name__} at {' < '.join(reversed(places[-8:]))}"
 
 
-class Workers:
+class WorkerPool:
     """No process starts before the first task, so a WSGI server may fork after this is made."""
 
     def __init__(self, size: int, time_limit: float, prepare: Callable[[], object] | None = None) -> None:

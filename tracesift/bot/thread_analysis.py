@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tracesift import NamedInput
 from tracesift.bot.attachments import Attachment, Downloader, FetchError, find_attachments
 from tracesift.bot.posts import Post, bare_line, without_quoted_replies
-from tracesift.bot.settings import Settings
+from tracesift.bot.settings import BotSettings
 from tracesift.errors import InputError
 from tracesift.model.report import Finding, Incident, Report
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence
@@ -24,10 +24,10 @@ class Unread(NamedTuple):
     reason: str  # our own prose
     detail: str = ""  # may hold a stranger's text
     attachment: Attachment | None = None
-    passing: bool = False
+    transient: bool = False
 
 
-class Review(NamedTuple):
+class ThreadAnalysis(NamedTuple):
     reports: tuple[Report, ...]  # one for each post that has something to show
     findings: tuple[Finding, ...]  # those that earned a reply
     unread: tuple[Unread, ...]
@@ -68,17 +68,17 @@ def is_worth_telling(incident: Incident, minimum: Confidence) -> bool:
     return incident.untangled or bool(cause and cause.origin)
 
 
-class Reviewer:
+class ThreadAnalyzer:
     """Serves one event, and keeps its results: the thread is read again after every write."""
 
-    def __init__(self, settings: Settings, analyze: Analyze, downloader: Downloader) -> None:
+    def __init__(self, settings: BotSettings, analyze: Analyze, downloader: Downloader) -> None:
         self._settings = settings
         self._analyze = analyze
         self._downloader = downloader
         self._results: dict[tuple[str, str, tuple[Attachment, ...]], _PostResult] = {}
         self._downloads: dict[str, bytes | Unread] = {}
 
-    def review(self, posts: Sequence[Post], request: Post | None) -> Review:
+    def analyze(self, posts: Sequence[Post], request: Post | None) -> ThreadAnalysis:
         """`request` lifts the threshold for the posts up to itself."""
         minimum = self._settings.min_confidence
         requested = posts.index(request) + 1 if request else 0
@@ -99,7 +99,7 @@ class Reviewer:
                 reports.append(result.report)
                 findings += (finding for incident in incidents for finding in confident_findings(incident, minimum))
                 attachments += (attachment.id for attachment in result.attachments)
-        return Review(tuple(reports), tuple(findings), tuple(unread), tuple(attachments), request)
+        return ThreadAnalysis(tuple(reports), tuple(findings), tuple(unread), tuple(attachments), request)
 
     def _each_post(self, posts: Sequence[Post]) -> Iterator[_PostResult]:
         """One analysis a post: different posts are different runs, and one must not explain another."""
@@ -160,5 +160,5 @@ class Reviewer:
             try:
                 self._downloads[attachment.id] = self._downloader.fetch(attachment)
             except FetchError as error:
-                self._downloads[attachment.id] = Unread(attachment.name, str(error), "", attachment, error.passing)
+                self._downloads[attachment.id] = Unread(attachment.name, str(error), "", attachment, error.transient)
         return self._downloads[attachment.id]

@@ -5,24 +5,26 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-from tracesift.bot.events import Event
+from tracesift.bot.events import IssueEvent
 from tracesift.errors import TracesiftError
 
 log = logging.getLogger(__name__)
 
 
-class Worker:
+class EventQueue:
     """Handles events in order on one thread, which lives while there is work: a forking server inherits none."""
 
-    def __init__(self, handle: Callable[[Event], object], *, capacity: int = 100, drain_seconds: float = 120) -> None:
+    def __init__(
+        self, handle: Callable[[IssueEvent], object], *, capacity: int = 100, drain_seconds: float = 120
+    ) -> None:
         self._handle = handle
         self._capacity = capacity
         self._drain_seconds = drain_seconds
-        self._events: deque[Event] = deque()  # the first is in hand
+        self._events: deque[IssueEvent] = deque()  # the first is in hand
         self._changed = threading.Condition()
         self._closed = False
 
-    def submit(self, event: Event) -> bool:
+    def submit(self, event: IssueEvent) -> bool:
         """False if the queue is full or closed."""
         with self._changed:
             if self._closed or len(self._events) >= self._capacity:
@@ -57,7 +59,7 @@ class Worker:
                     self._changed.notify_all()
                     return
 
-    def _attempt(self, event: Event) -> None:
+    def _attempt(self, event: IssueEvent) -> None:
         try:
             log.info("%s: %s", event.issue, self._handle(event))
         except Exception as error:  # one bad event must not stop the queue

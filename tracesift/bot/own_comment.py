@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import Literal
 
 from tracesift.bot.issue import Issue
-from tracesift.bot.posts import Post, Thread
+from tracesift.bot.posts import IssueThread, Post
 
-Result = Literal["posted", "updated", "deleted", "unchanged", "nothing to say", "ignored: the bot's own comment"]
+Handled = Literal["posted", "updated", "deleted", "unchanged", "nothing to say", "ignored: the bot's own comment"]
 
 log = logging.getLogger(__name__)
 
 
-class Identity:
+class BotLogin:
     """The account that the bot posts as. It is looked up only when a marker has to be checked."""
 
     def __init__(self, login: str | None, find_login: Callable[[], str]) -> None:
@@ -33,22 +33,22 @@ class Identity:
             self._login = own.author
 
 
-class Keeper:
+class OwnComment:
     """Serves one event."""
 
-    def __init__(self, issue: Issue, identity: Identity) -> None:
+    def __init__(self, issue: Issue, bot_login: BotLogin) -> None:
         self._issue = issue
-        self._identity = identity
+        self._bot_login = bot_login
         self._created: Post | None = None  # stands in while a listing lags behind our own POST
         self._unconfirmed: str | None = None  # the text of a POST that got no clear answer
-        self.result: Result | None = None
+        self.result: Handled | None = None
 
-    def find(self, thread: Thread) -> Post | None:
+    def find(self, thread: IssueThread) -> Post | None:
         """The bot's comment. Every run keeps the oldest, so runs that raced agree on which to delete."""
         for post in reversed(thread.posts):
-            if post.text == self._unconfirmed and (post.by_bot or self._identity.wrote(post)):
+            if post.text == self._unconfirmed and (post.by_bot or self._bot_login.wrote(post)):
                 self._confirm(post)
-        own = [post for post in thread.posts if self._identity.wrote(post)]
+        own = [post for post in thread.posts if self._bot_login.wrote(post)]
         for duplicate in own[1:]:
             self._issue.delete_comment(duplicate)
         return own[0] if own else self._created
@@ -71,5 +71,5 @@ class Keeper:
         return True
 
     def _confirm(self, created: Post) -> None:
-        self._identity.learn_from(created)
+        self._bot_login.learn_from(created)
         self._created, self._unconfirmed, self.result = created, None, "posted"

@@ -6,45 +6,45 @@ from urllib.parse import parse_qs, urlencode
 
 from tracesift.api import combine_reports
 from tracesift.bot.posts import MARKER, SIGN_OFF, Post
-from tracesift.bot.review import Review, Unread
+from tracesift.bot.thread_analysis import ThreadAnalysis, Unread
 from tracesift.clean.secrets import redact_text
 from tracesift.report.markdown import render_markdown
 from tracesift.report.markdown_escape import code_span
 
 MAX_CHARS = 65_536
 _MAX_LISTED = 10
-_MEMO_START, _MEMO_END = "<!-- memo: ", " -->"
+_STATE_START, _STATE_END = "<!-- memo: ", " -->"
 _NOTHING_FOUND = (
     "**No failure found.** This issue holds no log that shows an error or a hang. Paste the job's last output in a "
     "code block, or attach it as a `.log` file. For a job that hangs, add the output of `py-spy dump --pid PID`."
 )
 
 
-class Memo(NamedTuple):
+class CommentState(NamedTuple):
     """What the next run must know. The bot keeps no other state, so it is hidden on the comment's second line."""
 
     labels: tuple[str, ...] = ()  # those that the bot added
     attachments: tuple[str, ...] = ()  # ids of those that the diagnosis rests on
 
     @classmethod
-    def of(cls, comment: Post | None) -> "Memo":
+    def of(cls, comment: Post | None) -> "CommentState":
         line = comment.text.partition("\n")[2].partition("\n")[0] if comment else ""
-        if not line.startswith(_MEMO_START):
+        if not line.startswith(_STATE_START):
             return cls()
-        fields = parse_qs(line.removeprefix(_MEMO_START).removesuffix(_MEMO_END))
+        fields = parse_qs(line.removeprefix(_STATE_START).removesuffix(_STATE_END))
         return cls(tuple(fields.get("labels", ())), tuple(fields.get("attachments", ())))
 
 
-def compose(review: Review, labels: Sequence[str] = ()) -> str:
-    """Equal reviews give equal text, which is how an unchanged comment is left alone."""
-    memo = urlencode(Memo(tuple(labels), review.attachments)._asdict(), doseq=True)
-    head = MARKER + (f"\n{_MEMO_START}{memo}{_MEMO_END}" if memo else "")
-    tail = "\n\n".join(filter(None, [_unread_section(review.unread), _footer(review.request)]))
-    if review.reports:
+def compose(analysis: ThreadAnalysis, labels: Sequence[str] = ()) -> str:
+    """Equal analyses give equal text, which is how an unchanged comment is left alone."""
+    state = urlencode(CommentState(tuple(labels), analysis.attachments)._asdict(), doseq=True)
+    head = MARKER + (f"\n{_STATE_START}{state}{_STATE_END}" if state else "")
+    tail = "\n\n".join(filter(None, [_unread_section(analysis.unread), _footer(analysis.request)]))
+    if analysis.reports:
         room = MAX_CHARS - len(f"{head}\n\n\n\n{tail}")
-        middle = render_markdown(combine_reports(review.reports), max_chars=room).strip()
+        middle = render_markdown(combine_reports(analysis.reports), max_chars=room).strip()
     else:
-        middle = "" if review.unread else _NOTHING_FOUND
+        middle = "" if analysis.unread else _NOTHING_FOUND
     return "\n\n".join(filter(None, [head, middle, tail]))
 
 
