@@ -145,7 +145,7 @@ def test_a_post_past_the_time_limit_does_not_hide_the_others(github, opened, mon
         deliver(app, opened)
     [comment] = github.comments_by()
     assert "cuda-out-of-memory" in comment
-    assert f"`comment {slow}`: it could not be analysed" in comment
+    assert f"`comment {slow}`: it could not be analyzed" in comment
 
 
 def test_a_full_or_closed_queue_refuses(opened):

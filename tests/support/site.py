@@ -4,7 +4,7 @@
 def submit(page, log=None):
     if log is not None:
         page.fill("#log", log)
-    with page.expect_navigation():
+    with page.expect_event("load"):  # not any navigation: the form also rewrites its address
         page.get_by_role("button", name="Analyze", exact=True).click()
 
 

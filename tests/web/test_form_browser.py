@@ -7,6 +7,7 @@ from support.browser import browser, expect  # noqa: F401
 from support.site import submit, verdict
 
 OOM = "RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB\n"
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 BARS = "start\n" + "".join(f"\r{n}%|##  | {n}/100 [00:01<00:09, 9it/s]" for n in range(30)) + "\nsaving\n" + OOM
 
 
@@ -95,14 +96,17 @@ def test_the_same_file_is_listed_once_but_its_namesake_is_kept(visit, write):
     expect(analyzed(page)).to_have_count(2)
 
 
-def test_a_dropped_folder_keeps_its_paths(visit, write, tmp_path):
+def test_a_dropped_folder_is_read_as_the_command_reads_it(visit, write, tmp_path):
     write("job/rank0/stderr.log", "step 1\n")
     write("job/rank1/stderr.log", OOM)
+    write("job/plot.png", PNG)
+    write("job/train.py", "print('KeyError: lr')\n")
     page = visit()
     drop(page, tmp_path / "job")
-    expect(listed(page)).to_have_text(["job/rank0/stderr.log", "job/rank1/stderr.log"])
+    expect(listed(page)).to_have_text(["job/plot.png", "job/rank0/stderr.log", "job/rank1/stderr.log", "job/train.py"])
     submit(page)
-    expect(page.locator(".sources")).to_contain_text("rank1/stderr.log")
+    expect(analyzed(page)).to_have_text(["job/rank0/stderr.log", "job/rank1/stderr.log"])
+    expect(page.locator("main")).to_contain_text("plot.png")
 
 
 def test_a_log_that_grows_after_it_was_chosen_is_still_sent(visit, write):
@@ -207,7 +211,7 @@ def test_a_file_too_large_to_keep_is_not_left_out_in_silence(visit, write):
 
 def test_a_refused_input_comes_back_too(visit, write):
     page = visit()
-    pick(page, write("plot.png", b"\x89PNG\r\n\x1a\n" + bytes(range(256))))
+    pick(page, write("plot.png", PNG))
     submit(page)
     expect(page.get_by_role("alert")).to_contain_text("plot.png")
     page.reload()

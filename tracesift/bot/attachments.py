@@ -21,6 +21,7 @@ _STORES = {
 }
 _LOG_SUFFIXES = (".log", ".txt", ".debug", ".out", ".err")
 _OTHER_SUFFIXES = (".md", ".json", ".jsonl", ".csv", ".ipynb", ".zip", ".gz", ".tgz")
+_LOG_WORD = re.compile(r"(?<![a-z])(?:log|trace|dump|stack|capture|py-?spy)s?(?![a-z])")
 _FILE_PATH = r"/(?:user-attachments|[\w.-]{1,100}/[\w.-]{1,100})/files/(\d{1,20})/((?:[\w.~%+@=,-]|\(\w*\)){1,800})"
 
 
@@ -31,9 +32,9 @@ class Attachment(NamedTuple):
 
     @property
     def named_like_a_log(self) -> bool:
-        """Tells train.log and logs.zip from repro.zip and data.csv."""
+        """Tells train.log, logs.zip and fr_trace.tgz from repro.zip and data.csv."""
         name = self.name.lower()
-        return name.removesuffix(".gz").endswith(_LOG_SUFFIXES) or bool(re.search(r"(?<![a-z])logs?(?![a-z])", name))
+        return name.removesuffix(".gz").endswith(_LOG_SUFFIXES) or bool(_LOG_WORD.search(name))
 
 
 class FetchError(Exception):

@@ -16,7 +16,8 @@ _MAX_LISTED = 10
 _STATE_START, _STATE_END = "<!-- memo: ", " -->"
 _NOTHING_FOUND = (
     "**No failure found.** This issue holds no log that shows an error or a hang. Paste the job's last output in a "
-    "code block, or attach it as a `.log` file. For a job that hangs, add the output of `py-spy dump --pid PID`."
+    "code block, or attach it as a `.log` file. For a job that hangs, run `tracesift capture PID --save capture.json` "
+    "and attach that file, or paste the output of `py-spy dump --pid PID` for each rank."
 )
 
 

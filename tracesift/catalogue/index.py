@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from tracesift.catalogue.passages import Passage, passages_of
+from tracesift.catalogue.passages import SearchText, passages_of
 from tracesift.catalogue.words import term_of, words_in
 from tracesift.model.signature import Signature
 
@@ -22,7 +22,7 @@ _LEAST_COVERAGE = 0.4
 class WordMatch(NamedTuple):
     id: str
     score: float
-    passage: Passage  # the one that fits best
+    passage: SearchText  # the one that fits best
     terms: frozenset[str]  # of the index, that stand for the query's words
 
 
@@ -33,7 +33,7 @@ class Ranking(NamedTuple):
 
 class _Indexed(NamedTuple):
     id: str
-    passage: Passage
+    passage: SearchText
     terms: tuple[str, ...]
 
 
@@ -48,7 +48,7 @@ class WordIndex:
             for passage in passages_of(signature):
                 self._add(signature.id, passage)
 
-    def _add(self, signature_id: str, passage: Passage) -> None:
+    def _add(self, signature_id: str, passage: SearchText) -> None:
         words = list(words_in(passage.text))
         self._spellings.update((passage.text[start:end].lower(), term) for term, start, end in words)
         terms = tuple(word.term for word in words)
@@ -100,7 +100,7 @@ class WordIndex:
                 covered[signature_id] += rarity
         terms = frozenset(term for reading in readings for term in reading)
         pairs = {(a, b) for first, second in pairwise(readings) for a in first for b in second}
-        best: dict[str, tuple[float, Passage]] = {}
+        best: dict[str, tuple[float, SearchText]] = {}
         for number, found_worth in sorted(in_entry.items()):
             signature_id, passage, own = self._entries[number]
             in_order = len(pairs.intersection(pairwise(own))) / max(len(readings) - 1, 1)

@@ -32,7 +32,7 @@ _SIGNALS = {
 _NUMBER_GROUP = re.compile(r"\(\?P?<(\w+)>((?:\d|\||\[[\d-]+\])+)\)")
 
 
-class Passage(NamedTuple):
+class SearchText(NamedTuple):
     part: str  # a key of _WEIGHTS
     text: str
 
@@ -41,7 +41,7 @@ class Passage(NamedTuple):
         return _WEIGHTS[self.part]
 
 
-def passages_of(signature: Signature) -> list[Passage]:
+def passages_of(signature: Signature) -> list[SearchText]:
     return list(dict.fromkeys(_passages(signature)))
 
 
@@ -50,24 +50,26 @@ def phrases_of(signature: Signature) -> list[str]:
     return list(dict.fromkeys(phrase.strip() for rule in signature.messages if not rule.words for phrase in rule.text))
 
 
-def _passages(signature: Signature) -> Iterator[Passage]:
-    yield Passage("title", signature.title)
-    yield Passage("id", signature.id)
+def _passages(signature: Signature) -> Iterator[SearchText]:
+    yield SearchText("title", signature.title)
+    yield SearchText("id", signature.id)
     for rule in signature.messages:
-        yield from (Passage("message", phrase.strip()) for phrase in rule.text)
+        yield from (SearchText("message", phrase.strip()) for phrase in rule.text)
         # Codes that only the pattern lists, as in (?P<xid>74|14[4-9]).
         for name, choices in _NUMBER_GROUP.findall(rule.pattern or ""):
             codes = filter(re.compile(choices).fullmatch, map(str, range(1000)))
-            yield from (Passage("message", f"{name.capitalize()} {code}") for code in codes)
+            yield from (SearchText("message", f"{name.capitalize()} {code}") for code in codes)
     for number in filter(None, (rule.signal for rule in signature.exits)):
         name = f": {_SIGNALS[number]}" if number in _SIGNALS else ""
-        yield Passage("exit", f"exit code {128 + number}, exitcode -{number} or signal {number}{name}")
+        yield SearchText("exit", f"exit code {128 + number}, exitcode -{number} or signal {number}{name}")
     if any(rule.signal is None for rule in signature.exits):
-        yield Passage("exit", "exit code 1, or any other that is not 0")
-    yield Passage("explanation", signature.explanation)
+        yield SearchText("exit", "exit code 1, or any other that is not 0")
+    yield SearchText("explanation", signature.explanation)
     for example in signature.examples:
-        yield from (Passage("example", line.strip()) for line in example.splitlines() if line.strip())
+        yield from (SearchText("example", line.strip()) for line in example.splitlines() if line.strip())
     for group in advice_groups(signature):
-        yield from (Passage("advice", text) for text in (group.heading, *(step.text for step in group.steps)) if text)
+        yield from (
+            SearchText("advice", text) for text in (group.heading, *(step.text for step in group.steps)) if text
+        )
     if signature.kind in ("hang", "harmless"):
-        yield Passage("kind", "The job hangs" if signature.kind == "hang" else "A harmless warning")
+        yield SearchText("kind", "The job hangs" if signature.kind == "hang" else "A harmless warning")

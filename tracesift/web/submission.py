@@ -2,6 +2,9 @@
 
 import io
 import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import IO, NamedTuple
 from urllib.parse import unquote_to_bytes
 
@@ -85,10 +88,25 @@ def _from_multipart(request: Request) -> Submission:
     paste = request.form.get("log", "").encode(errors="replace").replace(b"\r\n", b"\n")
     if request.form.get("returns") == "marked":
         paste = paste.replace(RETURN_MARK.encode(), b"\r")
-    uploads = [(upload.filename, upload.read()) for _, upload in request.files.items(multi=True)]
+    uploads = [(field, upload.filename or "", upload.read()) for field, upload in request.files.items(multi=True)]
     # A file input with nothing chosen sends a part with no name and no content.
-    files = tuple((name or "<upload>", data) for name, data in uploads if name or data)
-    return Submission(paste, files, request.form.get("sample", ""))
+    files = [(name or "<upload>", data) for field, name, data in uploads if field != "in_folder" and (name or data)]
+    files += _as_archives([(name, data) for field, name, data in uploads if field == "in_folder"])
+    return Submission(paste, tuple(files), request.form.get("sample", ""))
+
+
+def _as_archives(files: list[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
+    """A dropped folder is read as an archive is: its code, data and checkpoints are passed over, not refused."""
+    folders: dict[str, list[tuple[str, bytes]]] = defaultdict(list)
+    for path, data in files:
+        folder, _, name = path.partition("/")
+        folders[folder or "<upload>"].append((name or folder, data))
+    for folder, members in folders.items():
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for name, data in members:
+                archive.writestr(zipfile.ZipInfo(name[-1000:]), data)
+        yield folder, packed.getvalue()
 
 
 def _from_body(body: bytes, request: Request) -> bytes:

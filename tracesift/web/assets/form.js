@@ -220,7 +220,7 @@
 
   form.addEventListener("formdata", ({ formData }) => {
     formData.delete("file");
-    for (const entry of visit.files) formData.append("file", contents.get(entry), entry.name);
+    for (const entry of visit.files) formData.append(entry.name.includes("/") ? "in_folder" : "file", contents.get(entry), entry.name);
   });
 
   log.addEventListener("keydown", (event) => {
