@@ -100,3 +100,8 @@ def test_check_reports_an_unreached_branch(tmp_path):
     path = draft(tmp_path, LEASE)
     path.write_text(path.read_text().replace("[[advice]]", 'pattern = "revoked|Code 2: NoLease"\n\n[[advice]]'))
     assert any("message[1].pattern: " in one and "`Code 2: NoLease`" in one for one in check_folder(tmp_path).problems)
+
+
+def test_check_takes_one_file_among_others(tmp_path):
+    (tmp_path / "pyproject.toml").write_text("[project]")
+    assert [problem.count("fill in") for problem in check_folder(draft(tmp_path, LEASE)).problems] == [1] * 4

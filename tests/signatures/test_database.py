@@ -50,7 +50,7 @@ def test_the_environment_adds_signatures(folder, monkeypatch):
 
 def test_a_built_in_id_is_replaced(folder):
     own = GUIDE.replace('"stale-mount"', '"cuda-out-of-memory"').replace('"mount went stale"', '"CUDA out of memory"')
-    own = folder(re.sub("pattern = .*", "", own), "cuda-out-of-memory.toml")
+    own = folder(re.sub("(pattern|exception) = .*", "", own), "cuda-out-of-memory.toml")
     assert tracesift.analyze_text(traceback(OOM), signatures=[own]).diagnosis.title == "A network mount went stale"
 
 

@@ -1,6 +1,7 @@
 """The keys that decide whether a message matches, and what a signature then explains."""
 
 import pytest
+from support.job_logs import ROOT
 
 import tracesift
 from tracesift.errors import SignatureError
@@ -94,3 +95,20 @@ def test_a_folder_without_signatures_is_an_error(tmp_path):
     (tmp_path / "notes.txt").write_text("lease expired")
     with pytest.raises(SignatureError, match="holds no signature"):
         tracesift.analyze_text("KeyError: 'a'", signatures=[tmp_path])
+
+
+def test_the_guide_lists_every_class_and_context_value():
+    guide, database = (ROOT / "docs/writing-signatures.md").read_text(), load_database()
+    contexts = {value for marker in database.markers if marker.marks == "context" for value in marker.details.values()}
+    classes = {name for signature in database for name in signature.classes}
+    assert {name for name in contexts | classes if f"`{name}`" not in guide} == set()
+
+
+def test_a_users_marker_adds_a_context(tmp_path):
+    marker = '[[marker]]\nmarks = "context"\ndetails = { scheduler = "acme" }\ntext = "acme-run: job "\n'
+    (tmp_path / "acme.markers.toml").write_text(f"format = 1\n{marker}")
+    step = '[[advice]]\nkind = "fix"\ntext = "Run `acme renew`."\nonly_for = { scheduler = "acme" }\n'
+    own(tmp_path, f'[[message]]\nexception = "LeaseError"\n{step}')
+    for banner, steps in (("acme-run: job 7 started\n", ["Run `acme renew`."]), ("", [])):
+        cause = tracesift.analyze_text(banner + "LeaseError: gone", signatures=[tmp_path]).incidents[-1].cause
+        assert [one.text for one in cause.advice] == steps

@@ -28,17 +28,19 @@ class CheckResult(NamedTuple):
 
 
 def check_folder(folder: Path | None = None) -> CheckResult:
-    """Without a folder, checks the built-in one. A user's signatures must also leave the built-in examples intact."""
+    """Checks a folder or one file; by default, the built-in folder. A user's must leave its examples intact."""
     built_in = data_folder("signatures")
     folder = built_in if folder is None else folder
+    folder, names = (folder.parent, [folder.name]) if folder.is_file() else (folder, list(stamp_files(folder)))
     problems: list[str] = []
     tables = {}
-    for name in stamp_files(folder):
+    for name in names:
         try:
             tables[name] = read_file(folder, name)
         except SignatureError as error:
             problems.append(str(error))
-    beneath = [] if folder.resolve() == built_in.resolve() else [(built_in, read_folder(built_in))]
+    is_all_built_in = folder.resolve() == built_in.resolve() and len(names) > 1
+    beneath = [] if is_all_built_in else [(built_in, read_folder(built_in))]
     database = build_database([*beneath, (folder, tables)])
     paths = {str(folder / name) for name in tables}
     own = [signature for signature in database if str(Path(signature.path)) in paths]

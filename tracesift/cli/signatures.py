@@ -82,14 +82,14 @@ def new(signature_id: str, log: str, folder: Path) -> None:
     from tracesift.read import NamedInput
 
     path = write_draft(signature_id, NamedInput("<stdin>", sys.stdin.buffer) if log == "-" else log, folder)
-    check_it = shlex.join(["tracesift", "signatures", "check", str(folder)])
+    check_it = shlex.join(["tracesift", "signatures", "check", str(path)])
     write_output(f"Wrote {path}. Fill in each {TO_DO}, then run `{check_it}`.\n", None)
 
 
 @command.command()
-@click.argument("folder", required=False, type=click.Path(path_type=Path), metavar="[DIR]")
+@click.argument("folder", required=False, type=click.Path(path_type=Path), metavar="[PATH]")
 def check(folder: Path | None) -> None:
-    """Check the signatures in DIR, or the built-in ones. Exits 1 when there is a problem."""
+    """Check a folder or file of signatures, or the built-in ones. Exits 1 when there is a problem."""
     from tracesift.authoring.check import check_folder
 
     result = check_folder(folder)
