@@ -92,7 +92,7 @@ def test_jobs_that_were_stopped_on_purpose_are_no_cause(tmp_path):
 
 
 def test_empty_logs_are_listed_and_not_called_healthy(tmp_path):
-    write(tmp_path, {"a.out": "", "a.err": "", "b.log": "", "c.out": steps(1, 3), "c.err": "", "d/train.log": ""})
+    write(tmp_path, {"a.out": "", "a.err": "", "b.log": "\n", "c.out": steps(1, 3), "c.err": "", "d/train.log": ""})
     assert [job["status"] for job in report(tmp_path)["jobs"]] == ["empty", "empty", "no-failure-found", "empty"]
     assert "Empty\n  a.{out,err}: " in triage(".", cwd=tmp_path).stdout
 

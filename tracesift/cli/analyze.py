@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @output_option
 @click.option("-v", "--verbose", is_flag=True, help="Show every incident, all evidence and full stacks.")
 @click.option("--check", is_flag=True, help="Exit 1 when the outcome is failed or hung.")
+@click.option("--should-retry", is_flag=True, help="Exit 0 when the job failed and a retry may work, and 1 otherwise.")
 @signatures_option
 @redact_option
 def command(
@@ -28,6 +29,7 @@ def command(
     output: Path | None,
     verbose: bool,
     check: bool,
+    should_retry: bool,
     signatures: tuple[Path, ...],
     redact: bool,
 ) -> None:
@@ -36,8 +38,12 @@ def command(
     Each PATH is a log, a folder, an archive or a notebook, and together they are one job. Use - or a pipe for standard
     input.
     """
+    if check and should_retry:
+        raise click.UsageError("--check and --should-retry both set the exit status; give one")
     report_format = report_format or cast("Format", format_for(output, FORMATS))
     report = analyze_paths(paths, output, signatures, redact)
     write_report(report, report_format, output, verbose)
     if check and report.diagnosis.outcome in ("failed", "hung"):
+        sys.exit(1)
+    if should_retry and report.diagnosis.retry not in ("yes", "maybe"):
         sys.exit(1)

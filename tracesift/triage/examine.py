@@ -128,8 +128,7 @@ def _status(report: Report, stop: str | None) -> Status:
     outcome = report.diagnosis.outcome
     if stop or outcome == "interrupted":
         return "stopped"
-    has_log = report.has_log and any(source.size for source in report.sources)
-    return "empty" if outcome == "no-failure-found" and not has_log else outcome
+    return "empty" if outcome == "no-failure-found" and not report.has_log else outcome
 
 
 def _deliberate_stop(incident: Incident, database: Database) -> str | None:

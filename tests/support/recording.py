@@ -1,0 +1,54 @@
+"""What the scripts that write tests/recordings share."""
+
+import argparse
+import json
+import re
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+
+PROGRAMS = Path(__file__).parents[1] / "recordings" / "programs"
+HEALTHY = {"outcomes": ["no-failure-found"]}
+RECOVERED = {"outcomes": ["recovered"]}
+
+
+def options():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--python", type=Path, required=True, help="of an environment with torch")
+    parser.add_argument("names", nargs="*", help="the cases to record; default: all")
+    return parser.parse_args()
+
+
+def label(why, cause=None, **fields):
+    """A line of cases.jsonl, but for its file."""
+    defaults = {"accept": [], "bug": False, "exception": None, "rank": None, "source": "recorded"}
+    return {"cause": cause, **defaults, "why": why, **fields}
+
+
+def at(program, code):
+    lines = (PROGRAMS / program).read_text().splitlines()
+    return [f"{program}:{number}" for number, line in enumerate(lines, 1) if code in line]
+
+
+def with_programs(folder):
+    return shutil.copytree(PROGRAMS, folder)
+
+
+def keep(output, target, folder, python):
+    """Copies a log, or a folder of them, without the names of this machine. `folder` is where the job ran."""
+    asked = subprocess.check_output([python, "-c", "import sys; print(sys.prefix, sys.base_prefix)"], text=True)
+    environment, base = asked.split()
+    shutil.rmtree(target, ignore_errors=True)
+    for path in filter(Path.is_file, [output, *output.rglob("*")]):
+        text = path.read_bytes().decode().replace(str(folder), "/home/user/project").replace(environment, "/opt/env")
+        text = text.replace(f"{base}/lib/python", "/usr/lib/python")
+        text = re.sub(r"/tmp/tmp\w+/spool", "/var/spool/slurmd", text)
+        copy = target / path.relative_to(output)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(re.sub(rf"\b{re.escape(socket.gethostname())}\b", "node01", text).encode())
+
+
+def write_cases(folder, labels):
+    lines = (json.dumps({"file": file, **fields}) + "\n" for file, fields in labels.items())
+    (folder / "cases.jsonl").write_text("".join(lines))
