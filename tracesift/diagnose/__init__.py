@@ -102,7 +102,7 @@ def _in_sequence(runs: Sequence[Run], incidents: Sequence[Incident], relation: R
     for index, run in enumerate(runs[:-1] if relation == "trials" else ()):
         if has_failed(incidents[index]) and any(output.tolerant for _, output in run.seen(Output)):
             findings = tuple(replace(one, standing="survived") for one in incidents[index].findings)
-            title = f"The job did without this: {incidents[index].title}"
+            title = f"{incidents[index].title}, and the job did without it"
             incidents[index] = replace(
                 incidents[index], outcome="recovered", title=title, findings=findings, culprit=None
             )

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.job import Run
-from tracesift.model.observations import Interrupted, Observation
+from tracesift.job.processes import THE_LAUNCHER
+from tracesift.model.observations import Observation
 from tracesift.model.report import Standing
 from tracesift.model.signature import CONFIDENCE_ORDER
 
@@ -34,7 +35,7 @@ def judge(live: Sequence[Failure], run: Run) -> Judgement:
     silent = _silent_deaths(candidates, run)
     bids = _bids([one for one in candidates if not _only_introduces(one, candidates)], silent, run)
     best = min((bid.claim for bid in bids), default=None)
-    if best is None or (run.count(Interrupted) and best >= Claim.OUTLIVED):
+    if best is None or (run.interrupts and best >= Claim.OUTLIVED):
         return Judgement(None, {one: "survived" if one.claim == Claim.WARNING else "symptom" for one in live})
     leaders = [bid for bid in bids if bid.claim == best]
     # Of the ways to read one failure, or of failures that stand in one chain, the surest.
@@ -48,7 +49,7 @@ def judge(live: Sequence[Failure], run: Run) -> Judgement:
         for bid in leaders
     )
     bidders = {bid.failure for bid in bids}
-    standings = {one: _standing(one, cause) if one in bidders else "symptom" for one in live}
+    standings = {one: _standing(one, cause, run) if one in bidders else "symptom" for one in live}
     return Judgement(cause, standings, rivalled and best <= Claim.CAUGHT)
 
 
@@ -72,11 +73,18 @@ def _is_surer(bid: _Bid, first: _Bid) -> bool:
     return one.stack is None or one.stack.process == other.stack.process or bid.at is first.at
 
 
-def _standing(failure: Failure, cause: Failure) -> Standing:
+def _standing(failure: Failure, cause: Failure, run: Run) -> Standing:
     if failure is cause:
         return "cause"
-    if failure.claim in (Claim.WARNING, Claim.OUTLIVED) and failure.id != cause.id:
-        return "survived"
+    # Its process was still there to fail later.
+    same_process = run.processes.of(failure.seen) == run.processes.of(cause.seen)
+    passed = (
+        failure.claim == Claim.CAUGHT and cause.uncaught and same_process and run.order.before(failure.seen, cause.seen)
+    )
+    if (passed or failure.claim in (Claim.WARNING, Claim.OUTLIVED)) and failure.id != cause.id:
+        return (
+            "independent" if failure.claim == cause.claim and run.order.before(cause.seen, failure.seen) else "survived"
+        )
     if failure.stops:
         return "independent" if cause.claim == Claim.DIVERGED else "symptom"
     alone = failure.kind == "cause" and failure.claim < Claim.RELAYED and failure.seen is not cause.seen
@@ -85,7 +93,7 @@ def _standing(failure: Failure, cause: Failure) -> Standing:
 
 def _aftermath(live: Sequence[Failure], run: Run) -> set[Failure]:
     """What a process prints after its own failure, or after the job was stopped, is a result of that."""
-    stops = [one.seen for one in live if one.stops] + [seen for seen, _ in run.seen(Interrupted)]
+    stops = [one.seen for one in live if one.stops] + run.interrupts
     first_stops = {seen.line.source: seen for seen in sorted(stops, key=lambda seen: -seen.first)}
     earliest = run.order.earliest(stops, lambda seen: seen, lambda seen: seen.line.text) if stops else None
     results = set()
@@ -116,7 +124,7 @@ def _aftermath(live: Sequence[Failure], run: Run) -> set[Failure]:
 def _own_process(failure: Failure, run: Run) -> object:
     """Something equal for failures that are surely one process's, or None."""
     process = run.processes.of(failure.seen)
-    if process.rank is not None:
+    if process.rank is not None or (process == THE_LAUNCHER and not failure.exit):
         return process
     return failure.stack.process + 1 if failure.stack and failure.stack.process >= 0 else None
 
@@ -205,7 +213,7 @@ def _results_of(bid: _Bid, best: Mapping[str, _Bid], run: Run) -> set[str]:
         cause = pending.pop()
         for found in cause.failure.explains:
             result = best.get(found)
-            if result is None or found in results:
+            if result is None or found in results or (cause.claim == Claim.BARE and result.claim != Claim.BARE):
                 continue
             # A weak sign accounts only for what came after it.
             if cause.claim <= Claim.SYMPTOM or cause.at is result.at or run.order.before(cause.at, result.at):

@@ -31,6 +31,8 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
     if cause.kind == "hang":
         return Culprit(None, "nothing in this log shows which rank held the job")
     ranks = ranks_of(causes, run)
+    if cause.is_bystander and len(ranks) == run.processes.world_size:
+        return Culprit(None, f"all {len(ranks)} ranks report the same")
     if cause.is_bystander and cause.kind == "symptom":
         return _absent_peer(run, ranks)
     if cause.is_bystander:
@@ -103,10 +105,11 @@ def _by_elimination(cause: Failure, live: Standings, run: Run, gpu: str | None) 
 def _dissent(run: Run, culprit: Culprit, live: Standings) -> str | None:
     named = ((run.processes.of(seen).rank, end) for seen, end in run.seen(Exited) if end.blamed)
     blamed = [(rank, end) for rank, end in named if rank is not None]
-    if not blamed or any(rank == culprit.rank for rank, _ in blamed):
+    alike = culprit.rank is None and not any(one.is_bystander for one in live)
+    if not blamed or alike or any(rank == culprit.rank for rank, _ in blamed):
         return None
     rank, end = blamed[-1]
-    if rank in ranks_of((one for one in live if one.is_bystander), run):
+    if rank in ranks_of((one for one in live if one.is_bystander and one.kind == "symptom"), run):
         return f"{end.launcher} blames rank {rank}, which only exited first: it was waiting for another rank."
     return f"{end.launcher} blames rank {rank}, which is only the first exit that it noticed."
 

@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.model.log import Line
-from tracesift.model.observations import Error, Exited, Interrupted, Observation, Remark
+from tracesift.model.observations import Error, Exited, Observation, Remark
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence, Kind, MessageMatch, Retry, Signature
 from tracesift.model.stacks import Stack
 
@@ -125,7 +125,7 @@ def printed_failures(run: Run, stacks: Stacks) -> list[Failure]:
             failures.append(replace(failure, claim=claim, retry=end.signature.retry if end.signature else None))
     # A traceback that is cut off shows that something failed, unless something else does or a Ctrl-C explains it.
     named = [failure for failure in failures if failure.text]
-    return _without_handled_errors(named or ([] if run.count(Interrupted) else failures[:1]))
+    return _without_handled_errors(named or ([] if run.interrupts else failures[:1]))
 
 
 def described_failures(run: Run) -> list[Failure]:

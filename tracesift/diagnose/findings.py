@@ -43,6 +43,15 @@ def group_failures(standings: Mapping[Failure, Standing], cause: Failure | None)
     for failure in sorted(standings, key=lambda one: one is not cause):
         if failure.claim in (Claim.BARE, Claim.LAST_WORDS, Claim.RELAYED) and failure.claim != told:
             continue
+        # A launcher ends the other processes when one fails, in the words of any cancellation.
+        if (
+            failure.stops
+            and failure.kind == "symptom"
+            and cause
+            and not cause.stops
+            and standings[failure] == "symptom"
+        ):
+            continue
         like = failure.id or failure.claim == Claim.LAST_WORDS or (failure.exception, masked(failure.message))
         members[like, standings[failure] == "survived"].append(failure)
     groups: list[Group] = []
@@ -105,13 +114,15 @@ class FindingMaker:
             frame=frames[-1] if frames else library,
             package=None if frames else package,
             user_frames=frames,
-            origin=witness.stack.origin if witness.stack and witness.stack.origin != "torchrun summary" else None,
+            origin=witness.stack.origin
+            if witness.stack and witness.stack.origin not in ("torchrun summary", f"rank {rank}")
+            else None,
             ranks=tuple(sorted({rank for one in group for rank in self._run.processes.ranks_of(one.seen)})),
             hosts=tuple(sorted({host for one in group if (host := _host(one))})),
             count=sum(_count(one) for one in group),
             described=first.described,
             fault=signature.fault if signature else "unknown",
-            retry=first.retry,
+            retry="maybe" if details.get("case") == gpu_memory.OTHER_PROCESS else first.retry,
             sources=signature.sources if signature else (),
         )
         if signature or standing == "survived":

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 NAME = "gpu-memory"
+OTHER_PROCESS = "other-process"  # it may be gone by the next attempt
 GIB = 1 << 30
 _CUDA_CONTEXT = 2 * GIB  # a context and NCCL's buffers together stay under this
 
@@ -35,7 +36,7 @@ def _judge(figures: Mapping[str, float]) -> tuple[str, str]:
         return "overflow", f"{the_sum}. The process is capped at {size(limit)}, and {size(request)} more passes that."
     others = total - free - figures["process"] if "process" in figures else outside - _CUDA_CONTEXT
     if others > max(total / 10, GIB) and request <= free + unused + others:
-        return "other-process", f"{the_sum}. Another process seems to hold the room for the {size(request)} asked for."
+        return OTHER_PROCESS, f"{the_sum}. Another process seems to hold the room for the {size(request)} asked for."
     if request <= free + unused and unused > max(total / 20, GIB / 2):
         return "fragmentation", f"{the_sum}. The {size(request)} asked for would fit if the cache were in one piece."
     return "overflow", f"{the_sum}. The job's own memory leaves no room for {size(request)} more."

@@ -21,7 +21,10 @@ def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pac
     processes = run.processes
     exits = [(seen, end) for seen, end in run.seen(Exited) if not end.cleanup]
     remarks = [remark for _, remark in run.seen(Remark)]
-    interrupted = bool(run.count(Interrupted))
+    interrupted = bool(run.interrupts)
+    # A Ctrl-C that the job ran on after shows no waiting, and neither does a debugger.
+    held = {seen for seen in run.interrupts if isinstance(seen.what, Interrupted) and not seen.what.by_debugger}
+    passed = {id(stacks.of(seen)) for seen, _ in run.seen(Interrupted) if seen not in held}
     collectives = []
     for seen, said in run.seen(Collective):
         own, *others = _speakers(seen, run)
@@ -31,7 +34,7 @@ def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pac
             for rank in others
         ]
     return WaitEvidence(
-        stacks=stacks.all,
+        stacks=[stack for stack in stacks.all if id(stack) not in passed],
         dumps=run.dumps,
         collectives=collectives,
         complaints=[

@@ -56,7 +56,10 @@ def summarise(incidents: Sequence[Incident], relation: Relation) -> str | None:
     if len(incidents) < 2 or not failed:
         return None
     if relation == "discussion":
-        return plural(len({_failure_of(incident) for incident in failed}), "distinct failure")
+        distinct = len({_failure_of(incident) for incident in failed})
+        if distinct == 1:
+            return f"{len(failed):,} of {len(incidents):,} show{'s a' if len(failed) == 1 else ' the same'} failure"
+        return plural(distinct, "distinct failure")
     return f"{len(failed):,} of {plural(len(incidents), 'trial' if relation == 'trials' else 'attempt')} failed"
 
 

@@ -30,6 +30,7 @@ from tracesift.text.english import duration
 NO_FAILURE = "Nothing in this log shows a failure"
 FINISHED = "The run finished"
 _INTERRUPTED = "Stopped with Ctrl-C, and nothing shows a stall"
+_QUIT = "Stopped from the debugger"
 _ADVANCING = "The progress bar was still advancing."
 _ONLY_A_LEAD = "Only a lead: "
 _RECOVERED = "The run went on after a failure"
@@ -76,7 +77,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     outcome = _outcome(run, findings, judgement.cause, wait.hung if wait else None)
     failed = outcome in ("failed", "hung")
     stall = (wait.stall_seconds if wait else None) or pace.stall_seconds
-    progress = find_progress(run, failed, divergence.onset if divergence else None, stall)
+    progress = find_progress(run, failed, divergence.onset if divergence else None, stall, culprit and culprit.rank)
     if cause:
         findings[0] = _with_circumstances(cause, culprit, progress)
     finished = not failed and has_finished(run, troubled=bool(findings))
@@ -84,7 +85,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     lead_stack = wait.stack if wait and wait.stack else judgement.cause.stack if judgement.cause else None
     return Incident(
         outcome=outcome,
-        title=_title(outcome, cause, waits, finished),
+        title=_title(run, outcome, cause, waits, finished),
         findings=tuple(findings),
         stacks=fold(stacks.all, waits.activities, matched, lead_stack),
         lines=run.lines,
@@ -134,7 +135,7 @@ def _with_circumstances(cause: Finding, culprit: Culprit | None, progress: Progr
 
 def _outcome(run: Run, findings: Sequence[Finding], cause: Failure | None, hung: bool | None) -> Outcome:
     """`hung` is the wait analysis's answer, if its finding leads."""
-    interrupted = bool(run.count(Interrupted))
+    interrupted = bool(run.interrupts)
     if not findings or findings[0].standing != "cause":
         return "interrupted" if interrupted else "recovered" if findings else "no-failure-found"
     if findings[0].confidence == "low" and (cause.claim == Claim.WARNING if cause else hung is not None):
@@ -142,11 +143,11 @@ def _outcome(run: Run, findings: Sequence[Finding], cause: Failure | None, hung:
     return "hung" if (findings[0].kind == "hang" if hung is None else hung) else "failed"
 
 
-def _title(outcome: Outcome, cause: Finding | None, waits: WaitAnalysis, finished: bool) -> str:
+def _title(run: Run, outcome: Outcome, cause: Finding | None, waits: WaitAnalysis, finished: bool) -> str:
     if cause:
         return _ONLY_A_LEAD + cause.title if outcome == "no-failure-found" else cause.title
     titles: Mapping[Outcome, str] = {
-        "interrupted": _INTERRUPTED,
+        "interrupted": _QUIT if any(one.by_debugger for _, one in run.seen(Interrupted)) else _INTERRUPTED,
         "recovered": _RECOVERED_AND_FINISHED if finished else _RECOVERED,
         "no-failure-found": FINISHED if finished else waits.title or NO_FAILURE,
     }

@@ -10,12 +10,13 @@ UNFINISHED = "its save began, and nothing shows that it finished"
 _AFTER_NAN = "saved after the loss stopped being finite"
 
 
-def last_step(run: Run) -> tuple[Observation, Step] | None:
-    """Of several streams' last steps, the furthest."""
+def last_step(run: Run, rank: int | None = None) -> tuple[Observation, Step] | None:
+    """This rank's, if it logs any; of several streams' last steps, the furthest."""
     by_source: dict[str, list[tuple[Observation, Step]]] = defaultdict(list)
-    for seen, step in run.seen(Step):
-        if step.label and step.training:
-            by_source[seen.line.source].append((seen, step))
+    labelled = [(seen, step) for seen, step in run.seen(Step) if step.label and step.training]
+    own = [pair for pair in labelled if run.processes.rank_of(pair[0].writer) == rank] if rank is not None else []
+    for seen, step in own or labelled:
+        by_source[seen.line.source].append((seen, step))
     lasts = []
     for steps in by_source.values():
         # An epoch's summary line says less than the step just before it.
@@ -34,8 +35,10 @@ def has_finished(run: Run, troubled: bool) -> bool:
     )
 
 
-def find_progress(run: Run, failed: bool, diverged: Observation | None, stall_seconds: float | None) -> Progress:
-    step = last_step(run)
+def find_progress(
+    run: Run, failed: bool, diverged: Observation | None, stall_seconds: float | None, rank: int | None
+) -> Progress:
+    step = last_step(run, rank)
     progress = Progress(step[1].label, step[0].line) if step else Progress()
     saves = list(run.seen(Saved))
     if saves:

@@ -14,7 +14,6 @@ from tracesift.model.observations import (
     Error,
     Exited,
     Finished,
-    Interrupted,
     Observation,
     Output,
     Result,
@@ -49,7 +48,7 @@ def final_pace(run: Run) -> Pace:
         if seen.first >= moved:
             return Pace(timer.seconds)
     ends = [seen for kind in (Error, Exited) for seen, _ in run.seen(kind) if is_stop(seen)]
-    ends += [seen for seen, _ in run.seen(Interrupted)]
+    ends += run.interrupts
     stamped = [seen for seen in ends if seen.clock]
     end = run.order.earliest(stamped or ends, lambda seen: seen, lambda seen: seen.line.text) if ends else None
     return (end and _by_the_clock(run, end)) or _by_the_bar(run, end)

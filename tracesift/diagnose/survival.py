@@ -9,7 +9,7 @@ from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.job.fate import MANY_LINES, Fates
 from tracesift.job.restarts import is_stop
-from tracesift.model.observations import Error, Exited, Interrupted, Observation, Output, Step
+from tracesift.model.observations import Error, Exited, Observation, Output, Step
 
 _LINES_AFTER_LAST_WORDS = 3
 _LINES_OF_AN_ENDING = 10
@@ -22,7 +22,7 @@ class Survival(NamedTuple):
 
 def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates) -> Survival:
     exited = any(not end.cleanup for _, end in run.seen(Exited))
-    stopped = bool(run.count(Interrupted)) or any(is_stop(seen) for seen, _ in run.seen(Error))
+    stopped = bool(run.interrupts) or any(is_stop(seen) for seen, _ in run.seen(Error))
     live: list[Failure] = []
     survived: list[Failure] = []
     got_past: set[str] = set()

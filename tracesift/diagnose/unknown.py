@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tracesift.diagnose.failures import Failure
 from tracesift.diagnose.progress import last_step
 from tracesift.job import Run
+from tracesift.model.observations import Result, Step
 from tracesift.model.report import Finding
 from tracesift.model.signature import Advice
 from tracesift.signatures.advice import printed_fix
@@ -20,13 +21,17 @@ def describe(finding: Finding, failure: Failure, library: str | None, run: Run) 
     parts = []
     if stack and stack.frames:
         parts.append("in your own code" if stack.frames[-1].user else f"in {library}" if library else "")
-    step = last_step(run)
+    step = last_step(run, run.processes.of(failure.seen).rank)
     if _at_import(failure):
         parts.append("while a module was being imported")
     elif step and not run.order.before(failure.seen, step[0]):
         parts.append(f"after {step[1].label}")
-    elif not step and stack and len(run.lines) > len(stack.lines) + _LINES_OF_A_WHOLE_LOG:
-        parts.append("before any training step was logged")
+    elif (
+        not (run.count(Step) or run.count(Result))
+        and stack
+        and len(run.lines) > len(stack.lines) + _LINES_OF_A_WHOLE_LOG
+    ):
+        parts.append("before any progress was logged")
     size = run.processes.world_size
     if finding.ranks and size:
         alone = " alone" if len(finding.ranks) == 1 else ""

@@ -212,7 +212,12 @@ class _Watch:
                 self._end, self._reaped = end if end and is_stop(end) else seen, True
         elif is_stop(seen):
             self._end = seen
-        elif seen.stack and seen.stack.role in ("main", "launcher") and not (isinstance(what, Error) and what.goes_on):
+        elif (
+            seen.stack
+            and seen.stack.role in ("main", "launcher")
+            and seen.stack.fate != "ignored"
+            and not (isinstance(what, Error) and what.goes_on)
+        ):
             self._dead[seen.writer.key] = seen
             if end is None and (not self._stream.shared or isinstance(what, Interrupted)):
                 self._end = seen
@@ -224,7 +229,7 @@ class _Watch:
             return is_stop(end) and _long_after(end, seen)
         if not (isinstance(what, Error) and stack and stack.role == "main" and stack.integrity == "whole"):
             return False
-        if what.wrapper == "points":  # the program that started the one which failed
+        if what.wrapper == "points" or stack.origin:  # the program that started the one which failed, or its relay
             return False
         started_up = self._printed >= _LINES_OF_A_START_UP
         results = any(one.signature.kind != "cause" or one.signature.bystander for one in what.matches)

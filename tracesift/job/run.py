@@ -9,7 +9,7 @@ from tracesift.job.order import Order
 from tracesift.job.processes import Processes
 from tracesift.model.dumps import Dump
 from tracesift.model.log import Line
-from tracesift.model.observations import Observation
+from tracesift.model.observations import Interrupted, Observation, Step
 
 T = TypeVar("T")
 
@@ -66,6 +66,16 @@ class Run:
     @cached_property
     def order(self) -> Order:
         return Order([part.observations for part in self.parts])
+
+    @cached_property
+    def interrupts(self) -> list[Observation]:
+        """Without those that a destructor swallowed, and that the job ran on after."""
+        moved = {seen.line.source: seen.first for seen, step in self.seen(Step) if step.training and any(step.counters)}
+        return [
+            seen
+            for seen, _ in self.seen(Interrupted)
+            if not (seen.stack and seen.stack.fate == "ignored" and moved.get(seen.line.source, -1) > seen.last)
+        ]
 
     @property
     def is_fenced(self) -> bool:

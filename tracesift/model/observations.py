@@ -118,6 +118,7 @@ class Interrupted(NamedTuple):
     """A Ctrl-C, with the traceback that it made a process print."""
 
     stack: Stack | None = None
+    by_debugger: bool = False  # somebody quit it
 
 
 class Stalled(NamedTuple):

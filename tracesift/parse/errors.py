@@ -42,7 +42,7 @@ class ErrorReader:
     def read(self, printed: Printed, marks: Marks) -> Error | Interrupted | Snapshot | None:
         stack, line = printed.stack, printed.line
         if printed.exception == "KeyboardInterrupt" or "interrupt" in marks:
-            return Interrupted(stack)
+            return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
         if not (stack or printed.raised or marks or line.level or printed.text in self._phrases):
             return None
         matches = self._matches(printed)

@@ -11,7 +11,7 @@ from tracesift.text.patterns import LazyPattern
 
 _LONGEST_BARE_MESSAGE = 8  # lines
 _BARE_EXCEPTION = LazyPattern(
-    r"\s{0,8}(?:\^C)*(?:E {3}|raise |[`\"'“>*]{1,3} ?|.{0,300}(?:it/s|s/it|B/s)[^\]]{0,200}\] ?)?"
+    r"\s{0,8}(?:\^C)*(?:E {3}|raise |[`\"'“>]{1,3} ?|\*\*|.{0,300}(?:it/s|s/it|B/s)[^\]]{0,200}\] ?)?"
     r"(?:(?P<type>(?:\w{1,60}\.){0,12}"
     r"(?:_?[A-Z]\w{0,60}Error|(?:[A-Z]\w{0,60})?Exception|KeyboardInterrupt|SystemExit|StopIteration))(?::\s|:?\s*$)"
     # Behind a module's name, any name will do.

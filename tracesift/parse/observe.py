@@ -108,7 +108,7 @@ class Observer:
         """Hydra prints some errors with no type and no traceback, and a fixed line below them."""
         for end in [line for line, marks in marked if "ended-above" in marks]:
             start = end.position - _LINES_OF_AN_UNTYPED_ERROR
-            near = [seen for seen in found if start <= seen.last < end.position]
+            near = [seen for seen in found if start <= seen.last and seen.first < end.position]
             if not any(isinstance(seen.what, Error) and (seen.what.exception or seen.what.matches) for seen in near):
                 above = errors.paragraph_above(end)
                 for line in above[:1]:
