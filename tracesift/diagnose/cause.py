@@ -76,15 +76,14 @@ def _is_surer(bid: _Bid, first: _Bid) -> bool:
 def _standing(failure: Failure, cause: Failure, run: Run) -> Standing:
     if failure is cause:
         return "cause"
+    if failure.id != cause.id and failure.claim in (Claim.WARNING, Claim.OUTLIVED):
+        last = failure.claim == cause.claim and run.order.before(cause.seen, failure.seen)
+        return "independent" if last else "survived"
     # Its process was still there to fail later.
-    same_process = run.processes.of(failure.seen) == run.processes.of(cause.seen)
-    passed = (
-        failure.claim == Claim.CAUGHT and cause.uncaught and same_process and run.order.before(failure.seen, cause.seen)
-    )
-    if (passed or failure.claim in (Claim.WARNING, Claim.OUTLIVED)) and failure.id != cause.id:
-        return (
-            "independent" if failure.claim == cause.claim and run.order.before(cause.seen, failure.seen) else "survived"
-        )
+    if failure.claim == Claim.CAUGHT and cause.uncaught and run.order.before(failure.seen, cause.seen):
+        same_process = run.processes.of(failure.seen) == run.processes.of(cause.seen)
+        if same_process and (failure.id or failure.text) != (cause.id or cause.text):
+            return "survived"
     if failure.stops:
         return "independent" if cause.claim == Claim.DIVERGED else "symptom"
     alone = failure.kind == "cause" and failure.claim < Claim.RELAYED and failure.seen is not cause.seen
@@ -213,7 +212,7 @@ def _results_of(bid: _Bid, best: Mapping[str, _Bid], run: Run) -> set[str]:
         cause = pending.pop()
         for found in cause.failure.explains:
             result = best.get(found)
-            if result is None or found in results or (cause.claim == Claim.BARE and result.claim != Claim.BARE):
+            if result is None or found in results or (cause.claim == Claim.BARE and result.failure.stack):
                 continue
             # A weak sign accounts only for what came after it.
             if cause.claim <= Claim.SYMPTOM or cause.at is result.at or run.order.before(cause.at, result.at):

@@ -177,7 +177,8 @@ class FindingMaker:
             return []
         if failure.kind == "symptom" and not failure.exit:
             failure = next((one for one in live if one.exit and not one.exit.launcher), failure)
-        if not (failure.exit or (failure.error and failure.error.form == "fatal" and not failure.signature)):
+        fatal = failure.error and failure.error.form == "fatal" and not failure.signature
+        if failure.stack or not (failure.exit or fatal or failure.kind == "symptom"):
             return []
         above = self._fates.last_words(failure.seen)
         stated = [seen for seen in above if isinstance(seen.what, Error) and not seen.what.warning]

@@ -34,6 +34,8 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
         if failure.claim == Claim.LAST_WORDS:
             if not stopped and _are_last_words(failure, fates):
                 live.append(failure)
+        elif failure.error and failure.error.form == "shell" and not stopped and _are_last_words(failure, fates):
+            live.append(replace(failure, claim=min(failure.claim, Claim.LAST_WORDS)))
         elif _went_on(failure, seen, fatal, fates) or (failure.text in got_past and not (fatal or exited)):
             # What the run has outlived before does not end it the next time.
             got_past.add(failure.text)
