@@ -39,7 +39,7 @@ def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pac
         collectives=collectives,
         complaints=[
             Complaint(one.id, one.line, rank, one.stack)
-            for one in live
+            for one in [one for one in live if one.claim != Claim.BARE] or live
             if one.id and (one.is_bystander or one.analysis == "collectives" or one.kind == "hang") and not one.exit
             for rank in _speakers(one.seen, run)
         ],

@@ -21,7 +21,7 @@ from tracesift.model.observations import (
     Stalled,
     Step,
 )
-from tracesift.text.patterns import with_zeros
+from tracesift.text.patterns import without_numbers
 
 NAME = "stall"
 _PAUSES_IN_A_STALL = 10
@@ -104,9 +104,9 @@ def _new_lines_after(last: Observation, run: Run) -> int | None:
         if isinstance(seen.what, Step):
             return None
         if isinstance(seen.what, Output) and seen.writer != LAUNCHER:
-            news.add(with_zeros(seen.line.text))
+            news.add(without_numbers(seen.line.text))
     if news:
-        news -= {with_zeros(seen.line.text) for seen in own[:index] if isinstance(seen.what, Output)}
+        news -= {without_numbers(seen.line.text) for seen in own[:index] if isinstance(seen.what, Output)}
     return None if len(news) > _LINES_OF_AN_ENDING else len(news)
 
 

@@ -21,7 +21,7 @@ from tracesift.model.observations import (
     Saved,
     Step,
 )
-from tracesift.text.patterns import with_zeros
+from tracesift.text.patterns import without_numbers
 
 MANY_LINES = 30
 _LINES_LOOKED_AT = 300
@@ -124,7 +124,8 @@ class Fates:
         # Often one rank logs for all, so another's steps count unless this one has ended.
         whose = process if process.rank is not None and process in self._exited else None
         signs: tuple[Sign, ...] = ("steps", "result", "finish")
-        return any(self._shows(seen, whose, sign) for sign in signs) or self.had_finished(seen)
+        moved = any(self._shows(seen, one, sign) for sign in signs for one in (whose, process))
+        return moved or self.had_finished(seen) or self._finished_elsewhere(seen)
 
     def had_finished(self, seen: Observation) -> bool:
         """Whether this is the noise of shutting down."""
@@ -172,7 +173,23 @@ class Fates:
             return True
         # Unlabelled output in another file may be another process's.
         found = None if process == ANONYMOUS else self._stamped.get((process, sign))
-        return bool(found and found.line.source != seen.line.source and self._run.order.before(seen, found))
+        if found is None or found.line.source == seen.line.source:
+            return False
+        # One process has one clock, so no skew need be allowed for.
+        own = self._run.processes.of(found) == self._run.processes.of(seen)
+        if own and seen.clock and found.clock and seen.clock.layout == found.clock.layout:
+            return seconds_between(seen.clock, found.clock) > 0
+        return bool(self._run.order.before(seen, found))
+
+    def _finished_elsewhere(self, seen: Observation) -> bool:
+        """With no clocks, a finish in standard output clears an error that is plainly handled in standard error."""
+        done, what = self._stamped.get((None, "finish")), seen.what
+        if done is None or self._exited or not isinstance(what, Error) or self._run.order.before(done, seen):
+            return False
+        side_thread = what.stack is not None and what.stack.role == "thread"
+        return done.line.source != seen.line.source and (
+            what.goes_on or what.warning or side_thread or not what.exception
+        )
 
     def _in_a_moving_bar(self, seen: Observation) -> bool:
         bars = islice(self._stretch(seen).bars.values(), MANY_LINES)
@@ -197,7 +214,7 @@ def _distinct_lines(following: Iterator[Observation], until: Observation | None 
         if seen is until or (until is None and is_trouble(seen)) or len(shapes) == MANY_LINES:
             break
         if isinstance(seen.what, Output) and seen.writer != LAUNCHER and not seen.line.text[:1].isspace():
-            shapes.add(with_zeros(seen.line.text))
+            shapes.add(without_numbers(seen.line.text))
     return len(shapes)
 
 
