@@ -7,11 +7,12 @@ from html import unescape
 
 import jsonschema
 import pytest
-from support.job_logs import ROOT
+from support.job_logs import ROOT, SAMPLES, diagnose, traceback
 from support.reports import REDUCE, discussion, incident, report, stuck_worker, with_cause
 
-from tracesift.model.report import Diagnosis, Report, Wait
-from tracesift.model.stacks import Frame
+import tracesift
+from tracesift.model.report import Diagnosis, Finding, Report, Wait
+from tracesift.model.stacks import Frame, Stack
 from tracesift.report import render
 from tracesift.report.text import render_text
 
@@ -61,9 +62,10 @@ def test_a_victims_place_is_named_as_such(read):
 
 
 def test_a_librarys_place_has_its_package(read):
-    text = read(report(with_cause(incident(), frame=Frame("peft/model.py", 9, "load"), package="peft 0.11.1")))
-    assert in_order(text, "model.py:9", "peft 0.11.1")
-    assert "your code" not in text
+    frame = Frame("/env/lib/site-packages/peft/model.py", 9, "load")
+    text = read(report(with_cause(incident(), frame=frame, package="peft 0.11.1")))
+    assert in_order(text, "peft/model.py:9", "peft 0.11.1")
+    assert "your code" not in text and "site-packages" not in text
 
 
 def test_a_discussion_lists_each_failure_with_its_first_fix_before_the_steps(read):
@@ -96,8 +98,24 @@ def test_a_long_chain_keeps_its_end(read):
 
 
 def test_a_finished_job_is_told_so(read):
-    assert "ran to its end" in read(replace(NOTHING, finished=True))
-    assert "ran to its end" not in read(NOTHING)
+    text = read(tracesift.analyze(SAMPLES / "healthy.log"))
+    assert "finished" in text and "if the job did die" not in text
+    assert "if the job did die" in read(NOTHING)
+
+
+def test_an_error_that_is_its_own_title_is_printed_once():
+    assert render_text(diagnose(traceback("KeyError: 'mask'"))).count("KeyError: 'mask'") == 1
+
+
+def test_survived_errors_stay_out_of_a_failures_stacks():
+    failed = incident()
+    skipped = Finding("corrupt-image", "A bad image", "high", (), "survived")
+    stacks = (
+        Stack((REDUCE,), failed.lines[:2], finding="it-broke"),
+        Stack((Frame("data.py", 3, "load_image"),), failed.lines[4:6], finding="corrupt-image", count=14),
+    )
+    text = render_text(report(replace(failed, findings=(*failed.findings, skipped), stacks=stacks)))
+    assert "A bad image" in text and "load_image" not in text
 
 
 def test_an_input_without_a_log_is_no_all_clear(read):

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import pytest
 from support.browser import browser, expect  # noqa: F401
+from support.job_logs import SAMPLES
 from support.reports import REDUCE, discussion, incident, lines, report, stuck_worker, with_cause
 
+import tracesift
 from tracesift.model.log import Source
-from tracesift.model.report import Culprit
+from tracesift.model.report import Wait
 from tracesift.report.html import HtmlReport, render_html
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 640}
@@ -52,9 +54,9 @@ def test_lines_that_are_at_hand_expand(show):
 
 
 def test_a_victims_line_is_not_called_the_culprits_code(show):
-    hang = with_cause(incident(culprit=Culprit(2, "it never entered")), frame=REDUCE, frame_of="the ranks that waited")
-    card = show(report(hang)).locator(".facts.card")
-    expect(card).to_contain_text("the place of the ranks that waited")
+    card = show(tracesift.analyze(SAMPLES / "silent-rank.log")).locator(".facts.card")
+    expect(card).to_contain_text("Rank 2")
+    expect(card).to_contain_text("the place of a rank that waited")
     expect(card).not_to_contain_text("Your code")
 
 
@@ -86,6 +88,14 @@ def test_the_chain_is_drawn_down_to_the_one_that_holds_the_job(show):
     expect(links).to_have_text(["ranks 0, 2-62", "rank 1", "pid 22514"])
     first, second, last = links.evaluate_all("all => all.map(link => getComputedStyle(link).backgroundColor)")
     assert first == second != last
+
+
+def test_a_chain_that_ends_at_a_victim_marks_nobody(show):
+    waits = (Wait("rank 0", "waits in all_reduce", ranks=(0,), frame=REDUCE),)
+    hang = with_cause(incident(waits=waits), frame=REDUCE, frame_of="a rank that waited")
+    page = show(report(hang))
+    expect(page.locator(".chain li")).to_have_count(1)
+    expect(page.locator(".at-fault")).to_have_count(0)
 
 
 @pytest.mark.parametrize("scripts", [True, False])

@@ -118,9 +118,10 @@ def _nested(kind: str, text: str) -> str:
 def _chain(incident: Incident) -> Iterator[str]:
     links = []
     for number, wait in enumerate(wording.chain(incident.waits), 1):
-        detail = f" {wait.detail}" if wait.detail else ""
-        at = f" ({quoted(place(wait.frame))})" if wait.frame else ""
-        links.append(f"{number}. **{sentence(wait.who)}** {sentence(wait.does + detail + at)}")
+        frame = wording.unnamed_frame(wait)
+        about = "; ".join(filter(None, (wait.detail, quoted(place(frame)) if frame else "")))
+        does = f"{wait.does} ({about})" if about else wait.does
+        links.append(f"{number}. **{sentence(wait.who)}** {sentence(does)}")
     if links:
         yield "**Who waits for whom**"
         yield "\n".join(links)

@@ -1,6 +1,7 @@
 """Names places in the log and in code. Text from a log stands between backticks."""
 
 import os.path
+import re
 from collections.abc import Sequence
 
 from tracesift.model.log import Line
@@ -10,6 +11,7 @@ from tracesift.text.english import plural, shortened
 
 _LONGEST_PATH = 60
 _LONGEST_QUOTE = 300
+_INSTALLED = re.compile(r"(?:site|dist)-packages[/\\]")
 
 
 def quoted(text: str, width: int = _LONGEST_QUOTE) -> str:
@@ -24,9 +26,14 @@ def short_path(path: str) -> str:
     return "..." + tail[cut:]
 
 
+def frame_path(frame: Frame) -> str:
+    """A library's file is named from its package on."""
+    return short_path(frame.file if frame.user else _INSTALLED.split(frame.file)[-1])
+
+
 def place(frame: Frame) -> str:
     return (
-        short_path(frame.file)
+        frame_path(frame)
         + (f":{frame.line}" if frame.line else "")
         + (f" in {frame.function}" if frame.function else "")
     )

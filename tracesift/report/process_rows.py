@@ -22,10 +22,14 @@ class _Row(NamedTuple):
 
 
 def shown_stacks(incident: Incident) -> list[Stack]:
-    """Without a launcher's own traceback and the native frames under an exception, which say nothing of the job."""
+    """Without what says nothing of the ending: a launcher's traceback, a dump's side threads, survived errors."""
     telling = [stack for stack in incident.stacks if stack.role != "launcher" and stack.origin != "c10"]
-    if any(stack.role == "worker" and stack.fate == "snapshot" for stack in telling):
-        telling = [stack for stack in telling if stack.role != "thread"]
+    if any(stack.role != "thread" and stack.fate == "snapshot" for stack in telling):
+        telling = [stack for stack in telling if stack.role != "thread" or stack.activity or stack.fate != "snapshot"]
+    if incident.outcome == "failed":
+        survived = {one.id for one in incident.findings if one.standing == "survived"}
+        survived -= {None, *(one.id for one in incident.findings if one.standing != "survived")}
+        telling = [stack for stack in telling if stack.finding not in survived]
     placed = {stack.process for stack in telling if stack.activity and stack.fate == "handled"}
     last_words = [stack for stack in telling if stack.fate in ("final", "snapshot") and stack.process not in placed]
     chosen = set(map(id, last_words))
@@ -33,9 +37,9 @@ def shown_stacks(incident: Incident) -> list[Stack]:
 
 
 def worth_showing(incident: Incident) -> bool:
-    """One process's error is told by its place; a hang or a crowd needs the picture."""
-    count = sum(stack.count for stack in shown_stacks(incident))
-    return count > (1 if incident.outcome == "failed" else 0) and (
+    """A single stack adds nothing to a failure's place or to a wait chain."""
+    told = 1 if incident.waits or (incident.outcome == "failed" and not incident.untangled) else 0
+    return len(shown_stacks(incident)) > told and (
         bool(incident.cause or incident.remarks) or incident.outcome == "interrupted"
     )
 
@@ -43,9 +47,10 @@ def worth_showing(incident: Incident) -> bool:
 def heading(incident: Incident, where: Locator) -> str:
     stacks = shown_stacks(incident)
     count = sum(stack.count for stack in stacks)
-    noun = "process" if all(stack.role != "thread" and stack.fate != "snapshot" for stack in stacks) else "stack"
     unplaced = f"; {plural(len(incident.unplaced), 'frame')} unplaced" if incident.unplaced else ""
-    return f"{plural(count, noun)}, {'untangled' if incident.untangled else 'read'} from {where.span(stacks)}{unplaced}"
+    return (
+        f"{plural(count, 'stack')}, {'untangled' if incident.untangled else 'read'} from {where.span(stacks)}{unplaced}"
+    )
 
 
 def process_rows(incident: Incident, width: int, most: int | None) -> list[str]:

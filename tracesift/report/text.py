@@ -92,7 +92,7 @@ class _TextReport:
         )
         if cause:
             self._fact("", _bare(wording.identity(cause)))
-        elif not entry.number and (lines := sum(source.line_count for source in report.sources)):
+        elif incident.outcome == "no-failure-found" and (lines := sum(source.line_count for source in report.sources)):
             files = f" in {plural(len(report.sources), 'file')}" if self._where.several else ""
             self._fact("read", plural(lines, "line") + files)
         for label, text in wording.facts(entry, self._where):
@@ -103,7 +103,8 @@ class _TextReport:
     def _evidence(self, cause: Finding) -> None:
         for number, line in enumerate(cause.evidence[: self._unless_verbose(1)]):
             times = f", {cause.count:,} in all" if wording.is_flood(cause) and not number else ""
-            self._fact("" if number else "seen", f"{_bare(self._where.line(line))}{times}: {line.text.strip()[:2000]}")
+            text = "" if line.text.strip() == cause.title else f": {line.text.strip()[:2000]}"
+            self._fact("" if number else "seen", _bare(self._where.line(line)) + times + text)
 
     def _table(self, rows: Sequence[Sequence[str]]) -> None:
         """The last column wraps, and takes in the others where they would leave it no room."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tracesift.model.report import Culprit, Finding, Incident, Outcome, Progress, Report, Wait
-from tracesift.model.stacks import Stack
+from tracesift.model.stacks import Frame, Stack
 from tracesift.report.entries import Entry, RunRow
 from tracesift.report.places import Locator, key_line, place, quoted, short_path
 from tracesift.text.english import duration, number_ranges, plural, ranks_phrase
@@ -25,7 +25,6 @@ FATES = {
     "snapshot": "a snapshot",
 }
 _DESCRIBED = "This rests on a description in words, not on program output."
-_FINISHED = "The log says that the job ran to its end."
 _NO_LOG = (
     "This says nothing about the job. Give its own output: the log files, their folder, or the last few hundred lines."
     " If it is hung right now, run `tracesift capture PID`."
@@ -121,6 +120,19 @@ def chain(waits: Sequence[Wait]) -> list[Wait]:
     return [*waits[:half], Wait(f"{excess:,} more", "wait in turn"), *waits[-half:]]
 
 
+def is_at_fault(wait: Wait, incident: Incident) -> bool:
+    """A chain may end at idle workers, or at a victim when the log lacks the culprit."""
+    culprit, cause = incident.culprit, incident.cause
+    if culprit and (culprit.rank in wait.ranks or (culprit.pid and culprit.pid == wait.pid)):
+        return True
+    return bool(cause and wait.frame and wait.frame == cause.frame and not cause.frame_of)
+
+
+def unnamed_frame(wait: Wait) -> Frame | None:
+    """The link's frame, unless its words name that line already."""
+    return wait.frame if wait.frame and f":{wait.frame.line}" not in wait.detail else None
+
+
 def lede(report: Report, entry: Entry) -> str:
     """What the failure is, or what it means that none was found."""
     incident = entry.incident
@@ -128,9 +140,7 @@ def lede(report: Report, entry: Entry) -> str:
         return incident.cause.explanation
     if incident.outcome != "no-failure-found" or not entry.leads:
         return ""
-    if incident.finished:
-        return _FINISHED
-    if entry.steps or incident.remarks:
+    if incident.finished or entry.steps or incident.remarks:
         return ""
     return _NOT_IN_THIS_LOG if report.has_log else _NO_LOG
 

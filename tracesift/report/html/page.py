@@ -15,7 +15,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from tracesift.report import wording
-from tracesift.report.places import short_path
+from tracesift.report.places import frame_path, short_path
 from tracesift.text.english import duration, number_ranges, plural, ranks_phrase
 from tracesift.version import __version__
 
@@ -87,6 +87,7 @@ def environment(*extra_folders: Path) -> Environment:
         ranges=number_ranges,
         ranks=ranks_phrase,
         short_path=short_path,
+        frame_path=frame_path,
         thousands="{:,}".format,
     )
     templates.tests["web_address"] = is_web_address
