@@ -174,7 +174,7 @@ def _silent_deaths(candidates: Sequence[Failure], run: Run) -> set[Failure]:
     if not (spoken and lost):
         return set()
     speakers = {run.processes.of(one.seen).rank for one in spoken}
-    ends = {one: run.processes.of(one.seen).rank for one in candidates if one.exit and one.claim == Claim.SYMPTOM}
+    ends = {one: run.processes.of(one.seen).rank for one in candidates if one.exit and one.claim >= Claim.SYMPTOM}
     silent = {one: rank for one, rank in ends.items() if rank is not None and rank not in speakers and not one.stops}
     return set(silent) if None not in speakers and len(set(silent.values())) == 1 else set()
 
@@ -187,7 +187,8 @@ def _bids(candidates: Sequence[Failure], silent: set[Failure], run: Run) -> list
         if bid.failure.id:
             by_id[bid.failure.id].append(bid)
     best = {found: _best(bids, run) for found, bids in by_id.items()}
-    reach = {found: _results_of(bid, best, run) - {one.id for one in silent} for found, bid in best.items()}
+    silent_ids = {one.id for one in silent}
+    reach = {found: _results_of(bid, best, run) - silent_ids for found, bid in best.items()}
     # Two signatures that explain each other cancel out.
     results = {found: {other for other in reach[found] if found not in reach[other]} for found in best}
     explained = set().union(*results.values())

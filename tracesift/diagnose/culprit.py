@@ -17,7 +17,14 @@ def ranks_of(failures: Iterable[Failure], run: Run) -> set[int]:
 
 def with_whereabouts(culprit: Culprit | None, run: Run, live: Standings) -> Culprit | None:
     """None in a job without ranks."""
-    if culprit is None or (culprit.rank is None and culprit.pid is None and not run.processes.ranks and not run.dumps):
+    lost_a_peer = bool(run.processes.ranks) and any(one.is_bystander for one in live)
+    if culprit is None or (
+        culprit.rank is None
+        and culprit.pid is None
+        and run.processes.ranks <= {0}
+        and not run.dumps
+        and not lost_a_peer
+    ):
         return None
     host, pid = run.processes.whereabouts(culprit.rank) if culprit.rank is not None else (None, None)
     return culprit._replace(host=culprit.host or host, pid=culprit.pid or pid, dissent=_dissent(run, culprit, live))

@@ -177,8 +177,6 @@ def _known(seen: Observation, error: Error, stack: Stack | None, matches: Sequen
             continue
         if rule.last_resort:
             claim = Claim.BARE
-        elif rule.warning and error.form == "shell":
-            claim = Claim.LAST_WORDS
         elif rule.warning or (error.warning and not signature.stops):
             claim = Claim.WARNING
         elif rule.confidence == "low" or (stack and not error.uncaught and stack.fate == "final"):

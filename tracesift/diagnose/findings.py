@@ -112,6 +112,9 @@ class FindingMaker:
             exception=None if is_summary else witness.exception,
             message=shortened(first.message, _LONGEST_MESSAGE),
             frame=frames[-1] if frames else library,
+            frame_of="a rank that lost its peer"
+            if first.is_bystander and first.kind == "symptom" and (frames or library)
+            else None,
             package=None if frames else package,
             user_frames=frames,
             origin=witness.stack.origin
@@ -166,7 +169,9 @@ class FindingMaker:
     def _evidence(self, failure: Failure) -> list[Line]:
         """The line that matched, and for an error that no signature knows, the rest of its message and chain."""
         lines = [failure.exit.told or failure.line] if failure.exit else [failure.line]
-        if failure.error and not failure.signature:
+        if failure.error and failure.kind == "symptom" and not failure.stack:
+            lines += failure.error.lines[:2]
+        elif failure.error and not failure.signature:
             lines += failure.error.lines[:2] if failure.stack or failure.error.form == "fatal" else ()
             lines += self._stacks.earlier_messages(failure.stack)[:2] if failure.stack else ()
         return lines

@@ -25,21 +25,24 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
     stopped = bool(run.interrupts) or any(is_stop(seen) for seen, _ in run.seen(Error))
     live: list[Failure] = []
     survived: list[Failure] = []
-    got_past: set[str] = set()
+    got_past: set[object] = set()
     for failure in failures:
         # The links of a chain share the fate of its last one.
         seen = (failure.stack and stacks.last_link(failure.stack)) or failure.seen
         uncaught = isinstance(seen.what, Error) and seen.what.uncaught
+        said = isinstance(seen.what, Error) and seen.what.goes_on
         fatal = failure.claim != Claim.WARNING and (uncaught or (failure.kind != "cause" and not failure.stack))
         if failure.claim == Claim.LAST_WORDS:
             if not stopped and _are_last_words(failure, fates):
                 live.append(failure)
         elif failure.error and failure.error.form == "shell" and not stopped and _are_last_words(failure, fates):
             live.append(replace(failure, claim=min(failure.claim, Claim.LAST_WORDS)))
-        elif _went_on(failure, seen, fatal, fates) or (failure.text in got_past and not (fatal or exited)):
+        elif _went_on(failure, seen, fatal, fates) or (_place(failure) in got_past and (said or not (fatal or exited))):
             # What the run has outlived before does not end it the next time.
-            got_past.add(failure.text)
+            got_past.add(_place(failure))
             survived.append(failure)
+        elif fatal and said and failure.stack:
+            live.append(replace(failure, claim=max(failure.claim, Claim.CAUGHT)))
         elif fatal or failure.exit or failure.stops:
             live.append(failure)
         else:
@@ -49,6 +52,10 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
     if all(_is_shrugged_off(failure, fates) for failure in live):
         return Survival([], survived + live)
     return Survival(live, survived)
+
+
+def _place(failure: Failure) -> object:
+    return (failure.exception, failure.stack.frames) if failure.stack else failure.text
 
 
 def is_only_a_mention(failure: Failure, run: Run, fates: Fates) -> bool:
@@ -61,6 +68,8 @@ def is_only_a_mention(failure: Failure, run: Run, fates: Fates) -> bool:
 
 def _went_on(failure: Failure, seen: Observation, fatal: bool, fates: Fates) -> bool:
     if fates.went_on(seen, fatal):
+        return True
+    if isinstance(seen.what, Error) and seen.what.goes_on and not fatal and fates.said_farewell(seen):
         return True
     error = failure.error
     if error is None or error.stack or error.exception or fatal or failure.stops:
@@ -95,7 +104,7 @@ def _is_shrugged_off(failure: Failure, fates: Fates) -> bool:
         return (
             failure.signature is None
             or fates.did_other_work(failure.seen)
-            or fates.lines_after(failure.seen) >= MANY_LINES
+            or fates.lines_after(failure.seen) >= _LINES_OF_AN_ENDING
         )
     bare = failure.exception is not None and failure.stack is None
     return failure.claim == Claim.OUTLIVED and not (bare and not fates.did_other_work(failure.seen))

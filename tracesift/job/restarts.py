@@ -16,7 +16,6 @@ from tracesift.model.observations import (
     Step,
 )
 from tracesift.model.stacks import Announcement
-from tracesift.text.patterns import with_zeros
 
 _LINES_OF_A_START_UP = 2
 _LINES_OF_DEATH_THROES = 20
@@ -81,9 +80,10 @@ class _Stream:
         writers = {seen.writer for seen in observations}
         layouts = [seen.what for seen in observations if isinstance(seen.what, Layout)]
         printing = {seen.line.writer for seen in observations}
+        ranks = {writer.rank for writer in printing}
         labelled = all(writer.rank is not None for writer in printing)
         self.shared = (
-            len({writer.key for writer in printing}) > 1
+            len({writer.key for writer in printing if writer.rank != 0} | ({""} if 0 in ranks else set())) > 1
             or any(isinstance(seen.what, Announcement) for seen in observations)
             or (not labelled and any(layout.peers for layout in layouts))
         )
@@ -107,7 +107,8 @@ class _Watch:
         self._reaped = False  # an exit was reported, so nothing is left to flush
         self._edge = start  # just past the last observation that is surely this run's
         self._printed = 0  # lines since then
-        self._opening: list[str] = []
+        self._opening: set[str] = set()
+        self._opened = 0
         self._steps: dict[object, Step] = {}  # the last of each loop, before the end
         self._wrapped: set[object] = set()  # loops whose counter starts over by itself
         self._past_gap = False  # lines were left out since the last step, and with them perhaps a restart
@@ -154,11 +155,14 @@ class _Watch:
         """A program that prints its first lines again was started again."""
         text = seen.line.text
         self._printed += 1
-        if self._end is None:
-            if len(self._opening) < _OPENING_LINES and len(text) >= _SHORTEST_OPENING_LINE and text[0] not in " =-*#+":
-                self._opening.append(with_zeros(text))
-            return False
-        return not self._stream.several_nodes and with_zeros(text) in self._opening
+        if self._end:
+            return not self._stream.several_nodes and text in self._opening
+        if self._steps and text in self._opening:
+            self._opening.remove(text)  # it recurs by itself
+        elif self._opened < _OPENING_LINES and len(text) >= _SHORTEST_OPENING_LINE and text[0] not in " =-*#+":
+            self._opening.add(text)
+            self._opened += 1
+        return False
 
     def _see_step(self, index: int, seen: Observation, step: Step) -> bool:
         loop = seen.writer.key, step.series
@@ -243,7 +247,8 @@ class _Watch:
         if scripts and None not in scripts and entry_script(seen) not in (*scripts, None):
             return True
         if earlier and (seen.writer.key or not self._stream.shared):
-            return started_up or (self._reaped and bool(seen.writer.key))
+            differs = isinstance(earlier.what, Error) and earlier.what.text != what.text and not results
+            return started_up or (self._reaped and bool(seen.writer.key)) or (differs and not self._stream.shared)
         return started_up and not results and not self._stream.several_nodes
 
     def _mark(self, index: int) -> None:

@@ -96,7 +96,7 @@ class ErrorReader:
         level = printed.line.level
         from_the_top = stack.starts_at_top or stack.integrity == "cut-off" or stack.language == "lua"
         ends = from_the_top or stack.role == "worker" or stack.origin is not None or self._ended(printed)
-        caught = stack.fate in ("ignored", "snapshot") or stack.role == "thread" or level in ("debug", "warning")
+        caught = stack.fate in ("ignored", "snapshot") or stack.role == "thread" or level is not None
         return Error(
             printed.text,
             matches,

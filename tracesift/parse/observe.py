@@ -45,14 +45,22 @@ class Observer:
 
     def observe(self, lines: Sequence[Line]) -> tuple[list[Observation], Sequence[Line]]:
         """In print order, with the frame lines that fit no stack."""
-        parsed = find_stacks(lines, self._marks)
+        carried = _carried(lines, self._marks)
+        parsed = find_stacks(
+            [line for line in lines if line.position not in carried] if carried else lines, self._marks
+        )
         has_fences = any(line.fenced for line in lines)
         steps = find_steps(parsed.rest, lines)
         prose = {line.position for line in parsed.rest if is_prose(line, has_fences=has_fences)}
-        marked = [(line, marks) for line in lines if (marks := self._marks.get(line.text))]
-        fatal = {line.position for line, marks in marked if "fatal" in marks.get("error", ()) and line.text[-1:] == ":"}
+        marked = [
+            (line, marks) for line in lines if (marks := self._marks.get(line.text)) and line.position not in carried
+        ]
+        leading = {
+            line.position for line, marks in marked if "fatal" in marks.get("error", ()) and line.text[-1:] == ":"
+        }
+        leading |= {line.position for line, marks in marked if "continued" in marks}
         apart = {line.position for line, marks in marked if marks.keys() & {"start", "launcher", "exit", "signal"}}
-        messages = list(find_messages(parsed.stacks, parsed.rest, prose | steps.keys() | apart, fatal))
+        messages = list(find_messages(parsed.stacks, parsed.rest, prose | steps.keys() | apart, leading))
         joined = find_marks(
             (one.text for one in messages if one.stack or one.later_lines), self._database, self._searcher
         )
@@ -68,19 +76,21 @@ class Observer:
             if line.position in prose and not (printed.stack or printed.raised):
                 found.append(self._at(errors.read_words(printed, marks), line))
                 continue
-            what: What | None = None if "carried" in marks and not printed.raised else errors.read(printed, marks)
+            what: What | None = errors.read(printed, marks)
             if isinstance(what, Error) and not (what.matches or printed.raised) and line.position in told:
                 what = None
             said: list[What] = [what] if what else []
             if not printed.stack and (step := steps.get(line.position)):
                 said.append(step)
-            if marks and "carried" not in marks:
+            if marks:
                 said += _marked(marks, plain=not said)
             if not said and line.position not in told:
                 said.append(_OUTPUT)
             found += [self._of(what, printed, marks) for what in said]
         found += [self._at(Interrupted(), line) for line in lines if line.position not in prose and is_ctrl_c(line)]
         found += [seen for line, marks in marked if line.position not in prose for seen in self._layout(line, marks)]
+        found += [self._at(_OUTPUT, line) for line in lines if line.position in carried] if carried else ()
+        _share_the_carriers_fate(found)
         found += self._untyped_errors(found, marked, errors)
         found.sort(key=attrgetter("line.position"))
         return found, parsed.unplaced
@@ -90,7 +100,7 @@ class Observer:
             self._at(
                 Interrupted() if end.what.signal == SIGINT and not end.what.cleanup else end.what, end.line, end.process
             )
-            for end in find_exits([pair for pair in marked if "carried" not in pair[1]], self._database)
+            for end in find_exits(marked, self._database)
         ]
 
     def _layout(self, line: Line, marks: Marks) -> Iterator[Observation]:
@@ -140,6 +150,36 @@ class Observer:
 
     def _clock(self, line: Line) -> Clock | None:
         return self._clocks.read(line.time) if line.time else None
+
+
+def _carried(lines: Sequence[Line], marks: Mapping[str, Marks]) -> set[int]:
+    """The positions of text that the job only carries: a marked line, and the pieces that were escaped inside it."""
+    positions = set()
+    for index in [index for index, line in enumerate(lines) if "carried" in marks.get(line.text, NO_MARKS)]:
+        number = lines[index].number
+        while index < len(lines) and lines[index].number == number:
+            positions.add(lines[index].position)
+            index += 1
+    return positions
+
+
+def _share_the_carriers_fate(found: Sequence[Observation]) -> None:
+    """An error that a worker passed on ended the program only if it was uncaught where it arrived."""
+    carriers: dict[int, Error] = {}
+    for seen in found:
+        if isinstance(seen.what, Error) and (stack := seen.what.stack) and stack.fate == "relay" and stack.frames:
+            carriers.setdefault(stack.process, seen.what)
+    for seen in found if carriers else ():
+        if isinstance(seen.what, Error) and (stack := seen.what.stack) and stack.origin:
+            carrier = carriers.get(stack.process)
+            if (
+                carrier
+                and carrier.stack
+                and (
+                    carrier.goes_on or not (carrier.stack.starts_at_top or carrier.stack.role in ("worker", "launcher"))
+                )
+            ):
+                seen.what = seen.what._replace(uncaught=False, goes_on=carrier.goes_on)
 
 
 def _marked(marks: Marks, plain: bool) -> Iterator[What]:

@@ -34,7 +34,7 @@ def find_stacks(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Parsed:
     unplaced.sort(key=attrgetter("position"))
     stacks.sort(key=lambda stack: stack.lines[0].position)
     labels = {line.position: marks[line.text] for line in lines if line.text in marks} if stacks else {}
-    owned = [_with_owner(stack, labels) for stack in stacks if not _is_carried(stack, labels, lines)]
+    owned = [_with_owner(stack, labels) for stack in stacks if not _is_carried(stack, labels)]
     return Parsed(owned, rest, tuple(announced), tuple(unplaced))
 
 
@@ -43,17 +43,9 @@ def _above(stack: Stack, labels: Mapping[int, Marks]) -> list[Marks]:
     return [labels.get(position, NO_MARKS) for position in range(first, first - _LINES_TO_A_LABEL - 1, -1)]
 
 
-def _is_carried(stack: Stack, labels: Mapping[int, Marks], lines: Sequence[Line]) -> bool:
-    """Whether it is part of a prompt or a sample: it follows such a label, or was escaped inside one line with it."""
-    if any("carried-below" in marks for marks in _above(stack, labels)[1:]):
-        return True
-    first = stack.lines[0]
-    index = first.position - lines[0].position
-    while len(stack.lines) > 1 and 0 <= index < len(lines) and lines[index].number == stack.lines[-1].number:
-        if "carried" in labels.get(lines[index].position, NO_MARKS):
-            return True
-        index -= 1
-    return False
+def _is_carried(stack: Stack, labels: Mapping[int, Marks]) -> bool:
+    """Whether it stands under the label of a sample, such as a tool's answer to a model."""
+    return any("carried-below" in marks for marks in _above(stack, labels)[1:])
 
 
 def _with_owner(stack: Stack, labels: Mapping[int, Marks]) -> Stack:

@@ -1,0 +1,36 @@
+"""Real runs with a known fault: each folder's cases.jsonl gives the right diagnosis."""
+
+import json
+
+import pytest
+from support.job_logs import ROOT
+
+import tracesift
+
+CASES = {
+    f"{index.parent.name}/{case['file']}": case
+    for index in sorted((ROOT / "tests" / "recordings").glob("*/cases.jsonl"))
+    for case in map(json.loads, index.read_text(encoding="utf-8").splitlines())
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_recording_gets_its_diagnosis(name):
+    case = CASES[name]
+    report = tracesift.analyze(ROOT / "tests" / "recordings" / name)
+    got = report.diagnosis
+    failed = case["cause"] or case["bug"]
+    assert got.outcome in case.get(
+        "outcomes", ("failed", "hung") if failed else ("interrupted", "recovered", "no-failure-found")
+    )
+    if case["cause"] or not case["bug"]:
+        assert got.id in (case["cause"], *case["accept"])
+    elif case["exception"]:
+        assert got.exception.rpartition(".")[2] == case["exception"].rpartition(".")[2]
+    if case["rank"] is not None or case.get("blameless"):
+        assert got.rank == case["rank"]
+    if "at" in case:
+        frame = report.incidents[got.incident].cause.frame
+        assert f"{frame.file}:{frame.line}".endswith(tuple(case["at"]))
+    if "retry" in case:
+        assert got.retry in case["retry"]
