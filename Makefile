@@ -16,7 +16,8 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 
 bench: $(VENV)/.installed-dev
-	status=0; for name in scan untangle web triage; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+	status=0; $(BIN)/python benchmarks/dense.py $(if $(REAL_LOGS),--real $(REAL_LOGS)) || status=1; \
+	for name in scan untangle web triage; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 catalogue: $(VENV)/.installed
 	$(BIN)/tracesift signatures list --format markdown > docs/signatures.md

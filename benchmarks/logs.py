@@ -1,9 +1,8 @@
 """Generates realistic logs. Every generator is seeded and yields chunks of bytes."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import cycle
-from pathlib import Path
 
 SITE = "/opt/env/lib/python3.11/site-packages"
 OUT_OF_MEMORY = (
@@ -145,9 +144,3 @@ def paste(size: int = 90_000) -> Iterator[bytes]:
     yield from chatter(size - 8 * len(traceback(LOST_PEER, prefix="[rank0]: ", frames=25)))
     for rank in range(8):
         yield traceback(OUT_OF_MEMORY if rank == 5 else LOST_PEER, prefix=f"[rank{rank}]: ", frames=25)
-
-
-def write(path: Path, chunks: Iterable[bytes]) -> Path:
-    with path.open("wb") as file:
-        file.writelines(chunks)
-    return path

@@ -5,14 +5,13 @@ python benchmarks/triage.py [--logs 10000] [--cores 2] [--folder SCRATCH]
 
 import argparse
 import json
-import os
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 import logs
-from scan import TRACESIFT, Bench, Row
+from measure import TRACESIFT, Bench, Row, print_rows
 
 SECONDS_A_LOG = 60 / 10_000
 CHATTER_BYTES = 3000
@@ -53,20 +52,15 @@ def main(arguments: list[str] | None = None) -> int:
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         jobs = Path(folder, "jobs")
         expected = write_jobs(jobs, options.logs)
-        before = sum(os.times()[:4])
         run = Bench(Path(folder), 1).once(f"{TRACESIFT} triage jobs --jobs {options.cores} --format json")
-        cpu = sum(os.times()[:4]) - before
     found = {cause["id"] or cause["exception"]: cause["count"] for cause in json.loads(run.output)["causes"]}
     target = SECONDS_A_LOG * options.logs
-    measured = f"{run.seconds:.1f} s, {1e3 * cpu / options.logs:.1f} ms CPU a log"
+    measured = f"{run.wall:.1f} s, {1e3 * run.cpu / options.logs:.1f} ms CPU a log"
     rows = (
-        Row(f"triage of {options.logs:,} logs", measured, f"{target:.0f} s on two cores", run.seconds < target),
+        Row(f"triage of {options.logs:,} logs", measured, f"{target:.0f} s on two cores", run.wall < target),
         Row("  failures counted", f"{sum(found.values()):,}", f"{expected.total():,}, by cause", found == expected),
     )
-    print(f"{'work':26}{'measured':28}{'target':30}")
-    for row in rows:
-        print(f"{row.work:26}{row.measured:28}{row.target:30}{'met' if row.met else 'NOT MET'}")
-    return 0 if all(row.met for row in rows) else 1
+    return print_rows(rows)
 
 
 if __name__ == "__main__":
