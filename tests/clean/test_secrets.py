@@ -67,8 +67,8 @@ def test_innocent_text_stays(text):
 
 def test_a_private_key_is_masked_under_a_prefix():
     begin, end = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
-    log = prefixed("[rank0]: ")("\n".join([begin, RANDOM, "q7==", end, RANDOM]))
-    assert texts(log) == [begin, "[redacted]", "[redacted]", end, RANDOM]
+    log = prefixed("[rank0]: ")("\n".join([begin, RANDOM, "q7==", end, HEX]))
+    assert texts(log) == [begin, "[redacted]", "[redacted]", end, HEX]
     assert texts(f"key: {begin}\\n{RANDOM}\\n{end}") == [f"key: {begin}[redacted]{end}"]
 
 
