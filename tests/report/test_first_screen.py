@@ -144,3 +144,8 @@ def test_a_script_needs_only_the_diagnosis():
         22514,
         56,
     )
+
+
+def test_a_callers_frame_is_not_placed_in_the_worker_that_raised():
+    text = render_text(report(with_cause(incident(), frame=REDUCE, origin="DataLoader worker 0")))
+    assert "train.py:71 in fit; raised in DataLoader worker 0" in text

@@ -44,7 +44,7 @@ def _entry(index: int, incident: Incident, report: Report) -> Entry:
         index + 1,
         incident,
         steps=cause.advice if cause else (),
-        frame=cause.frame if cause else next(stood, None),
+        frame=cause.frame if cause else next(filter(None, stood), None),
         repeats=None if incident.same_as is None else incident.same_as + 1,
         leads=index == report.diagnosis.incident,
     )

@@ -114,7 +114,7 @@ def call_path(frames: Sequence[Frame], width: int) -> str:
         len(frames) - 1,
         *range(inner + 1, min(inner + 2, len(frames))),
         *users[::-1],
-        *range(len(frames))[::-1],
+        *(index for index in range(len(frames))[::-1] if names[index] != "?"),
     ]
     kept: set[int] = set()
     for index in list(dict.fromkeys(by_interest))[:width]:

@@ -73,14 +73,14 @@ def facts(entry: Entry, where: Locator) -> Iterator[tuple[str, str]]:
     incident, cause = entry.incident, entry.incident.cause
     if incident.culprit:
         yield "who", _who(incident.culprit)
-    within = [quoted(name) for name in (cause.package, cause.origin) if name] if cause else []
-    if entry.frame:
-        whose = f" ({whose_place(cause)})" if cause and cause.frame_of else ""
-        yield "at", ", in ".join((quoted(place(entry.frame)), *within)) + whose
-        if entry.frame.code:
-            yield "", quoted(entry.frame.code)
-    elif within:
-        yield "at", ", in ".join(within)
+    at = [quoted(name) for name in (place(entry.frame) if entry.frame else None, cause and cause.package) if name]
+    whose = f" ({whose_place(cause)})" if entry.frame and cause and cause.frame_of else ""
+    # The frame may be the caller's, in the process that a worker's error was relayed to.
+    origin = f"raised in {quoted(cause.origin)}" if cause and cause.origin else ""
+    if at or origin:
+        yield "at", "; ".join(filter(None, (", in ".join(at) + whose, origin)))
+    if entry.frame and entry.frame.code:
+        yield "", quoted(entry.frame.code)
     if last := _last_progress(incident.progress, where):
         yield "last", last
     if incident.progress.stall_seconds:
