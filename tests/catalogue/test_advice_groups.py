@@ -6,7 +6,15 @@ from tracesift.model.signature import Advice, MessageRule, Signature
 
 def groups(*advice):
     rule = MessageRule(("failed",), pattern=r"(?P<path>\S+) (?P<joined>\d+)/(?P<expected>\d+)")
-    signature = Signature("id", "title", "explanation", "area", "path", messages=(rule,), advice=advice)
+    signature = Signature(
+        "id",
+        "title",
+        "explanation",
+        "area",
+        "path",
+        messages=(rule, MessageRule(("is a stub",), details={"case": "stub"})),
+        advice=advice,
+    )
     return [(group.heading, [step.text for step in group.steps]) for group in advice_groups(signature)]
 
 
@@ -23,7 +31,8 @@ def test_the_common_case_is_first_and_a_heading_covers_its_whole_case():
     ("when", "heading"),
     [
         ({"case": "other-process"}, "Other process"),
-        ({"xid": "94|95"}, "If the xid is 94 or 95"),
+        ({"case": "stub"}, "If the error says “is a stub”"),
+        ({"xid": "94|95"}, "If the xid is `94` or `95`"),
         ({"library": r"lib(GL|SM)\b.*"}, "Depending on the library"),
     ],
 )
@@ -31,8 +40,16 @@ def test_a_case_without_a_heading_shows_no_pattern(when, heading):
     assert groups(Advice("fix", "a", when)) == [(heading, ["a"])]
 
 
+def test_steps_for_other_jobs_follow_under_their_own_headings():
+    assert groups(
+        Advice("fix", "a", only_for={"framework": ["jax", "tensorflow"], "workload": ["training"]}),
+        Advice("fix", "b", not_for={"framework": ["pytorch"]}),
+        Advice("fix", "c", only_for={"framework": ["pytorch"]}, not_for={"system": ["windows"]}),
+    ) == [("In most cases", ["c"]), ("With JAX or TensorFlow", ["a"]), ("If you do not use PyTorch", ["b"])]
+
+
 def test_placeholders_are_worded_and_a_stand_in_is_not_repeated():
     assert groups(
         Advice("check", "{path} has {joined} of {expected}. Run `ls {path} ${HOME}` on {path}."),
         Advice("check", "List the file.", {"path": ""}),
-    ) == [("", ["The path has N of M. Run `ls PATH ${HOME}` on the path."])]
+    ) == [("", ["`PATH` has N of M. Run `ls PATH ${HOME}` on `PATH`."])]

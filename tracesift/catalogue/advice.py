@@ -1,117 +1,68 @@
 """A signature's advice in plain words, where there is no log to choose the steps by or to fill them in from."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from tracesift.catalogue.conditions import case_in_words, jobs_in_words
 from tracesift.model.signature import PLACEHOLDER, Advice, Signature
-from tracesift.signatures.context import ASSUMED
 from tracesift.signatures.searcher import Searcher
 
-_NAMES = {
-    **{name.lower(): name for name in ("PyTorch", "TensorFlow", "JAX", "MXNet", "Paddle", "Caffe", "Torch7", "Keras")},
-    **{name.lower(): name for name in ("Linux", "macOS", "Windows", "Slurm", "PBS", "LSF", "Kubernetes", "MPI")},
-    **{name.lower(): name for name in ("NCCL", "Gloo", "HCCL", "XCCL", "XLA", "Ray", "Accelerate", "DeepSpeed")},
-    **{name.lower(): name for name in ("vLLM", "SGLang", "Transformers", "PEFT", "Lightning", "FSDP", "Hydra")},
-    "nvidia": "NVIDIA GPUs",
-    "amd": "AMD GPUs",
-    "apple": "Apple GPUs",
-    "intel": "Intel GPUs",
-    "ascend": "Ascend NPUs",
-    "tpu": "TPUs",
-    "spawn": "mp.spawn",
-    "notebook": "notebooks",
-    "trainer": "Trainer",
-    "compile": "torch.compile",
-}
-_LITERAL_CHOICES = re.compile(r"(?:[\w |-]|\\\W)*")
 _CODE_SPAN = re.compile(r"(`[^`]*`)")
 
 
 class WordedStep(NamedTuple):
     kind: str
     text: str
-    jobs: str  # "for Slurm", "not for Windows"; empty if it suits any job
+    jobs: str = ""  # "With Slurm", unless the heading says so
 
 
 class AdviceGroup(NamedTuple):
-    heading: str  # empty if it is the only group
+    heading: str  # empty if the common case is the only one
     steps: list[WordedStep]
 
 
 def advice_groups(signature: Signature) -> list[AdviceGroup]:
-    """The common case first: the steps that a report gives when its log tells nothing special."""
+    """First the steps that a report gives when its log tells nothing special, then each case, then each kind of job."""
     searcher = Searcher()
-    headings = {_condition(step): step.heading for step in reversed(signature.advice) if step.heading}
-    common: list[Advice] = []
-    special: dict[str, list[Advice]] = {}
+    headings = {frozenset(step.when.items()): step.heading for step in reversed(signature.advice) if step.heading}
+
+    def is_common(when: Mapping[str, str]) -> bool:
+        return all(pattern == ".+" or searcher.finds(f"^(?:{pattern})$", "") for pattern in when.values())
+
+    quoted = {name for step in signature.advice if is_common(step.when) for name in PLACEHOLDER.findall(step.text)}
+    common: list[WordedStep] = []
+    by_case: dict[str, list[WordedStep]] = {}
+    by_job: dict[str, list[WordedStep]] = {}
     for step in signature.advice:
-        if all(searcher.finds(f"^(?:{pattern})$", "") for pattern in step.when.values()):
-            if not _stands_in_for_another(step, signature):
-                common.append(step)
+        worded, jobs = WordedStep(step.kind, _without_placeholders(step, signature)), jobs_in_words(step)
+        if any(step.when.get(name) == "" for name in quoted):
+            continue  # for a log that lacks the detail, it repeats the step that quotes it
+        if not is_common(step.when):
+            heading = headings.get(frozenset(step.when.items())) or case_in_words(step.when, signature)
+            by_case.setdefault(heading, []).append(worded._replace(jobs=jobs))
         else:
-            special.setdefault(headings.get(_condition(step)) or _heading(step.when), []).append(step)
-    common.sort(key=_is_for_unusual_jobs)
-    groups = {"In most cases" if special else "": common, **special}
-    return [AdviceGroup(name, [_worded(step, signature) for step in steps]) for name, steps in groups.items() if steps]
+            (by_job.setdefault(jobs, []) if jobs else common).append(worded)
+    groups = [AdviceGroup("In most cases" if by_case or by_job else "", common)] if common else []
+    for heading in {**by_case, **by_job}:
+        groups.append(AdviceGroup(heading, by_job.get(heading, []) + by_case.get(heading, [])))
+    return groups
 
 
-def _condition(step: Advice) -> frozenset[tuple[str, str]]:
-    return frozenset(step.when.items())
-
-
-def _stands_in_for_another(step: Advice, signature: Signature) -> bool:
-    """A step for logs that lack a detail repeats the step that quotes that detail."""
-    lacking = {name for name, pattern in step.when.items() if not pattern}
-    return any(lacking.intersection(PLACEHOLDER.findall(other.text)) for other in signature.advice if not other.when)
-
-
-def _is_for_unusual_jobs(step: Advice) -> bool:
-    return any(ASSUMED.get(facet) not in values for facet, values in step.only_for.items())
-
-
-def _heading(when: Mapping[str, str]) -> str:
-    """For a step whose author gave none."""
-    parts = []
-    for detail, pattern in when.items():
-        name = detail.replace("_", " ")
-        choices = " or ".join(filter(None, pattern.replace("\\", "").split("|")))
-        if pattern == ".+":
-            parts.append(f"if the log gives the {name}")
-        elif not _LITERAL_CHOICES.fullmatch(pattern):
-            parts.append("in some cases" if name == "case" else f"depending on the {name}")
-        elif choices:
-            parts.append(choices.replace("-", " ") if name == "case" else f"if the {name} is {choices}")
-    text = ", and ".join(parts)
-    return text[:1].upper() + text[1:]
-
-
-def _worded(step: Advice, signature: Signature) -> WordedStep:
-    wanted, unwanted = _jobs(step.only_for, " with "), _jobs(step.not_for, " or ")
-    jobs = ", ".join(filter(None, [wanted and f"for {wanted}", unwanted and f"not for {unwanted}"]))
-    return WordedStep(step.kind, _without_placeholders(step.text, signature), jobs)
-
-
-def _jobs(facets: Mapping[str, Sequence[str]], joint: str) -> str:
-    shown = (values for facet, values in facets.items() if facet != "evidence")
-    return joint.join(" or ".join(_NAMES.get(value, value) for value in values) for values in shown)
-
-
-def _without_placeholders(text: str, signature: Signature) -> str:
-    """As a manual writes them: `ls PATH` in a command, and "the path" or "N" in a sentence."""
+def _without_placeholders(step: Advice, signature: Signature) -> str:
+    """As a manual writes them: `PATH` for a name, and N or M for a number in a sentence."""
     patterns = " ".join(rule.pattern or "" for rule in signature.messages)
     letters: dict[str, str] = {}
 
     def in_prose(match: re.Match[str]) -> str:
         name = match[1]
-        is_number = re.search(rf"\(\?P?<{name}>(?:-\?)?\[?(?:\\d|\d)", patterns)
-        if not is_number and name != "request":  # the GPU memory analysis sets that one
-            return f"{'The' if match.start() == 0 and match.string is pieces[0] else 'the'} {name.replace('_', ' ')}"
-        letter = letters.setdefault(name, "NMKL"[len(letters) % 4])
-        return f"{letter} bytes" if name == "request" else letter
+        is_labelled = match.string[: match.start()].lower().endswith(f"{name} ")  # "rank {rank}"
+        is_size = name == "request"  # the GPU memory analysis sets it, and no pattern
+        if not (is_labelled or is_size or re.search(rf"\(\?P?<{name}>(?:-\?)?\[?\\d", patterns)):
+            return f"`{name.upper()}`"
+        return letters.setdefault(name, "NMKL"[len(letters) % 4]) + (" bytes" if is_size else "")
 
-    pieces = _CODE_SPAN.split(text)
     return "".join(
         PLACEHOLDER.sub((lambda match: match[1].upper()) if index % 2 else in_prose, piece)
-        for index, piece in enumerate(pieces)
+        for index, piece in enumerate(_CODE_SPAN.split(step.text))
     )

@@ -7,15 +7,19 @@ from typing import NamedTuple
 from tracesift.model.signature import Signature
 
 _TITLES = {
+    "compile": "Compilers",
     "cuda": "CUDA and GPUs",
     "distributed": "Distributed training",
     "environment": "Installation and environment",
     "host": "Memory, disk and limits",
+    "huggingface": "Hugging Face libraries",
     "loader": "Data loading",
     "lua": "Lua and Torch7",
     "processes": "Crashes and child processes",
+    "pytorch": "PyTorch",
     "scheduler": "Schedulers",
     "script": "Errors in the script",
+    "sharding": "FSDP, ZeRO and sharding",
 }
 
 
