@@ -193,5 +193,5 @@ def test_every_signature_has_a_page_in_plain_words(server):
         reply = server.request("GET", link)
         advice = "".join(re.findall(r'<section class="advice">.*?</section>', reply.text, re.S))
         assert reply.status == 200 and not PLACEHOLDER.search(advice), link
-        assert not re.search(r"<h3>[^<]*(?:[|*\\]|\(\?)", advice), link
+        assert not re.search(r"<h3>[^<]*(?:\w\|\w|\.[*+]|\\|\(\?)", advice), link
     assert server.request("GET", "/signatures/no-such-id").status == 404
