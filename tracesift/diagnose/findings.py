@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 
 from tracesift.diagnose import gpu_memory, loss, unknown
 from tracesift.diagnose.cause import introduces
@@ -189,8 +190,10 @@ class FindingMaker:
         stated = [seen for seen in above if isinstance(seen.what, Error) and not seen.what.warning]
         if stated and not self._fates.went_on(stated[-1], fatal=False):
             return [seen.line for seen in stated[-_LAST_WORDS_SHOWN:]]
-        near = above[-_LAST_WORDS_SHOWN:] if failure.exit and not failure.exit.launcher else []
-        return [seen.line for seen in near] if all(isinstance(seen.what, Output) for seen in near) else []
+        if not (failure.exit and not failure.exit.launcher):
+            return []
+        plain = takewhile(lambda seen: isinstance(seen.what, Output), reversed(above[-_LAST_WORDS_SHOWN:]))
+        return [seen.line for seen in plain][::-1]
 
 
 def _count(failure: Failure) -> int:

@@ -236,6 +236,8 @@ class _Watch:
         if what.wrapper == "points" or stack.origin:  # the program that started the one which failed, or its relay
             return False
         started_up = self._printed >= _LINES_OF_A_START_UP
+        if what.wrapper and not started_up:
+            return False
         results = any(one.signature.kind != "cause" or one.signature.bystander for one in what.matches)
         if is_stop(end) or isinstance(end.what, Interrupted):
             requeued = isinstance(end.what, Error) and any(

@@ -14,9 +14,10 @@ _BARE_EXCEPTION = LazyPattern(
     r"\s{0,8}(?:\^C)*(?:E {3}|raise |[`\"'“>]{1,3} ?|\*\*|.{0,300}(?:it/s|s/it|B/s)[^\]]{0,200}\] ?)?"
     r"(?:(?P<type>(?:\w{1,60}\.){0,12}"
     r"(?:_?[A-Z]\w{0,60}Error|(?:[A-Z]\w{0,60})?Exception|KeyboardInterrupt|SystemExit|StopIteration))(?::\s|:?\s*$)"
-    # Behind a module's name, any name will do.
-    r"|(?P<dotted>(?:[a-z_][a-z_\d]{1,40}\.){1,12}"
-    r"(?:_?[A-Z][a-z]+(?:[A-Z]+[a-z]+)+(?<!Warning)|Error|Timeout|Empty|error)): [^\s\d\[({])"
+    # In a module for exceptions, any name will do; in another, one that tells of trouble.
+    r"|(?P<dotted>(?:[a-z_][a-z_\d]{1,40}\.){0,12}(?:\w{0,20}(?:errors?|exceptions?)|exc)\.[A-Z]\w{1,60}(?<!Warning)"
+    r"|(?:[a-z_][a-z_\d]{1,40}\.){1,12}(?:error|\w{0,40}(?:Error|Fail|Timeout|NotFound|Expired|Invalid|Missing|Denied"
+    r"|Refused|Abort|Unsupported|Unavailable|Broken|Exceed|Bad|Mismatch|Empty)\w{0,40}(?<!Warning))): [^\s\d])"
     r"|terminate called after throwing an instance of '(?P<native>[^']{1,200})'"
 )
 _LUA_ERROR = LazyPattern(r"(?:\^C)?\S{0,200}\b(?:luajit|q?lua[\d.]*): \S|(?:FATAL THREAD )?PANIC: ")

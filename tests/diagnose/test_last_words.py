@@ -1,0 +1,120 @@
+"""The root line is found, whether or not a signature knows it."""
+
+import pytest
+from support.job_logs import LIB, OOM, bar, diagnose, frames, steps, torchrun, traceback, verdict
+
+
+def lead(*pieces):
+    report = diagnose(*pieces)
+    assert report.diagnosis.outcome == "failed"
+    return report.incidents[report.diagnosis.incident].cause
+
+
+def shown(cause):
+    return " ".join([cause.message, *(line.text for line in cause.evidence[:5])])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "2026-03-14 09:30:00,100 - fit - ERROR - the plan is stale",
+        "2026-03-14 09:30:00.100 | CRITICAL | fit:main:12 - the plan is stale",
+        "[2026-03-14 09:30:00,100][fit][ERROR] - the plan is stale",
+        "ERROR:root:the plan is stale",
+        "CRITICAL:fit:the plan is stale",
+        "[ERROR] the plan is stale",
+        "FATAL: the plan is stale",
+        "E0314 09:30:00.100000 140 fit.py:12] the plan is stale",
+        "F0314 09:30:00.100000 140 plan.cc:12] Check failed: the plan is stale",
+        "03/14/2026 09:30:00 - ERROR - __main__ - the plan is stale",
+        '{"level": "error", "time": "2026-03-14T09:30:00Z", "msg": "the plan is stale"}',
+        'time="2026-03-14T09:30:00Z" level=fatal msg="the plan is stale"',
+        "LLVM ERROR: the plan is stale",
+        "python: plan.cc:41: void load(): Assertion `the plan is stale' failed.",
+        "thread 'main' panicked at src/plan.rs:7:5:\nthe plan is stale\nnote: run with `RUST_BACKTRACE=1` environment variable to display a backtrace",
+        "thread '<unnamed>' panicked at 'the plan is stale', src/plan.rs:7:5",
+        "panic: the plan is stale\n\ngoroutine 1 [running]:\nmain.main()\n\t/src/main.go:9 +0x1d\nexit status 2",
+        "srun: error: the plan is stale",
+        "fit.py: error: the plan is stale",
+        "run.sh: line 7: the plan is stale",
+        "the plan is stale\n\nSet the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.",
+        "terminate called after throwing an instance of 'plan::Stale'\n  what():  the plan is stale\nAborted (core dumped)",
+        "the plan is stale\nAborted (core dumped)",
+        "ERROR: the plan is stale\nSegmentation fault (core dumped)",
+        "planner.errors.StalePlan: the plan is stale",
+        "StalePlanError: the plan is stale",
+        "raise StalePlanError: the plan is stale",
+        "> StalePlanError: the plan is stale",
+        '"StalePlanError: the plan is stale"',
+        bar((3, "00:01")) + "StalePlanError: the plan is stale",
+        "ERROR: the plan is stale\n" + torchrun([1, -15], 0),
+        "ERROR: the plan is stale\nsrun: error: gpu01: task 0: Exited with exit code 1",
+    ],
+)
+@pytest.mark.parametrize("before", [steps(1, 5), steps(1, 9000)], ids=["small", "big"])
+def test_the_last_words_lead(before, line):
+    assert "the plan is stale" in shown(lead(before, line + "\n"))
+
+
+@pytest.mark.parametrize("word", ["Getötet", "Processus arrêté", "Убито", "已杀死", "強制終了", "Terminado (killed)"])
+@pytest.mark.parametrize("layout", ["{}", "run.sh: Zeile 4:  4121 {}   python fit.py"])
+def test_killed_in_the_shells_other_languages(word, layout):
+    assert verdict(steps(1, 3), layout.format(word) + "\n") == ("failed", "process-killed")
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "ERROR:root:could not reach the dashboard\n" + steps(1, 5),
+        steps(1, 5) + "Training complete\nERROR:root:could not remove the scratch folder\n",
+        steps(1, 5) + "test error: 0.25\n",
+        steps(1, 5) + "Mean Absolute Error: 0.25\n",
+        steps(1, 5) + "Error: 0.25\n",
+        steps(1, 5) + "wandb: ERROR Dropped streaming file chunk\n",
+        "torch.nn.LayerNorm: eps is kept\n",
+        "> fit.py(9)main()\n(Pdb) x\n*** NameError: name 'x' is not defined\n(Pdb) c\n",
+        "request 7: prompt: 'Fix:\\nTraceback (most recent call last):\\n  File \"a.py\", line 3, in <module>\\n    f()\\nKeyError: 3\\n', n=1\n",
+        "<tool_response>\n" + traceback("KeyError: 3") + "</tool_response>\n",
+    ],
+)
+def test_lines_that_only_look_like_last_words(log):
+    assert verdict(log)[0] in ("no-failure-found", "recovered")
+
+
+def test_quitting_the_debugger_is_no_failure():
+    assert diagnose(traceback("bdb.BdbQuit")).diagnosis[:2] == ("interrupted", "Stopped from the debugger")
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        "subprocess.CalledProcessError: Command '['python', 'fit.py']' returned non-zero exit status 1.",
+        "ray.train.WorkerGroupError: Training failed due to worker errors:",
+        "torch.distributed.checkpoint.api.CheckpointException: CheckpointException ranks:dict_keys([1])",
+    ],
+)
+def test_a_wrapper_is_no_finding_beside_its_content(wrapper):
+    report = diagnose(traceback(OOM), traceback(wrapper).replace("fit.py", "launch.py"))
+    assert [[finding.id for finding in incident.findings] for incident in report.incidents] == [["cuda-out-of-memory"]]
+
+
+def test_a_compilers_error_is_placed_in_the_line_that_it_was_tracing():
+    error = "torch._dynamo.exc.Unsupported: no rule for this call\n\nfrom user code:\n"
+    cause = lead(traceback(error + frames(("net.py", 18, "forward", "return odd(x)"))))
+    assert (cause.frame.file, cause.frame.line) == ("net.py", 18)
+
+
+def test_without_a_frame_of_the_users_the_library_and_its_version_are_given():
+    stack = frames(
+        ("/opt/env/bin/tune", 8, "<module>", "sys.exit(main())"),
+        (f"{LIB}/site-packages/peft/mapping.py", 70, "wrap", "check(x)"),
+    )
+    cause = lead("peft==0.11.1\nTraceback (most recent call last):\n", stack, "LookupError: odd\n")
+    assert (cause.frame.function, cause.package) == ("wrap", "peft 0.11.1")
+    assert cause.remarks == ("It was raised in peft 0.11.1.",)
+
+
+def test_an_unknown_error_is_told_by_its_step_and_its_ranks():
+    cause = lead("world_size=2\n", steps(1, 7), traceback("LookupError: odd", rank=1), torchrun([-15, 1], 1))
+    assert cause.remarks == ("It was raised in your own code, after epoch 1, step 7, on rank 1 alone.",)
+    assert "Only rank 1" in cause.advice[-1].text

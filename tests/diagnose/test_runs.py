@@ -1,0 +1,205 @@
+"""Which run speaks for a file, and what each is said to have done."""
+
+import pytest
+from support.job_logs import LOST_PEER, OOM, diagnose, steps, torchrun, traceback, verdict
+
+import tracesift
+
+MISSING = "FileNotFoundError: [Errno 2] No such file or directory: 'last.pt'"
+KILLED = "slurmstepd: error: *** JOB {} ON gpu01 CANCELLED AT 2026-03-{}{} ***\n"
+LIMIT = " DUE TO TIME LIMIT"
+LSF = "Sender: LSF System <lsfadmin@node7>\nSubject: Job 81: <fit> in cluster <c> {}\n\n{}\n\nThe output (if any) follows:\n\n"
+
+
+def logged(first, last, day=14, minute=0, pace=1):
+    clocks = ((step, *divmod(minute * 60 + (step - first) * pace, 60)) for step in range(first, last + 1))
+    return "".join(
+        f"2026-03-{day} {9 + minutes // 60:02}:{minutes % 60:02}:{seconds:02},120 - fit - INFO - step {step}/900 loss 0.5\n"
+        for step, minutes, seconds in clocks
+    )
+
+
+def outcomes(*pieces):
+    return [incident.outcome for incident in diagnose(*pieces).incidents]
+
+
+def files(**texts):
+    return tracesift.analyze(
+        *(tracesift.NamedInput(name.replace("_", "."), text.encode()) for name, text in texts.items())
+    )
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        steps(1, 9) + traceback(OOM) + steps(1, 9),
+        "Loading the data set\n" + traceback(OOM) + "Loading the data set\n" + steps(1, 9),
+        "Traceback (most recent call last):\n  File \"fit.py\", line 2, in <module>\n    import einops\nModuleNotFoundError: No module named 'einops'\n"
+        + steps(1, 9),
+        steps(1, 9) + "Killed\n" + steps(1, 9),
+        logged(1, 9) + KILLED.format(81, "14T09:00:10", LIMIT) + logged(10, 19, day=15),
+        logged(1, 9) + KILLED.format(81, "14T09:00:10", " DUE TO PREEMPTION") + logged(5, 19, minute=5),
+        traceback(OOM, rank=1) + torchrun([-15, 1], 1) + steps(1, 9),
+        LSF.format("Exited", "Exited with exit code 1.")
+        + traceback(OOM)
+        + LSF.format("Done", "Successfully completed.")
+        + "ok\n",
+    ],
+)
+def test_a_good_run_after_a_failed_one(log):
+    report = diagnose(log)
+    assert [incident.outcome for incident in report.incidents] == ["failed", "recovered"]
+    assert (report.diagnosis.id, report.diagnosis.retry) == (None, None)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        traceback(OOM) + steps(1, 900) + "Training complete\n",
+        traceback(OOM) + steps(1, 9) * 3,
+        "".join(f"step {step}/9 loss 0.5\n" for step in (*range(1, 10), 1, 2, 3))
+        + traceback(OOM)
+        + "".join(f"step {step}/9 loss 0.5\n" for step in (*range(4, 10), 1, 2, 3)),
+        logged(1, 9) + traceback(OOM, rank=1) + logged(10, 400, minute=1),
+        "initialising nccl\n" + logged(1, 9) + traceback(OOM) + logged(10, 12, minute=1),
+        "Loading the data set\n" + traceback(OOM) + "Loading the data set\n",
+        traceback(OOM) + "Job finished\nDone\n",
+        LSF.format("Done", "Successfully completed.") + traceback(OOM),
+    ],
+)
+def test_nothing_revives_a_dead_process(log):
+    assert (outcomes(log), verdict(log)[1]) == (["failed"], "cuda-out-of-memory")
+
+
+def test_of_two_jobs_that_were_stopped_the_last_leads():
+    report = diagnose(KILLED.format(81, "14T09:00:10", LIMIT), "starting\n", KILLED.format(95, "16T11:00:10", ""))
+    assert [incident.cause.id for incident in report.incidents] == ["slurm-time-limit", "job-cancelled"]
+
+
+def test_a_failed_stage_explains_the_next_ones_missing_input():
+    report = diagnose(traceback(OOM), traceback(MISSING).replace("fit.py", "score.py"))
+    assert (report.diagnosis.id, report.relation) == ("cuda-out-of-memory", "trials")
+
+
+def test_a_stage_that_the_job_does_without():
+    probe = traceback("ModuleNotFoundError: No module named 'flash_attn'") + "this package is optional\n"
+    assert verdict("[1/2] probe\n", probe, "[2/2] train\n", steps(1, 5), "Training complete\n")[1] is None
+
+
+def test_a_file_of_a_job_that_had_ended_is_an_earlier_attempt():
+    report = files(b_out=logged(1, 9) + traceback(OOM), a_out=logged(1, 9, day=16) + traceback("KeyError: 3"))
+    assert (report.diagnosis.exception, report.summary) == ("KeyError", "2 of 2 attempts failed")
+
+
+def test_without_clocks_two_files_failures_lower_the_confidence():
+    disk = traceback("OSError: [Errno 28] No space left on device")
+    one, other = (
+        files(a_log=first, b_log=second).diagnosis for first, second in ((disk, traceback(OOM)), (traceback(OOM), disk))
+    )
+    assert (one.id, one.confidence) == (other.id, "medium")
+
+
+def test_a_finish_in_the_other_file_clears_a_skipped_sample():
+    skipped = "cannot read it, skipping it\n" + traceback("OSError: image file is truncated", caught=True)
+    assert files(job_err=skipped, job_out=steps(1, 9) + "Training complete\n").diagnosis.outcome == "recovered"
+    assert files(job_err=traceback(OOM), job_out=steps(1, 9) + "Training complete\n").diagnosis.outcome == "failed"
+
+
+def test_a_run_that_says_it_finished_is_told_so():
+    report = diagnose(steps(1, 9), "Training complete\n")
+    assert (report.diagnosis.title, report.finished) == ("The run finished", True)
+    assert not diagnose("Training complete\n", steps(1, 9)).finished
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "The weather was fine all week, and we walked to the coast.\nNobody had packed a map, so it took a while.\n"],
+)
+def test_no_log_is_no_all_clear(text):
+    assert not diagnose(text).has_log
+
+
+def test_a_stall_before_the_time_limit():
+    report = diagnose(logged(1, 50), KILLED.format(81, "14T12:13:00", LIMIT))
+    assert (report.diagnosis.outcome, report.diagnosis.id, round(report.progress.stall_seconds)) == (
+        "hung",
+        "silent-stall",
+        11531,
+    )
+    assert [(one.kind, one.clock) for one in report.incidents[0].timeline] == [
+        ("step", "03-14 09:00:49"),
+        ("end", "03-14 12:13:00"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        logged(1, 50) + KILLED.format(81, "14T11:00:52", LIMIT),  # the scheduler's clock is in another zone
+        logged(1, 20) + logged(21, 40, minute=20) + KILLED.format(81, "14T09:37:00", LIMIT),
+        logged(1, 50) + "2026-03-14 09:00:50,120 - fit - INFO - validating\n" + KILLED.format(81, "14T09:17:00", LIMIT),
+        logged(1, 50) + steps(51, 90) + KILLED.format(81, "14T12:13:00", LIMIT),
+    ],
+)
+def test_silence_that_is_no_stall(log):
+    assert verdict(log) == ("failed", "slurm-time-limit")
+
+
+@pytest.mark.parametrize(
+    ("log", "caveat"),
+    [
+        (steps(1, 3) + "saved checkpoint out/3.pt\n" + traceback(OOM), None),
+        (steps(1, 3) + "saving checkpoint out/3.pt\n" + steps(4, 5) + traceback(OOM), None),
+        (steps(1, 3) + "saving checkpoint out/3.pt\nKilled\n", "its save began, and nothing shows that it finished"),
+        (steps(1, 3) + steps(4, 7, "nan") + "saved checkpoint out/3.pt\n", "saved after the loss stopped being finite"),
+    ],
+)
+def test_what_is_said_of_the_last_checkpoint(log, caveat):
+    assert diagnose(log).progress[2::3] == ("out/3.pt", caveat)
+
+
+def test_a_loading_bar_is_not_the_last_step():
+    loading = "Loading checkpoint shards: 100%|####| 4/4 [00:03<00:00, 1.2it/s]\nGenerating train split: 100%|####| 9/9 [00:03<00:00, 3.0it/s]\n"
+    assert diagnose(steps(1, 3), loading, traceback(OOM)).progress.last_step == "epoch 1, step 3"
+
+
+def test_one_traceback_printed_twice_is_one_process():
+    assert diagnose(traceback(OOM) * 2).incidents[0].cause.count == 1
+
+
+@pytest.mark.parametrize(
+    ("log", "rank"),
+    [
+        (traceback(OOM).replace("last):", "last): (RANK 3)"), 3),
+        ("n017: rank 6 died from signal 11 and dumped core\n", 6),
+        (
+            "- (ip=192.0.2.4, pid=530) world_rank=2, local_rank=0, node_rank=1\n"
+            + "".join(f"(RayTrainWorker pid=530) {line}\n" for line in traceback(OOM).splitlines()),
+            2,
+        ),
+        ("2026-03-14 09:30:00,100 ERROR [rank 1] " + OOM + "\n", 1),
+        (
+            "0: step 1 loss 0.5\n1: step 1 loss 0.5\n0: slurmstepd: error: Detected 1 oom_kill event in StepId=81.0. Some of the step tasks have been OOM Killed.\n",
+            None,
+        ),
+        (traceback(LOST_PEER, rank=0) + torchrun([-15, 3], 1), 1),
+    ],
+)
+def test_the_rank_from_wherever_the_log_gives_it(log, rank):
+    assert diagnose(log).diagnosis[::5][:2] == ("failed", rank)
+
+
+@pytest.mark.parametrize(
+    ("log", "retry"),
+    [
+        (steps(1, 3), None),
+        (traceback("KeyError: 3"), "no"),
+        (traceback("store.LeaseError: connection timed out"), "maybe"),
+        (KILLED.format(81, "14T09:00:10", " DUE TO PREEMPTION"), "yes"),
+        (steps(1, 9) + "Killed\n", "maybe"),
+        (steps(1, 9) + "Killed\n" + steps(1, 7) + "Killed\n", "maybe"),
+        (steps(1, 9) + "Killed\n" + steps(1, 9) + "Killed\n", "no"),
+    ],
+)
+def test_whether_to_retry(log, retry):
+    assert diagnose(log).diagnosis.retry == retry
