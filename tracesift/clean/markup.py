@@ -34,7 +34,7 @@ def strip_markup(rows: list[Row], whole: str) -> tuple[list[Row], bool]:
             pasted = True
     if _may_have_emphasis(whole, starts) and _strip_emphasis(rows, pasted):
         pasted = True
-    if "\\" in whole and compiled(_ESCAPE_SIGN).search(whole):
+    if "\\" in whole and compiled(r"\\[_<\[*]").search(whole) and compiled(_ESCAPE_SIGN).search(whole):
         _strip_backslashes(rows, everywhere=not compiled(_UNESCAPED_FRAME).search(whole))
         pasted = True
     if not whole.isascii() and any(quote in whole for quote in "“”‘") and straighten_quotes(rows, whole):

@@ -156,7 +156,7 @@ def read_timestamp(text: str) -> Header | None:
 
 def _time_inside(text: str) -> Header | None:
     """A header whose time stands among other fields."""
-    if not compiled(r"\d:\d\d:\d\d").search(text, 0, 64):
+    if not compiled(r":(?<=\d:)\d\d:\d\d").search(text, 0, 64):
         return None
     for layout in _TIME_INSIDE:
         if match := compiled(layout).match(text):

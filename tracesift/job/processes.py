@@ -29,10 +29,11 @@ class Processes:
         self._layouts = [seen.what for seen in observations if isinstance(seen.what, Layout)]
         self._has_workers = any(isinstance(seen.what, Announcement) for seen in observations)
         self._printing = {seen.line.writer for seen in observations}
+        others = [seen for seen in observations if seen.writer is not seen.line.writer]
         copies = {id(seen.line.copies): seen.line.copies for seen in observations if seen.line.copies}
         self._printing |= {copy.writer for block in copies.values() for copy in block}
-        self._printing |= {seen.writer for seen in observations if not isinstance(seen.what, Exited | Layout)}
-        self._writers = self._printing | {seen.writer for seen in observations}
+        self._printing |= {seen.writer for seen in others if not isinstance(seen.what, Exited | Layout)}
+        self._writers = self._printing | {seen.writer for seen in others}
         self._by_pid: dict[int, set[int]] = defaultdict(set)
         self._by_local_rank: dict[int, set[int]] = defaultdict(set)
         for writer in self._writers:

@@ -20,6 +20,7 @@ _BARE_EXCEPTION = LazyPattern(
     r"|Refused|Abort|Unsupported|Unavailable|Broken|Exceed|Bad|Mismatch|Empty)\w{0,40}(?<!Warning))): [^\s\d])"
     r"|terminate called after throwing an instance of '(?P<native>[^']{1,200})'"
 )
+_DOTTED_NAME = LazyPattern(r"\.(?:_?[A-Z][A-Za-z]+|error): ")
 _LUA_ERROR = LazyPattern(r"(?:\^C)?\S{0,200}\b(?:luajit|q?lua[\d.]*): \S|(?:FATAL THREAD )?PANIC: ")
 _PROMPT = LazyPattern(
     r"(?:\([\w.-]+\) ?)?(?:\[?[\w.-]+@[\w.-]+[^$#%]{0,200}[$#%] ?|[$❯] |(?:PS )?[A-Z]:\\[^>]{0,200}> ?)"
@@ -82,12 +83,12 @@ def _bare_error(line: Line) -> Printed | None:
     text = line.text
     if line.level in ("debug", "info", "warning"):
         return None
-    if ": " in text or "Error" in text or "Ex" in text or "Interrupt" in text or "terminate" in text:
-        if match := _BARE_EXCEPTION.match(text):
-            start = 0 if match["native"] else match.start(match.lastgroup or 0)
-            return Printed(line, text[start:], True, match["type"] or match["dotted"] or match["native"])
-        if ("lua" in text or "PANIC" in text) and _LUA_ERROR.match(text):
-            return Printed(line, text, True)
+    named = "Error" in text or "Ex" in text or "Interrupt" in text or "StopIt" in text or "terminate" in text
+    if (named or (": " in text and _DOTTED_NAME.search(text))) and (match := _BARE_EXCEPTION.match(text)):
+        start = 0 if match["native"] else match.start(match.lastgroup or 0)
+        return Printed(line, text[start:], True, match["type"] or match["dotted"] or match["native"])
+    if ("lua" in text or "PANIC" in text) and _LUA_ERROR.match(text):
+        return Printed(line, text, True)
     return None
 
 

@@ -77,6 +77,9 @@ class Observer:
                 found.append(self._at(errors.read_words(printed, marks), line))
                 continue
             what: What | None = errors.read(printed, marks)
+            if not (what or marks or whole or line.position in told):  # as for most lines
+                found.append(self._at(steps.get(line.position, _OUTPUT), line))
+                continue
             if isinstance(what, Error) and not (what.matches or printed.raised) and line.position in told:
                 what = None
             said: list[What] = [what] if what else []
@@ -87,7 +90,11 @@ class Observer:
             if not said and line.position not in told:
                 said.append(_OUTPUT)
             found += [self._of(what, printed, marks) for what in said]
-        found += [self._at(Interrupted(), line) for line in lines if line.position not in prose and is_ctrl_c(line)]
+        found += [
+            self._at(Interrupted(), line)
+            for line in lines
+            if "^C" in line.text and line.position not in prose and is_ctrl_c(line)
+        ]
         found += [seen for line, marks in marked if line.position not in prose for seen in self._layout(line, marks)]
         found += [self._at(_OUTPUT, line) for line in lines if line.position in carried] if carried else ()
         _share_the_carriers_fate(found)
@@ -126,7 +133,8 @@ class Observer:
                     yield self._at(Error(text, form="fatal", uncaught=True, lines=tuple(above[1:])), line)
 
     def _at(self, what: What, line: Line, writer: Writer | None = None) -> Observation:
-        return Observation(what, line, writer or line.writer, line.position, line.position, self._clock(line))
+        clock = self._clocks.read(line.time) if line.time else None
+        return Observation(what, line, writer or line.writer, line.position, line.position, clock)
 
     def _of(self, what: What, printed: Printed, marks: Marks) -> Observation:
         line, stack = printed.line, printed.stack

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.observations import Started
-from tracesift.parse.markers import NO_MARKS, Marks
+from tracesift.parse.markers import Marks
 from tracesift.text.patterns import LazyPattern
 
 _AUTHOR = LazyPattern(r"\[[A-Za-z][\w-]{2,38}\]$")
@@ -30,7 +30,7 @@ def _cuts(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Iterator[tuple[i
         text = line.text
         if line.writer.key:
             continue
-        if marks.get(text, NO_MARKS).get("start", {}).get("sign") in ("command", "author"):
+        if text in marks and marks[text].get("start", {}).get("sign") in ("command", "author"):
             interrupted = -1
             yield index, None
         elif text[:1] == "[" and _AUTHOR.match(text) and not (text.isupper() or line.time or line.fenced):

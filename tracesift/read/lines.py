@@ -1,7 +1,7 @@
 """Reads the text of one source into the raw lines that are worth parsing."""
 
 from collections.abc import Callable, Collection, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from tracesift.clean.records import LEVELS
@@ -34,13 +34,19 @@ class Selection(NamedTuple):
     folds: "Folds | None"
 
 
+@lru_cache(maxsize=8)
+def _finder(phrases: tuple[str, ...]) -> PhraseFinder:
+    """Compiling it costs more than reading most logs, so the jobs of one process share it."""
+    return PhraseFinder(phrases, _CASED_PHRASES)
+
+
 class LineReader:
     """One for a job."""
 
     def __init__(
         self, phrases: Collection[str], stack_phrases: Collection[str], state: ReadState, *, keep_all: bool
     ) -> None:
-        self._finder = PhraseFinder({*phrases, *stack_phrases}, _CASED_PHRASES)
+        self._finder = _finder((*phrases, *stack_phrases))
         self._stack_phrases = stack_phrases
         self._state = state
         self._keep_all = keep_all

@@ -1,12 +1,15 @@
 """Reads what kind of job a log comes from, so that advice can depend on it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from tracesift.model.log import Line
 from tracesift.model.signature import LISTED_FACETS, Marker
 from tracesift.signatures.database import Database
 from tracesift.signatures.searcher import Searcher
+from tracesift.text.phrases import PhraseFinder
 
 # What advice takes a job to be where its log does not tell.
 ASSUMED = {
@@ -28,34 +31,41 @@ def read_context(lines: Sequence[Line], database: Database, searcher: Searcher) 
     texts = list(dict.fromkeys(line.text[:_LONGEST_LINE] for line in lines))
     texts += dict.fromkeys(f"({line.writer.name})" for line in lines if line.writer.name)
     lowered = "\n".join(texts).lower().replace("\\", "/")
+    markers, finder = _context_markers(database)
+    offsets: dict[str, list[int]] = defaultdict(list)
+    for phrase, offset in finder.find(lowered):
+        offsets[phrase].append(offset)
     found: dict[str, list[str]] = {}
-    for marker in database.markers:
-        if marker.marks != "context":
+    for marker, phrases in markers:
+        if phrases.isdisjoint(offsets):
             continue
         news = {
             facet: value
             for facet, value in marker.details.items()
             if facet not in found or (facet in LISTED_FACETS and value not in found[facet])
         }
-        if news and any(marker_fits(marker, texts[index], searcher) for index in _lines_with(marker.text, lowered)):
+        indexes = (
+            index for phrase in phrases for index in islice(_lines_at(offsets.get(phrase, ()), lowered), _MOST_TRIES)
+        )
+        if news and any(marker_fits(marker, texts[index], searcher) for index in indexes):
             for facet, value in news.items():
                 found.setdefault(facet, []).append(value)
     return {facet: ", ".join(values) for facet, values in found.items()}
 
 
-def _lines_with(phrases: Sequence[str], lowered: str) -> Iterator[int]:
-    for phrase in phrases:
-        yield from islice(_lines_with_phrase(phrase.lower(), lowered), _MOST_TRIES)
+@lru_cache(maxsize=8)
+def _context_markers(database: Database) -> tuple[list[tuple[Marker, frozenset[str]]], PhraseFinder]:
+    markers = [(one, frozenset(map(str.lower, one.text))) for one in database.markers if one.marks == "context"]
+    return markers, PhraseFinder(phrase for _, phrases in markers for phrase in phrases)
 
 
-def _lines_with_phrase(phrase: str, lowered: str) -> Iterator[int]:
-    index = start = 0
-    while (offset := lowered.find(phrase, start)) >= 0:
-        index += lowered.count("\n", start, offset)
-        yield index
-        start = lowered.find("\n", offset + 1)
-        if start < 0:
-            return
+def _lines_at(offsets: Iterable[int], text: str) -> Iterator[int]:
+    index, start = -1, 0
+    for offset in offsets:
+        if offset >= start:
+            index += 1 + text.count("\n", start, offset)
+            yield index
+            start = text.find("\n", offset) + 1 or len(text)
 
 
 def marker_fits(marker: Marker, text: str, searcher: Searcher) -> bool:

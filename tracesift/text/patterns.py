@@ -1,6 +1,7 @@
 """Regular expressions that compile on first use: most runs need few of them, and each costs start-up time."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 
 ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
@@ -20,11 +21,14 @@ class LazyPattern:
     def compiled(self) -> re.Pattern[str]:
         return re.compile(self._source)
 
-    def search(self, text: str) -> re.Match[str] | None:
-        return self.compiled.search(text)
+    # From their first use on, these are the compiled pattern's own methods.
+    @cached_property
+    def search(self) -> Callable[[str], re.Match[str] | None]:
+        return self.compiled.search
 
-    def match(self, text: str) -> re.Match[str] | None:
-        return self.compiled.match(text)
+    @cached_property
+    def match(self) -> Callable[[str], re.Match[str] | None]:
+        return self.compiled.match
 
 
 _NUMBERS = LazyPattern(r"0x[0-9a-f]+|\d+")

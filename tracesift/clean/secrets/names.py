@@ -40,16 +40,25 @@ _INNOCENT = (
 )
 _STRONG = r"(?:api|access|secret|private|account|auth|license|master|app|wandb|openai|subscription)[_-]?key$"
 _CODE = r"[A-Za-z_][\w.]*[(\[]|[a-z_]+(?:\.[A-Za-z_]\w*)+$"
+_LONGEST_WORD = 16
 _NEAR_AFTER, _NEAR_BEFORE = 60, 30  # characters between the word and the value
 _TOKEN_CHARACTERS = string.ascii_letters + string.digits + "_+/~.-"
 
 
+def _words(text: str) -> Iterator[Match[str]]:
+    """A quick pattern says where the slow one is worth trying: not at tokens a second, tokenizers or KeyErrors."""
+    done = 0
+    for likely in compiled(_LIKELY_WORD).finditer(text.replace("İ", "I").lower()):  # the one letter that would grow
+        start = max(done, likely.start() - _LONGEST_WORD)
+        for word in compiled(_WORD).finditer(text, start, likely.end() + _LONGEST_WORD):
+            if word.start() <= likely.start():
+                done = word.end()
+                yield word
+
+
 def name_spans(text: str) -> Iterator[Span]:
-    # A quick pattern spares lines about tokens a second, tokenizers and KeyErrors the slow one.
-    if not compiled(_LIKELY_WORD).search(text.lower()):
-        return
     masked = searched = 0
-    for word in compiled(_WORD).finditer(text):
+    for word in _words(text):
         before = text[max(0, word.start() - 60) : word.end()]
         if word.end() <= masked or compiled(_INNOCENT).search(before[-24:]):
             continue

@@ -82,7 +82,11 @@ def _likeliest_handler(nearest_first: list[Trace], caught: Trace | None) -> Trac
 
 
 def mark_ignored(draft: Draft) -> None:
-    notices = [at for at, line in draft.rest if any(map(line.text.__contains__, _IGNORED))]
+    if not draft.traces:
+        return
+    rest = "\n".join([line.text for _, line in draft.rest])
+    shown = [notice for notice in _IGNORED if notice in rest]
+    notices = sorted({at for notice in shown for at, line in draft.rest if notice in line.text})
     if not notices:
         return
     traces = sorted((trace for trace in draft.traces if trace.fate != "snapshot"), key=lambda trace: trace.body)

@@ -7,6 +7,7 @@ spoke or what happened (a rank, a host, an exit code, a frame's line): they are 
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
 from operator import call, itemgetter
 
 from tracesift.clean.rows import HEADER, LUA_HEADER
@@ -58,12 +59,17 @@ class Kind:
         return self.variant >= MOST_VARIANTS
 
 
+@lru_cache(maxsize=8)
+def _numbered_phrases(finder: PhraseFinder) -> set[bytes]:
+    return {shape for phrase in finder.encoded if b"0" in (shape := phrase.translate(ZEROS))}
+
+
 class KindReader:
     def __init__(self, finder: PhraseFinder, stack_phrases: Collection[str], labels: LabelReader) -> None:
         self._finder = finder
         self._stack_phrases = {phrase.lower() for phrase in stack_phrases}
         self._label = labels.label
-        self._numbered_phrases = {shape for phrase in finder.encoded if b"0" in (shape := phrase.translate(ZEROS))}
+        self._numbered_phrases = _numbered_phrases(finder)
         self._by_shape: dict[bytes, tuple[Kind, Details]] = {}
         self._by_template: dict[bytes, Kind] = {}
         self._loose: dict[object, tuple[Kind, Details]] = {}  # by phrases and error type
