@@ -7,6 +7,7 @@ from tracesift.read.data_files import data_kind
 from tracesift.read.dumps import Kind, dump_kind, read_dump
 from tracesift.read.encoding import as_utf8, text_head
 from tracesift.read.formats import HEAD, binary_kind, container_format, zipped_kind
+from tracesift.read.hydra_result import LARGEST_RESULT, is_hydra_result, trial_error
 from tracesift.read.paths import clutter
 from tracesift.read.saved_reports import is_report, is_untangled
 from tracesift.read.state import ReadState
@@ -22,7 +23,9 @@ def text_files(
     """
     head = stream.peek(HEAD)
     container = container_format(head)
-    if container is None:
+    if is_hydra_result(head) and (error := trial_error(stream.peek(LARGEST_RESULT))):
+        yield name, ByteStream([error.encode(errors="replace") + b"\n"])
+    elif container is None:
         head = text_head(head)
         if kind := dump_kind(head):
             _keep_dump(name, kind, stream, state, chosen)

@@ -55,7 +55,8 @@ class JobFailure:
     exception: str | None = None
     message: str = ""  # masked, as in the fingerprint
     place: str | None = None  # the user's innermost frame, if it is part of the fingerprint
-    raised_by_user: bool = False  # no library's frame lies below that one
+    through_own_code: bool = False  # its stack holds a frame of the user's
+    raised_in_library: bool = False
     fault: Fault = "unknown"
     retry: Retry | None = None
     symptom: bool = False  # the real cause is not in the log

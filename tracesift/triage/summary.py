@@ -113,9 +113,11 @@ def _deserves_signature(failure: JobFailure, jobs: int, places: int) -> bool:
     """One script's bug does not, however often it was submitted. Such bugs raise Python's own exceptions."""
     if failure.id or jobs < _RECURRING:
         return False
-    if failure.place and hasattr(builtins, failure.exception or ""):
-        return not failure.raised_by_user and places >= _RECURRING
-    return True
+    if failure.exception is None:
+        return failure.place is None  # a logged error, and not a traceback that lost its end
+    if not hasattr(builtins, failure.exception):
+        return True
+    return failure.raised_in_library and (places >= _RECURRING or not failure.through_own_code)
 
 
 def _causes(groups: Sequence[FailureGroup]) -> tuple[CauseTotal, ...]:

@@ -2,6 +2,7 @@
 
 from tracesift.report.places import place
 from tracesift.text.english import plural
+from tracesift.triage.fingerprint import file_name
 from tracesift.triage.model import CountedBy, JobFailure, JobResult, Status
 from tracesift.triage.summary import CauseTotal, FaultyHost, Summary
 
@@ -63,8 +64,11 @@ def culprit(job: JobResult) -> str:
     return " on ".join(filter(None, (None if job.rank is None else f"rank {job.rank}", host)))
 
 
-def at(job: JobResult) -> str:
-    return "" if job.at is None else place(job.at) + (f" (the place of {job.at_of})" if job.at_of else "")
+def at(job: JobResult, *, short: bool = False) -> str:
+    if job.at is None:
+        return ""
+    frame = job.at._replace(file=file_name(job.at)) if short else job.at
+    return place(frame) + (f" (the place of {job.at_of})" if job.at_of else "")
 
 
 def faults(host: FaultyHost) -> str:
