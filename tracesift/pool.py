@@ -1,10 +1,12 @@
 """Pebble's process pool, for the server and for triage: a task that crashes or overruns takes no other with it."""
 
+import contextlib
 import multiprocessing
 import os
+import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
@@ -100,7 +102,9 @@ class Pool:
             if self._closed:
                 raise WorkerDiedError("the workers were stopped")
             try:
-                if not self._pool.active:  # Pebble gives up when an idle worker is killed
+                with _ctrl_c_held():  # asking starts the workers
+                    is_active = self._pool.active
+                if not is_active:  # Pebble gives up when an idle worker is killed
                     self._stop()
                     self._pool = self._new_pool()
             except BrokenProcessPool as error:
@@ -114,3 +118,16 @@ class Pool:
 
 def _call(tasks: list[Callable[[], T]]) -> list[T]:
     return [tasks[0]()]
+
+
+@contextlib.contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A Ctrl-C must not reach a worker before it ignores them. Workers inherit the mask."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
