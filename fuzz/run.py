@@ -1,6 +1,6 @@
 """Fuzzes one part of tracesift with atheris (`pip install atheris`). Anything but a TracesiftError is a find.
 
-python fuzz/run.py readers|parsers|signatures [libFuzzer options, such as -max_total_time=300]
+python fuzz/run.py readers|dumps|parsers|signatures [libFuzzer options, such as -max_total_time=300]
 """
 
 import bz2
@@ -38,6 +38,8 @@ ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = Path(tempfile.mkdtemp(prefix="tracesift-fuzz-"))
 LIMITS = tracesift.Limits(unpacked_bytes=4 << 20)
 LONGEST_INPUT = 6000
+HANGS = ROOT / "tests/recordings/hangs"
+OTHER_RANKS = [HANGS / "mismatch-recorder/trace_0", HANGS / "mismatch-recorder/trace_1"]
 LOG = b'Traceback (most recent call last):\n  File "fit.py", line 3, in <module>\n    go()\nKeyError: 1\n'
 
 
@@ -61,6 +63,22 @@ def readers_seeds() -> Iterator[bytes]:
     outputs = [{"output_type": "error", "traceback": [LOG.decode()]}, {"output_type": "stream", "text": ["a\n"]}]
     yield json.dumps({"cells": [{"cell_type": "code", "outputs": outputs}], "nbformat": 4}, indent=1).encode()
     yield json.dumps({"log": LOG.decode(), "stream": "stderr", "time": "2026-01-01T00:00:00Z"}).encode()
+
+
+def dumps(data: bytes) -> None:
+    """As one rank's file among real ones, so that the ranks are compared too."""
+    with contextlib.suppress(tracesift.TracesiftError):
+        report = tracesift.analyze(*OTHER_RANKS, tracesift.NamedInput("trace_2", data))
+        tracesift.render(report, verbose=True)
+
+
+def dumps_seeds() -> Iterator[bytes]:
+    yield from (path.read_bytes() for path in HANGS.glob("*/trace_2*"))
+    yield (HANGS / "mismatch-json/rank2.json").read_bytes()
+    capture = json.loads((HANGS / "frozen-capture.json").read_bytes())
+    for sample in capture["samples"]:
+        sample["processes"] = [{**one, "threads": one["threads"][-1:]} for one in sample["processes"][1:4]]
+    yield json.dumps(capture, separators=(",", ":")).encode()
 
 
 def parsers(data: bytes) -> None:
@@ -95,6 +113,7 @@ def signatures_seeds() -> Iterator[bytes]:
 def main() -> None:
     targets = {
         "readers": (readers, readers_seeds),
+        "dumps": (dumps, dumps_seeds),
         "parsers": (parsers, parsers_seeds),
         "signatures": (signatures, signatures_seeds),
     }

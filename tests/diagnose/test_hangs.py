@@ -135,7 +135,7 @@ def test_a_dump_of_no_known_shape_is_still_shown():
     text = tracesift.render(
         diagnose('Thread 77 (idle): "MainThread"\n    save_state (fit.py:40)\n    <module> (fit.py:9)\n')
     )
-    assert "save_state" in text and "second dump" in text
+    assert "fit.py:40 in save_state" in text and "second dump" in text
 
 
 def test_faulthandlers_timer_shows_a_stall():

@@ -99,3 +99,10 @@ def line_of(program, comment):
     """`file:line` of the line that ends in this comment."""
     lines = (PROGRAMS / program).read_text().splitlines()
     return f"{program}:{next(at for at, line in enumerate(lines, 1) if line.endswith(f'# {comment}'))}"
+
+
+def verdict(report):
+    """Outcome, id, rank and place, from a JSON report."""
+    found = report["diagnosis"]
+    place = found["at"] and f"{Path(found['at']['file']).name}:{found['at']['line']}"
+    return found["outcome"], found["id"], found["rank"], place

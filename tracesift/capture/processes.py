@@ -67,7 +67,7 @@ def read_process(py_spy: str, process: psutil.Process) -> ProcessRead:
             read.cpu_seconds = round(sum(process.cpu_times()[:2]), 3)
         if read.state == psutil.STATUS_ZOMBIE:
             raise UnreadableError(ENDED)
-        ranks = _ranks(process.environ())
+        ranks = rank_numbers(process.environ())
         read.threads = read_threads(py_spy, process.pid, running=read.state == psutil.STATUS_RUNNING)
     except psutil.NoSuchProcess:
         read.problem = ENDED
@@ -78,7 +78,7 @@ def read_process(py_spy: str, process: psutil.Process) -> ProcessRead:
     return ProcessRead(read, () if read.problem == NOT_PYTHON else ranks)
 
 
-def _ranks(environment: Mapping[str, str]) -> list[Numbers]:
+def rank_numbers(environment: Mapping[str, str]) -> list[Numbers]:
     values = ([environment.get(name, "") for name in names] for names in RANK_VARIABLES)
     return [[int(value) if value.isdecimal() and len(value) < 8 else None for value in row] for row in values]
 

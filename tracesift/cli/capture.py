@@ -84,6 +84,8 @@ def command(
     silent = None
     if when_silent and log:
         sampler.check_access()
+        if not log.exists():
+            _warn(f"{log} does not exist yet; waiting for it")
         silent = wait_for_silence(log, when_silent, sampler.job.is_running)
         if silent is None:
             return
@@ -113,9 +115,5 @@ def _check_files(save: Path | None, output: Path | None, log: Path | None, waits
         refuse_overwriting(path, [log] if log else [])
         if path and not os.access(path if path.exists() else path.parent, os.W_OK):
             raise click.UsageError(f"cannot write {path}: its folder is missing, or it is not writable")
-    if log is None:
-        return
-    if not log.exists() and waits:
-        _warn(f"{log} does not exist yet; waiting for it")
-    elif not log.is_file():
+    if log and not log.is_file() and (log.exists() or not waits):
         raise click.UsageError(f"--log needs a file that the job writes to, and {log} is none")

@@ -75,7 +75,9 @@ class FindingMaker:
 
     @cached_property
     def context(self) -> Mapping[str, str]:
-        return read_context(self._run.lines, self._database, self._searcher)
+        backends = [dump.recording.backend for dump in self._run.dumps if dump.recording and dump.recording.backend]
+        recorded = {"framework": "pytorch", "backend": backends[0]} if backends else {}
+        return {**read_context(self._run.lines, self._database, self._searcher), **recorded}
 
     def advice(self, signature: Signature, text: str, details: Mapping[str, str]) -> tuple[Advice, ...]:
         return tuple(fitting_advice(signature, text, details, self.context, self._searcher))

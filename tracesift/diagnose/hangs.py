@@ -11,7 +11,7 @@ from tracesift.diagnose.waits import CollectiveLine, Complaint, WaitEvidence, Wa
 from tracesift.job import Run
 from tracesift.model.observations import Collective, Error, Exited, Interrupted, Observation, Remark, Step
 from tracesift.model.report import Finding
-from tracesift.model.signature import Signature
+from tracesift.model.signature import CONFIDENCE_ORDER, Signature
 from tracesift.model.stacks import Announcement
 
 _SIGABRT = 6
@@ -91,7 +91,7 @@ def _as_finding(wait: WaitFinding, signature: Signature, refined: Finding | None
         placed if wait.frame else replace(base, frame_of=wait.frame_of if base.frame else None),
         id=wait.id,
         title=wait.title or signature.title,
-        confidence=wait.confidence,
+        confidence=max(wait.confidence, base.confidence, key=CONFIDENCE_ORDER.__getitem__),
         evidence=tuple(dict.fromkeys((*base.evidence[: MOST_EVIDENCE // 2], *wait.evidence)))[:MOST_EVIDENCE],
         standing="cause",
         kind=signature.kind,

@@ -87,7 +87,9 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
         outcome=outcome,
         title=_title(run, outcome, cause, waits, finished),
         findings=tuple(findings),
-        stacks=fold(stacks.all, waits.activities, matched, lead_stack),
+        stacks=fold(
+            [one for one in stacks.all if id(one) not in waits.repeated], waits.activities, matched, lead_stack
+        ),
         lines=run.lines,
         culprit=culprit,
         ranks=rank_states(run, culprit, ended, wait.waiting if wait else ()) if cause else {},

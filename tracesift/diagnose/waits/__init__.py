@@ -7,9 +7,9 @@ from tracesift.diagnose.waits.consumers import Fit, Workers, best_fit, fits, is_
 from tracesift.diagnose.waits.counters import compare_counters, read_counters
 from tracesift.diagnose.waits.evidence import CollectiveLine, Complaint, WaitAnalysis, WaitEvidence, WaitFinding
 from tracesift.diagnose.waits.merging import merge
-from tracesift.diagnose.waits.peers import compare_stacks, is_held
+from tracesift.diagnose.waits.peers import compare_stacks, is_held, party_of
 from tracesift.diagnose.waits.recorder import compare_recorders, read_recorders
-from tracesift.diagnose.waits.seen import Seen, seen_processes
+from tracesift.diagnose.waits.seen import Seen, repeated_stacks, seen_processes
 from tracesift.diagnose.waits.standoff import Standoff, grouped
 from tracesift.diagnose.waits.threads import HELPERS, IDLE, MAY_WAIT_FOR_RANKS, ON_LOCK, WAITS_FOR_WORKERS
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence
@@ -51,8 +51,11 @@ def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatche
         )
     sampled = [one for one in processes if one.sampled]
     title, remarks = _all_clear(sampled, standoff, evidence)
-    activities = {id(one.stack): one.says for one in processes if one.stack and one.says and not one.blocked_on_ranks}
-    return WaitAnalysis(finding, title, remarks, activities, bool(sampled or evidence.dumps))
+    activities = {id(one.stack): says for one in processes if not one.blocked_on_ranks and (says := links.doing(one))}
+    if finding and finding.confidence != "low" and not finding.frame_of:
+        ends = [one for one in processes if one.stack is finding.stack and not one.blocked_on_ranks]
+        activities |= {id(one.stack): links.doing(one, "is stuck") for one in ends}
+    return WaitAnalysis(finding, title, remarks, activities, repeated_stacks(evidence), bool(sampled or evidence.dumps))
 
 
 def _from_ranks(standoff: Standoff, workers: Workers, evidence: WaitEvidence, database: Database) -> WaitFinding | None:
@@ -136,18 +139,30 @@ def _all_clear(
         does = "is the last to arrive in every step" if standoff.source == "recorder" else "is at work"
         remarks = (f"{who} {links.agreeing(does, standoff.holders.size)}, while other ranks wait.",)
         remarks += (_DUMP_AGAIN,) if standoff.source == "recorder" else ()
+    remarks += _places(own)
     if moved := sum(one.moved for one in own):
         return f"The job is not hung: {plural(moved, 'process')} moved between the samples", remarks
-    if any(one.unmoved and one.computing for one in own):
+    remarks += (_DUMP_AGAIN,) if own and not any(one.unmoved for one in own) else ()
+    if any(one.computing for one in own):
         return "The job is computing, and nothing shows a hang", remarks
     if any(one.woke for one in own):
         return "The job's processes keep waking, and nothing shows a hang", remarks
     if any(one.unmoved for one in own):
-        return "Nothing moved between the samples, and no process waits for another", remarks
+        return "Nothing moved between the samples, and they show no known kind of hang", remarks
     if own:
-        return "A stack dump that shows no known kind of hang", (*remarks, _DUMP_AGAIN)
+        return "A stack dump that shows no known kind of hang", remarks
     if sampled:
         return "The dump shows only a launcher or its helpers", ("Dump the processes that it started too.",)
     if recorded := sum(dump.recording is not None for dump in evidence.dumps):
         return f"No collective is stuck in {plural(recorded, 'flight-recorder dump')}", remarks
     return None, ()
+
+
+def _places(processes: Sequence[Seen]) -> tuple[str, ...]:
+    """Where the processes stand that wait for no worker, if that is one place."""
+    placed = [one for one in processes if one.user_frames and one.shape not in (*WAITS_FOR_WORKERS, *IDLE)]
+    if len({one.user_frames[-1][:3] for one in placed}) != 1 or any(one.moved for one in processes):
+        return ()
+    frame, party = placed[0].user_frames[-1], party_of(placed)
+    who = links.capitalized(links.name_of(party, "process"))
+    return (f"{who} {links.agreeing('is at', party.size)} {links.place(frame)} in {frame.function}.",)

@@ -125,12 +125,23 @@ def _confidence(fit: Fit, evidence: WaitEvidence, stalled: bool, awaited: bool) 
     if any(one.woke for one in ends or involved):
         return "low"  # it may be on its next task
     # All the workers of a healthy pool are inside a task, and those that read files are mostly idle.
-    in_tasks = all(one.sampled and one.shape in AT_WORK for one in fit.workers)
-    if fit.stuck and in_tasks and not awaited and not evidence.said_to_hang:
+    in_tasks = all(one.sampled and one.shape not in IDLE for one in fit.workers)
+    if (
+        any(one.shape in AT_WORK for one in fit.stuck)
+        and in_tasks
+        and not (awaited or evidence.said_to_hang or _ends_the_log(fit, evidence))
+    ):
         confidence = "low"
     sure = bool(ends) and all(is_held(one, stalled) for one in ends)
     unmoved = all(one.unmoved for one in involved)
     return _RAISED[confidence] if unmoved and (sure or confidence == "low") else confidence
+
+
+def _ends_the_log(fit: Fit, evidence: WaitEvidence) -> bool:
+    """Whether all workers stand at one line, in a dump that the job's own log shows no progress after."""
+    progress, first = evidence.last_progress, fit.stuck[0].line
+    alike = len(fit.stuck) == len(fit.workers)
+    return alike and progress is not None and progress.source == first.source and progress.position <= first.position
 
 
 def best_fit(found: Sequence[Fit]) -> Fit | None:

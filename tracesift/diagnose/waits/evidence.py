@@ -79,4 +79,5 @@ class WaitAnalysis(NamedTuple):
     title: str | None = None  # for a run without any finding: "The job is moving"
     remarks: tuple[str, ...] = ()  # likewise
     activities: Mapping[int, str] = {}  # by `id(stack)`: what its process was doing, in words
+    repeated: frozenset[int] = frozenset()  # by `id(stack)`: earlier samples of a thread that has not moved
     sampled: bool = False  # it has a dump, so the run is worth an incident even if nothing is wrong

@@ -32,13 +32,13 @@ def of_standoff(standoff: Standoff, evidence: WaitEvidence) -> WaitFinding:
     elif standoff.kind == "absent" and (seen or standoff.source != "log"):
         found = "rank-stuck"
     else:
-        found = TIMEOUT if evidence.timed_out else "waiting-in-collective"
+        found = TIMEOUT if evidence.timed_out or standoff.timed_out else "waiting-in-collective"
     chain = links.waiting_links(standoff)
     if holders and waiting:
         chain.append(links.holder_link(standoff, holders))
     finding = WaitFinding(
         found,
-        "high" if found == TIMEOUT else standoff.confidence,
+        standoff.confidence,
         _lines(party.line for party in (holders, *reversed(waiting[-links.MOST_PARTIES :])) if party),
         title=_standoff_title(standoff) if found != TIMEOUT else None,
         culprit=_culprit(holders, standoff.reason),
@@ -107,11 +107,8 @@ def _standoff_remarks(standoff: Standoff) -> Iterable[str]:
     elif holders and standoff.case == "never-entered" and not holders.processes:
         last, awaited = user_frame(holders.frames), user_frame(standoff.waiting[-1].frames)
         if last and awaited:
-            again = " the next time round" if last == awaited else ""
-            yield (
-                f"{capitalized(name_of(holders))} got past {place(last)}, and did not reach the"
-                f" collective at {place(awaited)}{again}."
-            )
+            there = "that line again" if last == awaited else f"the collective at {place(awaited)}"
+            yield f"{capitalized(name_of(holders))} got past {place(last)}, and did not reach {there}."
     if standoff.waiting and standoff.waiting[0].operation is None and standoff.source == "stacks" and holders:
         yield "The other ranks stand at one line, as ranks do that need the result of an unfinished collective."
 
@@ -161,12 +158,15 @@ def of_fit(fit: Fit, standoff: Standoff | None, evidence: WaitEvidence, alike: S
         finding = finding._replace(frame_of="the process that waited")
     worker = fit.stuck[0].writer if len(fit.stuck) == 1 else None
     if standoff and standoff.holders:
-        culprit = _culprit(standoff.holders, "the other ranks wait for it, and it waits for its workers")
+        reason = "the other ranks wait for it, and it waits for its workers"
+        culprit = _culprit(standoff.holders, reason)
+        if worker and worker.pid:
+            culprit = culprit._replace(pid=worker.pid, reason="this worker keeps its rank from the collective")
         return finding._replace(
             confidence=_weaker(fit.confidence, standoff.confidence, fit),
             evidence=_lines([*finding.evidence, standoff.waiting[-1].line]),
             title=_chain_title(fit, standoff.holders),
-            culprit=culprit._replace(pid=worker.pid) if worker and worker.pid else culprit,
+            culprit=culprit,
             waits=(*links.waiting_links(standoff), *finding.waits),
             waiting=tuple(sorted(rank for party in standoff.waiting for rank in party.ranks)),
             waiters=sum(party.size for party in standoff.waiting),

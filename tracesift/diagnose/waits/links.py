@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tracesift.diagnose.waits.consumers import Fit
 from tracesift.diagnose.waits.seen import Seen
 from tracesift.diagnose.waits.standoff import Party, Standoff
-from tracesift.diagnose.waits.threads import IDLE
+from tracesift.diagnose.waits.threads import IDLE, WAITS_FOR_WORKERS
 from tracesift.model.report import Wait
 from tracesift.model.stacks import Frame
 from tracesift.text.english import duration, number_ranges, plural, ranks_phrase
@@ -82,7 +82,7 @@ def waiting_links(standoff: Standoff) -> list[Wait]:
     for party in shown:
         awaited = Party(party.awaited) if party.awaited else standoff.holders if standoff.kind != "mismatch" else None
         for_whom = f"for {name_of(awaited)}" if awaited else ""
-        links.append(_link(party, name_of(party), _waits_in(party), for_whom, party.detail or _at(party)))
+        links.append(_link(party, name_of(party), _waits_in(party), for_whom, party.detail))
     return links
 
 
@@ -92,16 +92,11 @@ def _waits_in(party: Party) -> str:
     return f"waits in {party.operation or 'a collective'}"
 
 
-def _at(party: Party) -> str:
-    frame = user_frame(party.frames)
-    return f"at {place(frame)}" if frame else ""
-
-
 def holder_link(standoff: Standoff, holders: Party) -> Wait:
     who = name_of(holders)
     if standoff.kind == "mismatch":
         for_whom = f"for {ranks_phrase(holders.awaited)}" if holders.awaited else ""
-        return _link(holders, who, _waits_in(holders), for_whom, holders.detail or _at(holders))
+        return _link(holders, who, _waits_in(holders), for_whom, holders.detail)
     if holders.processes:
         return standing_link(holders, who)
     if standoff.case == "never-entered":
@@ -119,16 +114,21 @@ def standing_link(party: Party, who: str) -> Wait:
     process = party.processes[0]
     frame = user_frame(process.frames) or (process.frames[-1] if process.frames else None)
     where = f"in {frame.function}" if frame else ""
-    return _link(party, who, doing(process), where, _state(process), _stillness(process))
+    return _link(party, who, doing(process, "is stuck"), where, _state(process), _stillness(process))
 
 
-def doing(process: Seen) -> str:
+def doing(process: Seen, otherwise: str = "") -> str:
+    """`otherwise` is for a process in no known wait, whose dump does not say whether it is on a CPU."""
     if process.frozen:
         return "is frozen"
-    if process.stack and process.shape == "working":
-        idle = process.sample is not None and process.sample.active is False
-        return "is computing" if process.computing else "is blocked" if idle else "stands"
-    return process.says or "stands still"
+    if process.rank_shape in WAITS_FOR_WORKERS and process.shape not in IDLE:
+        return process.rank_says
+    if process.stack is None or process.shape != "working":
+        return process.says or otherwise
+    if process.computing:
+        return "is computing"
+    idle = process.sample is not None and process.sample.active is False
+    return "is blocked" if idle and not (process.moved or process.woke) else otherwise or process.says
 
 
 def _state(process: Seen) -> str:
@@ -154,8 +154,8 @@ def consumer_links(fit: Fit, is_rank: bool) -> list[Wait]:
             named = all(one.writer.pid is not None for one in fit.stuck)
             source = f"from its {'worker' if ends.size == 1 else 'workers'}" + (f", {name_of(ends)}" if named else "")
         else:
-            source = f"from its {plural(ends.size, 'worker')}" if ends.size else _at(party)
-        does = "waits for a batch" if consumer.rank_shape == "waits-for-batch" else consumer.says
+            source = f"from its {plural(ends.size, 'worker')}" if ends.size else ""
+        does = consumer.rank_says
         links.append(
             _link(party, consumer_name(consumer, is_rank), does, source, "" if ends.size else _stillness(consumer))
         )

@@ -7,6 +7,7 @@ from tracesift.diagnose.waits.peers import operation_in, party_of
 from tracesift.diagnose.waits.seen import Seen
 from tracesift.diagnose.waits.standoff import Party, Standoff
 from tracesift.diagnose.waits.threads import HELPERS, MAY_WAIT_FOR_RANKS
+from tracesift.model.signature import CONFIDENCE_ORDER
 from tracesift.model.stacks import FAILED_COLLECTIVE, Stack
 from tracesift.signatures.shapes import ShapeMatcher
 
@@ -35,13 +36,24 @@ def merge(
         holders = holders if holders.processes else _only_unranked(holders, processes, stacked)
         if any(one.moved for one in holders.processes) and not evidence.timed_out:
             return best._replace(kind="slow", holders=holders, source="stacks")
-        best = best._replace(case="frozen") if any(one.frozen for one in holders.processes) else best
+        best = _confirmed(best, holders, views)
     waiting = tuple(_with_stacks(party, by_rank, failed, shapes, is_waiting=True) for party in best.waiting)
     if stacked and not waiting and best.kind == "waiting":
         waiting = stacked.waiting
     elif failed and not waiting:
         waiting = (_with_stacks(Party(line=failed[0].lines[0]), {}, failed, shapes, is_waiting=True),)
     return best._replace(waiting=waiting, holders=holders)
+
+
+def _confirmed(best: Standoff, holders: Party, views: Sequence[Standoff]) -> Standoff:
+    """As sure as the surest source that blames the same ranks. A rank with a stack is no longer missing."""
+    agreeing = [view.confidence for view in views if view.holders and view.holders.ranks == holders.ranks]
+    best = best._replace(confidence=max(agreeing, key=CONFIDENCE_ORDER.__getitem__))
+    if any(one.frozen for one in holders.processes):
+        return best._replace(case="frozen", reason="it is frozen", confidence="high")
+    if holders.processes and best.case == "no-dump":
+        return best._replace(case="stack", reason="it stands outside the collective")
+    return best
 
 
 def _on_the_move(processes: Sequence[Seen], stacked: Standoff | None) -> bool:

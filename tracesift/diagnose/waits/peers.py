@@ -35,7 +35,9 @@ def compare_stacks(processes: Sequence[Seen], evidence: WaitEvidence) -> Standof
     size = _stated_size(waiters, evidence) or max(rank or 0 for rank in ranks) + 1
     unseen = [rank for rank in range(size) if rank not in ranks] if None not in ranks else []
     if not unseen and _disagree(parties, proven):
-        return mismatch(parties, "stacks", sure=proven and len({party.operation for party in parties}) > 1)
+        # Ranks that the input lacks may hold these up in different process groups.
+        complete = len(waiters) == _stated_size(waiters, evidence)
+        return mismatch(parties, "stacks", sure=proven and complete and len({one.operation for one in parties}) > 1)
     return _only_waiting(parties, unseen, evidence, proven)
 
 
@@ -215,9 +217,10 @@ def _only_waiting(
         reason = f"every stack is of a rank that waits; there is none of {ranks_phrase(unseen)}"
     else:
         reason = "every stack is of a rank that waits"
-    complete = len(parties) == 1 and not unseen and len(waiters) == _stated_size(waiters, evidence)
+    sample = waiters[0].sample
+    complete = len(parties) == 1 and sample is not None and len(waiters) == sample.world_size
     return Standoff("waiting", parties, None, reason, "all-waiting" if complete else "", confidence)
 
 
 def _stated_size(waiters: Sequence[Seen], evidence: WaitEvidence) -> int | None:
-    return evidence.world_size or (waiters[0].sample.world_size if waiters[0].sample else None)
+    return (waiters[0].sample.world_size if waiters[0].sample else None) or evidence.world_size

@@ -42,11 +42,12 @@ def read_recorders(evidence: WaitEvidence) -> Recorders | None:
     readable = [dump for dump in dumps if dump.recording and dump.recording.readable]
     by_rank: dict[int, Recorder] = {}
     moved = False
+    gave_up = {complaint.rank for complaint in evidence.complaints} if readable and evidence.timed_out else set()
     for rank, copies in grouped((dump.writer.rank or 0, dump) for dump in readable):
         reached = sorted((_reached(dump), index) for index, dump in enumerate(copies))
         same = len(copies) > 1 and reached[-1][0] == reached[-2][0]
         moved |= len(copies) > 1 and not same
-        by_rank[rank] = _recorder(copies[reached[-1][1]], same, evidence)
+        by_rank[rank] = _recorder(copies[reached[-1][1]], same, rank in gave_up)
     if not by_rank:
         return None
     damaged = frozenset(dump.writer.rank or 0 for dump in dumps) - by_rank.keys()
@@ -61,12 +62,11 @@ def _reached(dump: Dump) -> int:
     return max((call.order for call in _calls(dump)), default=-1)
 
 
-def _recorder(dump: Dump, unmoved: bool, evidence: WaitEvidence) -> Recorder:
+def _recorder(dump: Dump, unmoved: bool, gave_up: bool) -> Recorder:
     assert dump.recording
     ordered = sorted(_calls(dump), key=lambda call: call.order)
     blocked = next((call for call in ordered if call.state != "finished"), None)
-    gave_up = any(complaint.rank == dump.writer.rank for complaint in evidence.complaints[:4096])
-    if blocked is None and ordered and dump.recording.backend == "gloo" and evidence.timed_out and gave_up:
+    if blocked is None and ordered and dump.recording.backend == "gloo" and gave_up:
         blocked = ordered[-1] = ordered[-1]._replace(state="timed-out")  # Gloo records such a call as finished
     calls: dict[Key, Call | None] = {}
     for call in ordered:
@@ -92,16 +92,19 @@ def _members(by_rank: Mapping[int, Recorder], damaged: frozenset[int], world: in
 def compare_recorders(recorders: Recorders, evidence: WaitEvidence) -> Standoff | None:
     by_rank = recorders.by_rank
     blocked = {rank: one.blocked for rank, one in sorted(by_rank.items()) if one.blocked}
-    proven = (
-        bool(evidence.stall_seconds)
-        or evidence.timed_out
-        or any(call.state == "timed-out" for call in blocked.values())
-        or (bool(blocked) and all(by_rank[rank].unmoved for rank in blocked))
-    )
+    timed_out = any(call.state == "timed-out" for call in blocked.values())
+    unmoved = all(by_rank[rank].unmoved for rank in blocked)
+    proven = bool(evidence.stall_seconds) or evidence.timed_out or timed_out or unmoved
     if differing := _differing(recorders):
         return mismatch(differing, "recorder", sure=True)
     if not blocked or (not proven and (recorders.moved or _taken_apart(recorders, blocked))):
         return None
+    standoff = _follow(recorders, blocked, proven)
+    return standoff and standoff._replace(timed_out=timed_out)
+
+
+def _follow(recorders: Recorders, blocked: Mapping[int, Call], proven: bool) -> Standoff | None:
+    by_rank = recorders.by_rank
     parties = _waiting_parties(recorders, blocked)
     awaited = {rank for party in parties for rank in party.awaited}
     elsewhere = tuple(sorted(rank for rank in awaited if rank in by_rank and rank not in blocked))
@@ -110,12 +113,11 @@ def compare_recorders(recorders: Recorders, evidence: WaitEvidence) -> Standoff 
     if elsewhere:
         return _never_entered(recorders, parties, elsewhere, missing, confidence)
     if missing and len(missing) < len(blocked):
-        line = Line(by_rank[min(blocked)].dump.source, 1, f"No dump of {ranks_phrase(missing)}", -1)
         reason = f"{'it' if len(missing) == 1 else 'each of them'} wrote no dump, and every rank that did is waiting"
-        holders = Party(missing, detail="no dump", line=line)
+        holders = Party(missing)
         return Standoff("absent", _chain(parties, missing), holders, reason, "no-dump", "medium", "recorder")
     if awaited and awaited <= blocked.keys():
-        return _cycle(parties, proven)
+        return _cycle(parties, proven or not _all_issued(recorders, parties, blocked), proven)
     unseen = sorted(awaited - by_rank.keys())
     if unseen:
         reason = f"every dump is of a rank that waits; there is none of {ranks_phrase(unseen)}"
@@ -241,15 +243,24 @@ def _chain(parties: Sequence[Party], holders: Iterable[int]) -> tuple[Party, ...
     return tuple(chain)
 
 
-def _cycle(parties: Sequence[Party], proven: bool) -> Standoff | None:
+def _all_issued(recorders: Recorders, parties: Sequence[Party], blocked: Mapping[int, Call]) -> bool:
+    """Then the calls may be in flight side by side."""
+    calls = [(blocked[party.ranks[0]], party.awaited) for party in parties]
+    return all(
+        call.point_to_point or (call.group, call.number) in recorders.by_rank[rank].calls
+        for call, awaited in calls
+        for rank in awaited
+    )
+
+
+def _cycle(parties: Sequence[Party], deadlocked: bool, proven: bool) -> Standoff | None:
     """Every awaited rank waits itself. A party that waits for nobody is then the end; without one, it is a deadlock."""
     ends = [party for party in parties if not party.awaited]
     if ends:
         reason = "every rank waits, and those at the end of the chain had all entered their collective"
         waiting = (*_chain(parties, (rank for party in ends for rank in party.ranks)), *ends)
         return Standoff("waiting", waiting, None, reason, "all-waiting", "medium" if proven else "low", "recorder")
-    operations = {party.operation for party in parties}
-    if {"send", "recv"} <= operations and not proven:
+    if not deadlocked:
         return None
     standoff = mismatch(parties, "recorder", sure=proven)
     return standoff._replace(case="cycle", remarks=("Each waits for a rank that waits in turn: a deadlock.",))

@@ -29,6 +29,7 @@ class Seen:
     shape: str | None = None
     rank_shape: str | None = None  # its shape if it is a rank, as a child of `mp.spawn` is
     says: str = ""
+    rank_says: str = ""
     sample: Sample | None = None
     samples: int = 1  # in a row at this place
     seconds: float | None = None  # between the first and the last of them
@@ -66,7 +67,7 @@ def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
     """A timeout's traceback says most about a rank, then a dump, then the traceback of a Ctrl-C."""
     looks: dict[object, list[tuple[Stack, Role]]] = defaultdict(list)
     for threads in _dumped_threads(evidence):
-        main = next((stack for stack in threads if stack.role != "thread"), threads[0])
+        main = _main_thread(threads)
         role = "main" if main.role == "thread" else main.role
         looks[_identity(main)].append((working_thread(threads, shapes), role))
     sampled = [_sampled(stacks, shapes) for stacks in looks.values()]
@@ -77,6 +78,22 @@ def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
         known = {one.writer.rank for one in kept if one.role != "worker"} - {None}
         kept += [one for one in source if one.role == "worker" or one.writer.rank not in known]
     return kept
+
+
+def repeated_stacks(evidence: WaitEvidence) -> frozenset[int]:
+    """By `id`: the stacks that show a thread where a later sample shows it again."""
+    newest: dict[object, int] = {}
+    everyone = set()
+    for threads in _dumped_threads(evidence):
+        identity = _identity(_main_thread(threads))
+        for stack in threads:
+            newest[identity, stack.sample and stack.sample.thread, stack.frames] = id(stack)
+            everyone.add(id(stack))
+    return frozenset(everyone - set(newest.values()))
+
+
+def _main_thread(threads: Sequence[Stack]) -> Stack:
+    return next((stack for stack in threads if stack.role != "thread"), threads[0])
 
 
 def _dumped_threads(evidence: WaitEvidence) -> list[list[Stack]]:
@@ -161,6 +178,7 @@ def _seen(
         shape.name if shape else None,
         as_rank.name if as_rank else None,
         shape.says if shape else "",
+        as_rank.says if as_rank else "",
         stack.sample,
         samples,
         seconds,
@@ -179,7 +197,7 @@ def _place(shape: str | None, frames: Sequence[Frame]) -> tuple[object, ...]:
 
 
 def _unread(evidence: WaitEvidence, read: set[tuple[str | None, int | None]]) -> Iterator[Seen]:
-    """Processes of a capture that gave no stack. One counts only if it is frozen, or is all that shows a rank."""
+    """Processes of a capture that gave no stack. Only a frozen one tells anything."""
     newest: dict[object, tuple[str, SampledProcess]] = {
         (process.writer.host, process.writer.pid): (dump.source, process)
         for dump in evidence.dumps
@@ -188,11 +206,11 @@ def _unread(evidence: WaitEvidence, read: set[tuple[str | None, int | None]]) ->
     ranks = {process.writer.rank for key, (_, process) in newest.items() if key in read} | {None}
     for key, (source, process) in newest.items():
         sample, writer = process.sample, process.writer
-        if key not in read and (sample.state in _FROZEN or writer.rank not in ranks):
-            line = Line(source, 1, f"Process {writer.pid}: {sample.state}, and no stack could be read", -1, writer)
+        if key not in read and sample.state in _FROZEN:
+            line = Line(source, 1, f"Process {writer.pid}: {sample.state}", -1, writer)
             role: Role = "worker" if writer.rank in ranks else "rank"
             ranks.add(writer.rank)
-            yield Seen(writer, line, role=role, shape="working", says="could not be read", sample=sample)
+            yield Seen(writer, line, role=role, shape="working", sample=sample)
 
 
 def _raised(evidence: WaitEvidence, shapes: ShapeMatcher) -> tuple[list[Seen], list[Seen]]:

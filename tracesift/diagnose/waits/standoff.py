@@ -46,6 +46,7 @@ class Standoff(NamedTuple):
     confidence: Confidence = "medium"
     source: Literal["stacks", "recorder", "log"] = "stacks"
     remarks: tuple[str, ...] = ()
+    timed_out: bool = False  # a flight recorder says so
 
 
 def grouped(pairs: Iterable[tuple[K, V]]) -> list[tuple[K, list[V]]]:

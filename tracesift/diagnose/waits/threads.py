@@ -14,7 +14,14 @@ HELPERS = ("helper", "serves-forks")
 AT_WORK = ("working", "in-blocking-call")
 ON_LOCK = ("on-lock", "in-openmp")
 IDLE = ("queue-lock", "queue-read", "turning-idle")
-WAITS_FOR_WORKERS = ("waits-for-batch", "waits-for-result", "waits-on-queue", "joins-workers", "stops-workers")
+WAITS_FOR_WORKERS = (
+    "waits-for-batch",
+    "waits-for-result",
+    "waits-on-queue",
+    "joins-workers",
+    "stops-workers",
+    "stops-workers-briefly",
+)
 
 
 def own_frames(stack: Stack) -> tuple[Frame, ...]:
@@ -43,7 +50,7 @@ def shape_as(stack: Stack, role: Role, shapes: ShapeMatcher) -> Shape | None:
     if shape is None or shape.name != "working" or sample is None:
         return shape
     deeper = own_frames(stack)
-    while len(deeper) > len(frames) and deeper[-1].function.startswith("0x"):
+    while len(deeper) > len(frames) and deeper[-1].function == "?":
         deeper = deeper[:-1]  # a stripped libc
     if sample.kernel_function and not sample.active:
         deeper = (*deeper, Frame("[kernel]", None, sample.kernel_function))

@@ -79,7 +79,9 @@ def assign_roles(drafts: Iterable[Draft]) -> None:
 
 
 def plain_frame(frame: Frame) -> Frame:
-    """py-spy says `Pool.map` where a traceback says `map`."""
+    """py-spy says `Pool.map` where a traceback says `map`. An address differs between processes at one place."""
+    if frame.function.startswith("0x"):
+        return frame._replace(function="?")
     return frame._replace(function=frame.function.rpartition(".")[2]) if frame.file.endswith((".py", ">")) else frame
 
 

@@ -1,0 +1,232 @@
+"""Stacks of jobs that need a GPU, Ray or several nodes, written as py-spy and `capture` write them."""
+
+import pytest
+from support.dumps import capture, chain, process, py_spy, summary
+from support.job_logs import LOST_PEER, OOM, diagnose, torchrun, traceback, watchdog
+
+import tracesift
+
+TOP = "<module> (fit.py:90)"
+C10D = "torch/distributed/distributed_c10d.py"
+BARRIER = (f"barrier ({C10D}:4640)", "fit (fit.py:58)", TOP)
+ALL_REDUCE = (f"all_reduce ({C10D}:2810)", "score (fit.py:30)", "fit (fit.py:57)", TOP)
+BACKWARD = ("_engine_run_backward (torch/autograd/graph.py:825)", "fit (fit.py:50)", TOP)
+LOSS_ITEM = ("fit (fit.py:52)", TOP)
+UPLOAD = ("upload (fit.py:20)", "fit (fit.py:56)", TOP)
+LAUNCHER = ("_invoke_run (torch/distributed/elastic/agent/server/api.py:870)", "<module> (torchrun:8)")
+NEXT_BATCH = (
+    *("select (selectors.py:415)", "get (multiprocessing/queues.py:113)"),
+    *("__next__ (torch/utils/data/dataloader.py:700)", "fit (fit.py:44)", TOP),
+)
+CHILD = ("run (multiprocessing/process.py:108)", "_bootstrap (multiprocessing/process.py:314)")
+LOADER = ("_worker_loop (torch/utils/data/_utils/worker.py:334)", *CHILD)
+IDLE = ("select (selectors.py:415)", "poll (multiprocessing/connection.py:257)", "get (multiprocessing/queues.py:113)")
+IDLE += LOADER
+READING = ("__getitem__ (data.py:29)", *LOADER)
+HEALTHY = ("no-failure-found", None, None, None)
+
+
+def ranks(*stacks, first=0, size=None, **facts):
+    """A node of a torchrun job. A stack of None leaves its rank out."""
+    size = size or len(stacks)
+    return [process(10, *LAUNCHER)] + [
+        process(
+            *(11 + local, *stack),
+            **{"rank": first + local, "local_rank": local, "world_size": size, "local_world_size": len(stacks)},
+            **{"parent": 10, **facts},
+        )
+        for local, stack in enumerate(stacks)
+        if stack is not None
+    ]
+
+
+def test_captures_of_several_nodes_are_one_job():
+    first = capture(*ranks(BARRIER, BARRIER, size=4))
+    second = capture(*ranks(BARRIER, UPLOAD, first=2, size=4), host="gpu02")
+    report = tracesift.analyze(first, second)
+    assert summary(report) == ("hung", "rank-stuck", 3, "fit.py:20")
+    assert report.incidents[0].culprit[2:4] == ("gpu02", 12)
+    assert chain(report)[0] == ("ranks 0-2", "wait in barrier")
+
+
+def test_one_node_that_only_waits_blames_nobody_and_names_the_rest():
+    report = tracesift.analyze(capture(*ranks(BARRIER, BARRIER, size=3)))
+    assert summary(report)[:3] == ("hung", "waiting-in-collective", None)
+    assert "none of rank 2" in report.incidents[0].culprit.reason
+
+
+def test_a_rank_that_its_launcher_no_longer_has_is_gone():
+    report = tracesift.analyze(capture(*ranks(BARRIER, None, BARRIER)))
+    assert (summary(report)[:3], chain(report)[-1]) == (("hung", "rank-stuck", 1), ("rank 1", "is gone"))
+    assert tracesift.analyze(capture(*ranks(BARRIER, None, BARRIER)[1:])).diagnosis.rank is None
+
+
+def test_a_rank_that_could_not_be_read_is_a_suspect_only_if_it_is_frozen():
+    def job(state):
+        unread = process(13, rank=2, parent=10, state=state, problem="permission denied")
+        return tracesift.analyze(capture(*ranks(BARRIER, BARRIER, size=3), unread))
+
+    assert summary(job("stopped"))[:3] == ("hung", "rank-stuck", 2)
+    assert summary(job("sleeping"))[:3] == ("hung", "waiting-in-collective", None)
+
+
+def test_nccl_ranks_spin_at_a_line_of_their_own():
+    spinning = [process(pid, *LOSS_ITEM, active=True, rank=pid - 11) for pid in (11, 12)]
+    report = tracesift.analyze(capture(*spinning, process(13, *UPLOAD, rank=2)))
+    assert summary(report) == ("hung", "rank-stuck", 2, "fit.py:20")
+    assert summary(tracesift.analyze(capture(*spinning))) == HEALTHY
+    once = py_spy(11, *LOSS_ITEM, state="active") + py_spy(12, *LOSS_ITEM, state="active") + py_spy(13, *UPLOAD)
+    assert summary(diagnose(once)) == HEALTHY
+
+
+def test_ranks_that_woke_between_the_samples_have_come_round_to_the_same_line():
+    assert summary(tracesift.analyze(capture(*ranks(BARRIER, UPLOAD, wakeups=(5, 40))))) == HEALTHY
+
+
+def test_a_silent_log_makes_a_brief_look_sure():
+    assert tracesift.analyze(capture(*ranks(BARRIER, UPLOAD))).diagnosis.confidence == "medium"
+    report = tracesift.analyze(capture(*ranks(BARRIER, UPLOAD), silent_seconds=600))
+    assert (report.diagnosis.confidence, report.progress.stall_seconds) == ("high", 600)
+
+
+def test_a_second_sample_raises_the_confidence_or_rules_a_hang_out():
+    first = py_spy(11, *BARRIER) + py_spy(12, *UPLOAD)
+    assert diagnose(first).diagnosis.confidence == "medium"
+    twice = diagnose(first, first)
+    assert (twice.diagnosis.confidence, [stack.count for stack in twice.incidents[0].stacks]) == ("high", [1, 1])
+    assert "capture" not in " ".join(step.text for step in twice.diagnosis.next_steps)
+    assert summary(diagnose(first, py_spy(11, *BARRIER), py_spy(12, *LOSS_ITEM))) == HEALTHY
+    assert summary(diagnose(first, py_spy(11, *BACKWARD), py_spy(12, *UPLOAD))) == HEALTHY
+
+
+@pytest.mark.parametrize(
+    "dump",
+    [
+        py_spy(11, *BARRIER) + py_spy(12, *BARRIER) + py_spy(13, *BACKWARD),
+        py_spy(11, *BACKWARD) + py_spy(12, *BACKWARD),
+        py_spy(11, *BACKWARD) + py_spy(12, *UPLOAD) + py_spy(13, *UPLOAD),
+        py_spy(11, *BARRIER) + py_spy(12, *BARRIER) + py_spy(13, *UPLOAD, state="active+gil"),
+        py_spy(11, f"send ({C10D}:2200)", *LOSS_ITEM) + py_spy(12, f"recv ({C10D}:2300)", *UPLOAD),
+        py_spy(11, *BACKWARD) + py_spy(12, *NEXT_BATCH) + py_spy(13, *READING, state="active", parent=12),
+        py_spy(11, *NEXT_BATCH) + py_spy(12, *READING, parent=11) + py_spy(13, *READING, parent=11),
+        py_spy(11, *BARRIER),
+        py_spy(10, *LAUNCHER),
+    ],
+)
+def test_one_look_at_a_job_that_may_be_healthy_is_no_alarm(dump):
+    assert diagnose(dump).diagnosis.outcome == "no-failure-found"
+
+
+def test_two_ranks_in_different_collectives_blame_neither():
+    assert summary(diagnose(py_spy(11, *BARRIER), py_spy(12, *ALL_REDUCE)))[:3] == ("hung", "collective-mismatch", None)
+
+
+def test_a_rank_with_an_extra_batch_is_the_minority_of_a_mismatch():
+    report = tracesift.analyze(capture(*ranks(BARRIER, BACKWARD, BARRIER)))
+    assert summary(report) == ("hung", "collective-mismatch", 1, "fit.py:50")
+
+
+def test_under_ray_the_work_is_on_another_thread():
+    hosting = ("main_loop (ray/_private/worker.py:920)", "<module> (ray/_private/workers/default_worker.py:297)")
+    runner = "run (ray/air/_internal/util.py:104)"
+    heartbeat = ("beat (monitor.py:7)",)
+    actors = [
+        py_spy(pid, *hosting, threads=[heartbeat, (*stack[:-1], runner)])
+        for pid, stack in ((11, BARRIER), (12, UPLOAD), (13, BARRIER))
+    ]
+    report = diagnose(*actors, py_spy(14, *hosting))
+    assert (summary(report), chain(report)[-1][0]) == (("hung", "rank-stuck", None, "fit.py:20"), "pid 12")
+
+
+def test_the_children_of_mp_spawn_are_ranks_and_their_parent_is_not():
+    spawned = ("_wrap (torch/multiprocessing/spawn.py:90)", *CHILD, "spawn_main (multiprocessing/spawn.py:122)")
+    parent = py_spy(10, "wait (multiprocessing/connection.py:947)", "join (torch/multiprocessing/spawn.py:144)", TOP)
+    children = [py_spy(pid, *stack[:-1], *spawned, parent=10) for pid, stack in ((11, BARRIER), (12, NEXT_BATCH))]
+    workers = py_spy(21, *IDLE, parent=12) + py_spy(22, *READING, parent=12) + py_spy(23, *IDLE, parent=11)
+    report = diagnose(parent, *children, workers)
+    assert summary(report) == ("hung", "worker-stuck", None, "data.py:29")
+    assert [who for who, _ in chain(report)] == ["pid 11", "pid 12", "pid 22"]
+
+
+def test_a_rank_that_started_the_others_is_still_a_rank():
+    report = diagnose(py_spy(11, *UPLOAD), py_spy(12, *BARRIER, parent=11))
+    assert summary(report) == ("hung", "rank-stuck", None, "fit.py:20")
+
+
+def test_a_monitor_and_a_manager_are_no_workers_of_the_loader():
+    monitor = py_spy(13, "watch (monitor.py:9)", *CHILD, parent=11)
+    manager = py_spy(
+        14, "wait (threading.py:331)", "serve_forever (multiprocessing/managers.py:176)", *CHILD, parent=11
+    )
+    report = diagnose(py_spy(11, *NEXT_BATCH), py_spy(12, *IDLE, parent=11), monitor, manager)
+    assert report.diagnosis.id == "semaphore-deadlock"
+
+
+def test_idle_workers_that_keep_waking_are_being_fed():
+    job = process(11, *NEXT_BATCH, wakeups=(5, 90)), process(12, *IDLE, parent=11, wakeups=(5, 90))
+    assert tracesift.analyze(capture(*job)).diagnosis.outcome == "no-failure-found"
+    polling = process(11, *NEXT_BATCH, wakeups=(5, 6)), process(12, *IDLE, parent=11, wakeups=(5, 6))
+    assert summary(tracesift.analyze(capture(*polling)))[:2] == ("hung", "semaphore-deadlock")
+
+
+def test_when_all_ranks_wait_for_their_workers_none_is_blamed():
+    workers = [process(21 + rank, *READING, parent=11 + rank, rank=rank, kernel="futex_wait") for rank in (0, 1)]
+    report = tracesift.analyze(capture(*ranks(NEXT_BATCH, NEXT_BATCH), *workers))
+    assert summary(report) == ("hung", "worker-stuck", None, "data.py:29")
+
+
+def test_a_lone_process_is_stuck_only_with_more_than_a_brief_look():
+    assert tracesift.analyze(capture(process(11, *UPLOAD))).diagnosis.outcome == "no-failure-found"
+    stuck = ("hung", "process-stuck", None, "fit.py:20")
+    assert summary(tracesift.analyze(capture(process(11, *UPLOAD, kernel="futex_wait")))) == stuck
+    assert summary(tracesift.analyze(capture(process(11, *UPLOAD), silent_seconds=600))) == stuck
+
+
+def test_a_ranks_own_error_outranks_the_others_wait():
+    assert diagnose(py_spy(11, *BARRIER), py_spy(12, *UPLOAD), traceback(OOM)).diagnosis.id == "cuda-out-of-memory"
+
+
+def test_ctrl_c_shows_the_rank_that_stood_elsewhere_only_if_it_was_blocked():
+    in_barrier = (f"/opt/env/lib/python3.11/site-packages/{C10D}", 4640, "barrier", "work.wait()")
+    waiting = traceback("KeyboardInterrupt", in_barrier, rank=0)
+    asleep = traceback("KeyboardInterrupt", ("fit.py", 20, "upload", "time.sleep(delay)"), rank=1)
+    assert summary(diagnose(waiting, asleep)) == ("hung", "rank-stuck", 1, "fit.py:20")
+    assert diagnose(waiting, traceback("KeyboardInterrupt", rank=1)).diagnosis.outcome == "interrupted"
+
+
+def counters(rank, enqueued, completed):
+    return (
+        f"[rank{rank}]:[E314 09:30:01.1 ProcessGroupNCCL.cpp:1700] [PG ID 0 PG GUID 0(default_pg) Rank {rank}] Received"
+        f" a dump signal due to a collective timeout from rank 0. Last enqueued NCCL work: {enqueued}, last completed"
+        f" NCCL work: {completed}.\n"
+    )
+
+
+def test_a_rank_whose_counters_show_that_it_waits_is_not_blamed():
+    timeouts = watchdog(0) + watchdog(1)
+    report = diagnose(timeouts, counters(2, 70, 69), torchrun([-6, -6, -15], blamed=0))
+    assert (report.diagnosis.rank, report.incidents[0].cause.details["case"]) == (None, "all-waiting")
+    assert diagnose(timeouts, counters(2, 69, 69)).diagnosis.rank == 2
+
+
+def test_the_dump_signal_after_a_lost_peer_is_no_timeout():
+    report = diagnose(traceback(LOST_PEER, rank=0), counters(0, 70, 69), counters(1, 70, 69))
+    assert (report.diagnosis.outcome, report.diagnosis.id) == ("failed", "peer-connection-lost")
+
+
+def test_a_rank_whose_own_log_is_missing_is_not_blamed_for_silence():
+    files = [tracesift.NamedInput(f"rank{rank}.log", f"world_size=3\n{watchdog(rank)}".encode()) for rank in (0, 1)]
+    report = tracesift.analyze(*files)
+    assert (report.diagnosis.rank, "rank 2" in report.incidents[0].culprit.reason) == (None, True)
+
+
+def test_the_stack_of_the_failed_collective_is_a_waiting_ranks_place():
+    stack = f"#0 all_reduce from /opt/env/lib/python3.11/site-packages/{C10D}:2810\n#1 fit from /srv/fit.py:61\n"
+    cause = diagnose(watchdog(0), "Stack trace of the failed collective: \n", stack).incidents[0].cause
+    assert (cause.id, cause.frame.line, cause.frame_of) == ("collective-timeout", 61, "a rank that waited")
+
+
+def test_the_rank_that_says_its_model_differs_is_named():
+    error = "RuntimeError: [1]: params[0] in this process with sizes [8] appears not to match sizes of the same param in process 0."
+    assert summary(diagnose(traceback(error, rank=1)))[:3] == ("failed", "collective-mismatch", 1)
+    assert diagnose(traceback(error, rank=1), traceback(error, rank=2)).diagnosis.rank is None
