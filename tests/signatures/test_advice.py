@@ -93,6 +93,8 @@ def test_every_example_gets_advice_with_nothing_left_to_fill_in():
     ("message", "quoted"),
     [
         ("ImportError: Decoding needs a codec. Please run `pip install wren-codec`.", "Please run `pip install wren-codec`."),
+        ("ImportError: To decode audio, please install 'wren'.", "To decode audio, please install 'wren'."),
+        ("ImportError: This needs wren: `pip install wren`", "This needs wren: `pip install wren`"),
         ("ValueError: The cache is locked; pass --no-cache to go on.", "The cache is locked; pass --no-cache to go on."),
         ("AttributeError: 'Net' object has no attribute 'haed'. Did you mean: 'head'?", "Did you mean: 'head'?"),
         ("RuntimeError: It broke. For debugging consider passing CUDA_LAUNCH_BLOCKING=1", None),

@@ -1,6 +1,5 @@
 """Picks the steps of a signature's advice that fit this failure and this job."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from tracesift.model.signature import PLACEHOLDER, Advice, Signature
@@ -9,6 +8,7 @@ from tracesift.signatures.printed import printed_fixes
 from tracesift.signatures.searcher import Searcher
 
 _MOST_SENTENCES = 2
+_PLAIN_CHOICES = frozenset("abcdefghijklmnopqrstuvwxyz0123456789-|")
 
 
 def printed_fix(message: str, known: Sequence[Advice] = ()) -> Advice | None:
@@ -16,15 +16,8 @@ def printed_fix(message: str, known: Sequence[Advice] = ()) -> Advice | None:
 
     A sentence is left out if a `known` step names the same setting, since that step knows when it fits.
     """
-    sentences = list(dict.fromkeys(printed_fixes(message)))
-    if sentences and known:
-        settings = _settings(" ".join(step.text for step in known))
-        sentences = [sentence for sentence in sentences if not settings & _settings(sentence)]
+    sentences = list(dict.fromkeys(printed_fixes(message, " ".join(step.text for step in known))))
     return Advice("fix", f"The error itself says: “{' '.join(sentences[:_MOST_SENTENCES])}”") if sentences else None
-
-
-def _settings(text: str) -> set[str]:
-    return {name.lstrip("-").replace("-", "_") for name in re.findall(r"--[\w-]+|\b[^\W_]+_\w+", text)}
 
 
 def fitting_advice(
@@ -50,5 +43,12 @@ def _fits_job(step: Advice, context: Mapping[str, str]) -> bool:
 
 def _fits_failure(step: Advice, details: Mapping[str, str], searcher: Searcher) -> bool:
     return all(name in details for name in PLACEHOLDER.findall(step.text)) and all(
-        searcher.finds(f"^(?:{pattern})$", details.get(name, "")) for name, pattern in step.when.items()
+        _is_match(pattern, details.get(name, ""), searcher) for name, pattern in step.when.items()
     )
+
+
+def _is_match(pattern: str, value: str, searcher: Searcher) -> bool:
+    # Most conditions only list words, and compiling them all would slow every start.
+    if _PLAIN_CHOICES.issuperset(pattern):
+        return value in pattern.split("|")
+    return searcher.finds(f"^(?:{pattern})$", value)
