@@ -118,3 +118,32 @@ def test_an_unknown_error_is_told_by_its_step_and_its_ranks():
     cause = lead("world_size=2\n", steps(1, 7), traceback("LookupError: odd", rank=1), torchrun([-15, 1], 1))
     assert cause.remarks == ("It was raised in your own code, after epoch 1, step 7, on rank 1 alone.",)
     assert "Only rank 1" in cause.advice[-1].text
+
+
+def test_an_error_that_was_logged_all_along_is_no_last_word():
+    assert (
+        verdict("ERROR:root:dropped a chunk of the dashboard's stream\nNoneType: None\n" * 300)[0] == "no-failure-found"
+    )
+
+
+def test_hydras_long_message_is_still_the_tracebacks():
+    table = "".join(f"\nbuffer {name}: large\n" for name in "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN")
+    end = "\nSet the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.\n"
+    cause = lead("Error executing job with overrides: []\n", traceback(OOM, caught=True), table, end)
+    assert cause.id == "cuda-out-of-memory"
+
+
+def test_a_pipe_that_breaks_as_the_ctrl_c_arrives():
+    broken = traceback(
+        "BrokenPipeError: [Errno 32] Broken pipe",
+        (f"{LIB}/multiprocessing/connection.py", 370, "_send", "n = write(self._handle, buf)"),
+        caught=True,
+    )
+    assert verdict(steps(1, 3), broken, traceback("KeyboardInterrupt")) == ("interrupted", None)
+    assert verdict(steps(1, 3), "Keyboard interrupt received, stopping\n") == ("interrupted", None)
+
+
+def test_a_warning_that_the_program_printed_on_after():
+    warning = "cuda/__init__.py:141: UserWarning: CUDA initialization: The NVIDIA driver on your system is too old (found version 11040).\n"
+    assert verdict(warning) == ("failed", "cuda-driver-too-old")
+    assert verdict(warning, "cpu\nloaded\nshape [16, 100]\nscores [0.5, 0.4]\n") == ("recovered", None)

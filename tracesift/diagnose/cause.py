@@ -107,6 +107,10 @@ def _aftermath(live: Sequence[Failure], run: Run) -> set[Failure]:
         if stop and stop is not seen and not (is_notice or failure.kind == "hang") and run.order.before(stop, seen):
             results.add(failure)
             continue
+        # A Ctrl-C reaches all processes at once, so a pipe may break just above its first traceback.
+        if failure.kind == "symptom" and not failure.is_bystander and _is_just_above_an_interrupt(failure, run):
+            results.add(failure)
+            continue
         process = _own_process(failure, run)
         first = firsts.get(process) if process else None
         if first and _follows_from(failure, first):
@@ -118,6 +122,11 @@ def _aftermath(live: Sequence[Failure], run: Run) -> set[Failure]:
         elif failure.claim <= Claim.RELAYED and (failure.stack or failure.uncaught):
             errors[failure.line.source] = failure
     return results
+
+
+def _is_just_above_an_interrupt(failure: Failure, run: Run) -> bool:
+    caught = failure.stack is not None and not failure.uncaught
+    return caught and any(0 < seen.first - failure.seen.last <= _LINES_OF_AN_ENDING for seen in run.interrupts[:1])
 
 
 def _own_process(failure: Failure, run: Run) -> object:

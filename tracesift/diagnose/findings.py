@@ -31,6 +31,7 @@ _LONGEST_DETAIL = 200
 _LONGEST_MESSAGE = 2000
 _LONGEST_TITLE = 160
 _LAST_WORDS_SHOWN = 3
+_WORKER_LOST = "worker-lost"  # a class of signatures
 _STANDING_ORDER: tuple[Standing, ...] = ("cause", "symptom", "independent", "survived")
 
 Group = tuple[Standing, list[Failure]]
@@ -43,6 +44,8 @@ def group_failures(standings: Mapping[Failure, Standing], cause: Failure | None)
     told = cause.claim if cause else min((one.claim for one in standings), default=Claim.BARE)
     for failure in sorted(standings, key=lambda one: one is not cause):
         if failure.claim in (Claim.BARE, Claim.LAST_WORDS, Claim.RELAYED) and failure.claim != told:
+            continue
+        if cause and failure.seen is cause.seen and failure.id != cause.id and failure.id in cause.explains:
             continue
         # A launcher ends the other processes when one fails, in the words of any cancellation.
         if (
@@ -115,9 +118,7 @@ class FindingMaker:
             exception=None if is_summary else witness.exception,
             message=shortened(first.message, _LONGEST_MESSAGE),
             frame=frames[-1] if frames else library,
-            frame_of="a rank that lost its peer"
-            if first.is_bystander and first.kind == "symptom" and (frames or library)
-            else None,
+            frame_of=_whose_place(first) if frames or library else None,
             package=None if frames else package,
             user_frames=frames,
             origin=witness.stack.origin
@@ -171,7 +172,7 @@ class FindingMaker:
 
     def _evidence(self, failure: Failure) -> list[Line]:
         """The line that matched, and for an error that no signature knows, the rest of its message and chain."""
-        lines = [failure.exit.told or failure.line] if failure.exit else [failure.line]
+        lines = [failure.exit.told or failure.line] if failure.exit else [failure.seen.line, failure.line]
         if failure.error and failure.kind == "symptom" and not failure.stack:
             lines += failure.error.lines[:2]
         elif failure.error and not failure.signature:
@@ -196,6 +197,15 @@ class FindingMaker:
             return []
         plain = takewhile(lambda seen: isinstance(seen.what, Output), reversed(above[-_LAST_WORDS_SHOWN:]))
         return [seen.line for seen in plain][::-1]
+
+
+def _whose_place(failure: Failure) -> str | None:
+    """Of an error that only reports another process's end."""
+    if failure.kind != "symptom" or failure.signature is None:
+        return None
+    if failure.is_bystander:
+        return "a rank that lost its peer"
+    return "the process that noticed the worker's end" if _WORKER_LOST in failure.signature.classes else None
 
 
 def _count(failure: Failure) -> int:

@@ -75,9 +75,10 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     cause = findings[0] if findings and findings[0].standing == "cause" else None
     culprit = with_whereabouts(culprit, run, ended)
     outcome = _outcome(run, findings, judgement.cause, wait.hung if wait else None)
+    rank = culprit.rank if culprit else None
     failed = outcome in ("failed", "hung")
     stall = (wait.stall_seconds if wait else None) or pace.stall_seconds
-    progress = find_progress(run, failed, divergence.onset if divergence else None, stall, culprit and culprit.rank)
+    progress = find_progress(run, failed, divergence.onset if divergence else None, stall, rank)
     if cause:
         findings[0] = _with_circumstances(cause, culprit, progress)
     finished = not failed and has_finished(run, troubled=bool(findings))
@@ -100,7 +101,9 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
         untangled=were_shuffled(stacks.all),
         label=run.label,
         finished=finished,
-        timeline=make_timeline(run, [group for standing, group in groups if standing != "survived"]) if failed else (),
+        timeline=make_timeline(run, [group for standing, group in groups if standing != "survived"], rank)
+        if failed
+        else (),
         waits=wait.waits if wait else (),
         context=maker.context if findings else {},
     )

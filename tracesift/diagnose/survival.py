@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tracesift.diagnose.failures import Claim, Failure
+from tracesift.diagnose.folding import masked
 from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.job.fate import MANY_LINES, Fates
@@ -13,6 +14,7 @@ from tracesift.model.observations import Error, Exited, Observation, Output, Ste
 
 _LINES_AFTER_LAST_WORDS = 3
 _LINES_OF_AN_ENDING = 10
+_LINES_OF_A_LAST_BURST = 200  # every rank may log the same last words
 
 
 class Survival(NamedTuple):
@@ -26,6 +28,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
     live: list[Failure] = []
     survived: list[Failure] = []
     got_past: set[object] = set()
+    chronic = _chronic(failures)
     for failure in failures:
         # The links of a chain share the fate of its last one.
         seen = (failure.stack and stacks.last_link(failure.stack)) or failure.seen
@@ -33,7 +36,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
         said = isinstance(seen.what, Error) and seen.what.goes_on
         fatal = failure.claim != Claim.WARNING and (uncaught or (failure.kind != "cause" and not failure.stack))
         if failure.claim == Claim.LAST_WORDS:
-            if not stopped and _are_last_words(failure, fates):
+            if not stopped and masked(failure.text) not in chronic and _are_last_words(failure, fates):
                 live.append(failure)
         elif failure.error and failure.error.form == "shell" and not stopped and _are_last_words(failure, fates):
             live.append(replace(failure, claim=min(failure.claim, Claim.LAST_WORDS)))
@@ -52,6 +55,17 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
     if all(_is_shrugged_off(failure, fates) for failure in live):
         return Survival([], survived + live)
     return Survival(live, survived)
+
+
+def _chronic(failures: Sequence[Failure]) -> set[str]:
+    """Errors that were logged long before the end too, and so did not bring it about."""
+    firsts: dict[tuple[str, str], int] = {}
+    logged = ((masked(one.text), one.line) for one in failures if one.claim == Claim.LAST_WORDS)
+    return {
+        text
+        for text, line in logged
+        if line.number - firsts.setdefault((text, line.source), line.number) > _LINES_OF_A_LAST_BURST
+    }
 
 
 def _place(failure: Failure) -> object:
@@ -76,7 +90,7 @@ def _went_on(failure: Failure, seen: Observation, fatal: bool, fates: Fates) -> 
         return False
     # A shell script says farewell after a crash too, so that clears only what was never shown to be an error.
     mild = failure.claim == Claim.WARNING or failure.line.level == "info"
-    return (mild and fates.said_farewell(seen)) or (error.goes_on and not fates.has_exits)
+    return (mild and fates.said_farewell(seen)) or (error.goes_on and not (error.retries or fates.has_exits))
 
 
 def _are_last_words(failure: Failure, fates: Fates) -> bool:
@@ -101,10 +115,8 @@ def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates
 def _is_shrugged_off(failure: Failure, fates: Fates) -> bool:
     """With nothing worse in the run, an error after which the process printed on did not end it."""
     if failure.claim == Claim.WARNING:
-        return (
-            failure.signature is None
-            or fates.did_other_work(failure.seen)
-            or fates.lines_after(failure.seen) >= _LINES_OF_AN_ENDING
-        )
+        # A shell's complaint may be followed by a scheduler's closing lines.
+        enough = _LINES_OF_AN_ENDING if failure.error and failure.error.form == "shell" else _LINES_AFTER_LAST_WORDS
+        return not failure.signature or fates.did_other_work(failure.seen) or fates.lines_after(failure.seen) > enough
     bare = failure.exception is not None and failure.stack is None
     return failure.claim == Claim.OUTLIVED and not (bare and not fates.did_other_work(failure.seen))

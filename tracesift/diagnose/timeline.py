@@ -21,13 +21,9 @@ _NEW_YEAR = datetime(2000, 1, 1)  # the year that clocks are placed in
 _Row = tuple[Literal["step", "error", "followed", "end"], Observation, str]
 
 
-def make_timeline(run: Run, groups: Sequence[Sequence[Failure]]) -> tuple[Moment, ...]:
-    """`groups` are the failures that the run did not survive, the cause's first."""
-    rows: list[_Row] = (
-        [("step", step[0], f"last step: {step[1].label}")]
-        if (step := last_step(run, run.processes.of(groups[0][0].seen).rank if groups else None))
-        else []
-    )
+def make_timeline(run: Run, groups: Sequence[Sequence[Failure]], rank: int | None) -> tuple[Moment, ...]:
+    """`groups` are the failures that the run did not survive, the cause's first; `rank` is the culprit."""
+    rows: list[_Row] = [("step", step[0], f"last step: {step[1].label}")] if (step := last_step(run, rank)) else []
     for index, group in enumerate([group for group in groups if group[0].kind != "hang"][: _MOST_FOLLOWERS + 1]):
         first = run.order.earliest(group, lambda one: one.seen, lambda one: one.text) if index else group[0]
         ranks = [rank for one in group for rank in run.processes.ranks_of(one.seen)]

@@ -115,7 +115,9 @@ class Fates:
             if self._exited & {process, THE_LAUNCHER} and not self._shows(seen, process, "many live steps"):
                 return False
             moved = self._shows(seen, process, "live steps") or (process == ANONYMOUS and self._in_a_moving_bar(seen))
-            return moved and self._is_alone(seen, process)
+            # Rank 0 is the one that logs without a label.
+            unlabelled = process.rank == 0 and self._shows(seen, ANONYMOUS, "many live steps")
+            return unlabelled or (moved and self._is_alone(seen, process))
         if self._succeeded or self._in_a_moving_bar(seen):
             return True
         # What a process flushed as it exited shows nothing about its last error.

@@ -19,6 +19,7 @@ from tracesift.model.stacks import Announcement
 
 _LINES_OF_A_START_UP = 2
 _LINES_OF_DEATH_THROES = 20
+_LINES_OF_ANOTHER_JOB = 3000  # far more than a job prints while it is being stopped
 _OPENING_LINES = 3
 _SHORTEST_OPENING_LINE = 12
 _LONGEST_GRACE = 600  # seconds between a scheduler's notice and its kill
@@ -109,6 +110,7 @@ class _Watch:
         self._printed = 0  # lines since then
         self._opening: set[str] = set()
         self._opened = 0
+        self._outlasts_a_stop = False
         self._steps: dict[object, Step] = {}  # the last of each loop, before the end
         self._wrapped: set[object] = set()  # loops whose counter starts over by itself
         self._past_gap = False  # lines were left out since the last step, and with them perhaps a restart
@@ -134,7 +136,7 @@ class _Watch:
         if not again or self._edge <= self._start:
             return None
         restarted = self._end is not None and isinstance(self._end.what, Exited) and self._end.what.restarts
-        return self._edge, "restart" if restarted else "again"
+        return self._edge, "restart" if restarted or self._outlasts_a_stop else "again"
 
     def _remark_before(self, seen: Observation) -> int | None:
         """A person's words between two errors of one process: the second is from another run."""
@@ -156,7 +158,8 @@ class _Watch:
         text = seen.line.text
         self._printed += 1
         if self._end:
-            return not self._stream.several_nodes and text in self._opening
+            self._outlasts_a_stop = is_stop(self._end) and self._printed >= _LINES_OF_ANOTHER_JOB
+            return self._outlasts_a_stop or (not self._stream.several_nodes and text in self._opening)
         if self._steps and text in self._opening:
             self._opening.remove(text)  # it recurs by itself
         elif self._opened < _OPENING_LINES and len(text) >= _SHORTEST_OPENING_LINE and text[0] not in " =-*#+":

@@ -81,6 +81,7 @@ class Error(NamedTuple):
     stack: Stack | None = None
     uncaught: bool = False  # it ended its process, as far as its own lines and their neighbours show
     goes_on: bool = False  # it, or the line beside it, says that the program carries on
+    retries: bool = False  # and carries on only by trying again
     wrapper: Literal["repeats", "points"] | None = None  # it only repeats another error's message, or points to it
     warning: bool = False  # logged as one
     lines: tuple[Line, ...] = ()  # the later lines of its message

@@ -67,6 +67,7 @@ class ErrorReader:
         return error._replace(
             uncaught=error.form == "fatal" or printed.text.startswith("terminate called") or self._ended(printed),
             goes_on="goes-on" in marks,
+            retries="retries" in marks.get("goes-on", ()),
             wrapper=_wrapper(marks),
             lines=printed.later_lines,
             user_code=self._user_code(printed) if printed.raised else (),
@@ -130,8 +131,10 @@ class ErrorReader:
         return [other for other in near if other is not line and other.writer.key == line.writer.key]
 
     def _ended(self, printed: Printed) -> bool:
+        above = self._own_lines(printed.stack.lines[0], -3) if printed.stack else ()
         below = self._own_lines(printed.line, _LINES_OF_A_HYDRA_ERROR) if printed.raised else ()
-        return any("ended-above" in self._marks.get(line.text, NO_MARKS) for line in below)
+        sides = (("ends-below", above), ("ended-above", below))
+        return any(kind in self._marks.get(line.text, NO_MARKS) for kind, lines in sides for line in lines)
 
     def _user_code(self, printed: Printed) -> tuple[Frame, ...]:
         if "dynamo" not in (printed.exception or ""):

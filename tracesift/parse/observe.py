@@ -123,7 +123,13 @@ class Observer:
         self, found: Sequence[Observation], marked: Sequence[tuple[Line, Marks]], errors: ErrorReader
     ) -> Iterator[Observation]:
         """Hydra prints some errors with no type and no traceback, and a fixed line below them."""
-        for end in [line for line, marks in marked if "ended-above" in marks]:
+        signs = [(line, marks) for line, marks in marked if marks.keys() & {"ended-above", "ends-below"}]
+        ends = [
+            line
+            for (_, before), (line, marks) in zip([(None, NO_MARKS), *signs], signs, strict=False)
+            if "ended-above" in marks and "ends-below" not in before
+        ]
+        for end in ends:
             start = end.position - _LINES_OF_AN_UNTYPED_ERROR
             near = [seen for seen in found if start <= seen.last and seen.first < end.position]
             if not any(isinstance(seen.what, Error) and (seen.what.exception or seen.what.matches) for seen in near):
