@@ -2,6 +2,7 @@ import html
 
 import pytest
 from support.cleaning import LUA_TRACE, PYTHON_TRACE, clean, texts
+from support.reading import read
 from support.rewrites import REWRITES
 
 from tracesift import analyze_text
@@ -12,8 +13,8 @@ AROUND = ("My run stops", "What should I try", "Log", '  "output":', '"output":'
 @pytest.mark.parametrize("trace", [PYTHON_TRACE, LUA_TRACE], ids=["python", "lua"])
 @pytest.mark.parametrize("form", REWRITES)
 def test_every_form_gives_the_same_text(form, trace):
-    read = [text for text in texts(REWRITES[form](trace)) if text and not text.startswith(AROUND)]
-    assert read == trace.splitlines()
+    kept = [text for text in texts(REWRITES[form](trace)) if text and not text.startswith(AROUND)]
+    assert kept == trace.splitlines()
 
 
 def test_a_fence_marks_its_lines_and_keeps_the_numbers():
@@ -139,3 +140,31 @@ def test_a_page_in_an_error_message_stays():
 
 def test_a_stray_control_byte_is_no_ctrl_c():
     assert analyze_text("step 1 loss 0.5\n\x03\nstep 2 loss 0.4\x03\n").diagnosis.outcome == "no-failure-found"
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("assert size < limit, \\", "AssertionError: too many samples"),
+        ("import flash_attn", "ModuleNotFoundError: No module named 'flash_attn'"),
+        ("size = batch.shape", "AttributeError: 'list' object has no attribute 'shape'"),
+        ("name = prefix + 'x'", "TypeError: unsupported operand type(s) for +: 'int' and 'str'"),
+        ("check(data)", "fit.errors.DataValueError: after ValueError: empty"),
+    ],
+)
+def test_a_trace_whose_line_breaks_were_dropped(code, message):
+    log = trace(code, message)
+    assert texts(log.replace("\n", "")) == log.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("stamp", "viewer"),
+    [("", False), ("2031-03-09T07:01:02.120394857Z ", False), ("2031-03-09T07:01:02.120394857Z ", True)],
+)
+def test_dockers_stream_headers_come_off(stamp, viewer):
+    writes = [(stamp + line).encode() for line in PYTHON_TRACE.splitlines(keepends=True)]
+    headers = [b"\x02\x00\x00\x00" + len(write).to_bytes(4) for write in writes]
+    data = b"".join(
+        (b"[fit] " + head[-1:] if viewer else head) + write for head, write in zip(headers, writes, strict=True)
+    )
+    assert [line.text for line in read(data).lines if line.text] == PYTHON_TRACE.splitlines()

@@ -1,6 +1,8 @@
 """Splits a trace whose line breaks became spaces back into its lines."""
 
+import builtins
 from keyword import iskeyword
+from re import Match
 
 from tracesift.clean.rows import HEADER, LUA_HEADER, compiled
 
@@ -17,6 +19,8 @@ _NOT_IN_CODE = r"(?:^|(?<=[\s)\]^]))(?<!raise )(?<!except )"
 _EXCEPTION = (
     rf"{_NOT_IN_CODE}{_NAME}\w{{0,60}}(?:Error|Exception|Interrupt|Exit|Warning|Iteration)(?:\(\w+\))?(?=:|\s*$)"
 )
+_BUILT_IN = "|".join(name for name in vars(builtins) if name.endswith("Error"))
+_GLUED_EXCEPTION = rf"(?:(?<=[a-z\d_\\,:}}])|(?<=\w['\"]))(?:{_BUILT_IN})(?=: )"
 _ANY_EXCEPTION = rf"{_NOT_IN_CODE}(?!None|True|False){_NAME}[A-Z][a-z]\w{{1,60}}(?=: |\s*$)"
 _FUNCTION = r"(,? in) *(<[\w .]{1,60}>|(?:\*\*)?[\w.]{1,200}(?:\*\*)?(?= |$)(?! (?:[-+*/|]?=) ))?"
 _LUA_FRAME = (
@@ -53,7 +57,7 @@ def _split_python(text: str) -> list[str]:
     landmarks = list(compiled(_LANDMARK).finditer(text))
     if not landmarks or "\\n  File" in text:
         return []
-    if len(landmarks) == 1 and not compiled(_EXCEPTION).search(text[landmarks[0].end() :]):
+    if len(landmarks) == 1 and not compiled(f"{_EXCEPTION}|{_GLUED_EXCEPTION}").search(text[landmarks[0].end() :]):
         return []
     before = text[: landmarks[0].start()].rstrip()
     lines = [before] if before else []
@@ -85,10 +89,20 @@ def _take_function(rest: str) -> tuple[str, str]:
     return f"{match[1]} {name}", rest[match.end() :]
 
 
+def _find_exception(text: str) -> Match[str] | None:
+    """Where line breaks were dropped outright, the exception's name is glued to the last word or sign of the code."""
+    apart, glued = compiled(_EXCEPTION).search(text), compiled(_GLUED_EXCEPTION).search(text)
+    if glued and (not apart or glued.start() < apart.start()):
+        return glued
+    if glued and apart and glued.end() == apart.end() and apart[0].rpartition(".")[2][0].islower():
+        return glued
+    return apart or compiled(_ANY_EXCEPTION).search(text)
+
+
 def _code_and_exception(text: str, ends_trace: bool) -> list[str]:
     exception = None
     if ends_trace:
-        exception = compiled(_EXCEPTION).search(text) or compiled(_ANY_EXCEPTION).search(text)
+        exception = _find_exception(text)
     code = (text[: exception.start()] if exception else text).rstrip()
     statement = code.rstrip("~^")
     carets = code[len(statement) :]

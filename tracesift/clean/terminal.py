@@ -26,16 +26,36 @@ _OCTAL_SIGN = (
     r'#0(?:33\[|15(?: *\d+%|#0|(?<=\S#015)(?!\d)|[^\n#]{0,80}%\|)|12 *(?:File "|Traceback|#011)|11(?:\[C\]|\S+:\d+:))'
 )
 _OCTALS = {"#011": "\t", "#012": "\n", "#015": "\r", "#010": "\b"}
+_BYTE_BEFORE_TIME = r"(?<![^\s\x00-\x1f])\S(?=\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z )"
+_SAMPLE = 4000  # characters
 _REWIND = 4  # so many backspaces redraw a bar; fewer correct a typo
 
 
 def strip_codes(rows: list[Row], whole: str) -> bool:
     """Leaves only text, tabs and inner line breaks. Tells whether anything may have changed."""
-    changed = _restore_spelt_codes(rows, whole)
+    changed = _strip_docker_headers(rows, whole) | _restore_spelt_codes(rows, whole)
     for row in [row for row in rows if not row.text.isprintable()]:
         text = without_codes(row.text)
         changed = changed or text != row.text
         row.text = text
+    return changed
+
+
+def _strip_docker_headers(rows: list[Row], whole: str) -> bool:
+    """Docker's API puts 8 bytes before each write: the stream, NULs and the size, which may end in a letter."""
+    changed = False
+    if "\n\x01" in whole or "\n\x02" in whole:
+        for row in rows:
+            if header := compiled(r"(?s)[\x01\x02][\x01-\x08]?(.)").match(row.text):
+                rest = row.text[header.end() :]
+                size = (len(rest.encode(errors="replace")) + 1) % 256
+                if header[1] == (chr(size) if size < 128 else "\ufffd"):
+                    row.text, changed = rest, True
+    # A viewer drops the control bytes. What is left shows as a different character before each line's time.
+    if "Z " in whole[-_SAMPLE:] and len(set(compiled(_BYTE_BEFORE_TIME).findall(whole[-_SAMPLE:]))) > 2:
+        for row in rows:
+            row.text = compiled(_BYTE_BEFORE_TIME).sub("", row.text, count=1)
+        changed = True
     return changed
 
 

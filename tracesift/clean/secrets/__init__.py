@@ -15,7 +15,7 @@ __all__ = ["MASK", "redact_rows", "redact_text", "redactions"]
 _HINTS = PhraseFinder((*shapes.HINTS.phrases, *names.HINTS))
 _ESCAPE = r"""\\+(?:[nrt"']|x[0-9a-f]{2}|u[0-9a-f]{4})|%[0-9A-Fa-f]{2}"""
 _SIGNS = {"%3d": "=", "%3a": ":", "%22": '"', "%27": "'"}
-_AS_RUNS = bytes.maketrans((string.ascii_letters + string.digits + "-").encode(), b"a" * 62 + b"_")
+_AS_RUNS = bytes.maketrans((string.ascii_letters + string.digits + "-.='\"").encode(), b"a" * 62 + b"_" * 5)
 _PREFIXED_RUN = b"_" + b"a" * 28
 
 

@@ -24,6 +24,7 @@ _SIGN = (
     rf"""(?:_?(?i:id|value|data|str|string|\d{{1,2}}))?"""
     rf"""(?P<sign>["']?\]?(?:{_TYPE})? {{0,30}}(?:=>|:=|=(?!=)|:-|:(?!:)|：)"""
     r""" {0,30}|["'], ?(?:(?:[\w]{1,20}=[\w.]{1,20}, ?){0,3}default=|["']value["']: ?)?|["']\) or |>"""
+    r"| for [^:]{1,60}: "
     rf"""| \.{{3,200}} | {{1,60}}[│|] {{1,9}}| +){_CALL}(?:[bfr](?=["']))?"""
 )
 _VALUE = (
@@ -136,7 +137,7 @@ def _names_a_password(name: str) -> bool:
 
 def _is_password(name: str, sign: str, value: str, quoted: bool) -> bool:
     is_setting = name.startswith("-") or (name.isupper() and sign in ("=", ":-", " "))
-    if not compiled(r"(?i)passw|phrase|密").search(name):
+    if not compiled(r"(?i)passw|phrase|密|(?:db|sql|pg|redis|user|admin|root|mail|smtp|proxy)_?pass").search(name):
         # The shell's working directory, a count of passes, a test that passed.
         is_innocent = value.startswith(("/", "~", ".")) or compiled(r"[A-Za-z]:\\|[\d.,/%]+[a-z]{0,2}$").match(value)
         if (
@@ -166,7 +167,7 @@ def _is_key(name: str, sign: str, value: str, quoted: bool) -> bool:
     if compiled(r".*\{\w+\}" if quoted else _CODE).match(value):
         return False
     if lower.endswith(("login", "authorization", "authorisation", "bearer", "auth", "cred", "creds")):
-        return looks_random(value, 8) and ":" not in value
+        return looks_random(value, 8) or compiled(r"[\w.@-]+:(?!\d+$)\S{6,}").fullmatch(value) is not None
     if lower.endswith("key") and not compiled(_STRONG).search(lower):
         is_constant = name.isupper() and name != "KEY"
         return looks_random(value, 8 if is_constant else 16) or (is_constant and not compiled(r"[_./]").search(value))

@@ -46,8 +46,8 @@ _SHAPES = (
     ),
     _Shape(("://",), r"://((?=[A-Za-z_-]{0,60}\d)[\w-]{20,500})(?::x-oauth-basic|:)?@(?=\w)"),
     _Shape(
-        ("signature=", "sig=", "credential=", "token=", "key=", "code=", "sign="),
-        r"(?i)[?&](?:x-(?:amz|goog)-(?:signature|credential|security-token)|signature|sign?|(?:access_)?token|key"
+        ("signature=", "sig=", "credential=", "token=", "key=", "code=", "sign=", "appid="),
+        r"(?i)[?&](?:x-(?:amz|goog)-(?:signature|credential|security-token)|signature|sign?|(?:access_)?token|key|appid"
         r"|code(?==[^&]{20}))=([\w%.~+/=-]{8,})",
     ),
     _Shape(
@@ -60,6 +60,7 @@ _SHAPES = (
         r"(?:/(?:web)?hooks?(?:b2)?/|/with/key/|hc-ping\.com/)([\w@/-]{16,500}+)(?!\.\w)",
         must_look_random=True,
     ),
+    _Shape(("/sct",), r"/(SCT\d+T\w{20,})\.send"),
     # Commands.
     _Shape(
         ("curl", "wget"),
@@ -71,6 +72,8 @@ _SHAPES = (
         rf"""(?:\b(?:login|twine)["',\s][^;|&]{{0,300}}?|\bsshpass["', ]{{0,3}})"""
         rf"""(?<=[\s"'])-p(?:{_GAP}|=)?{_ARGUMENT}""",
     ),
+    _Shape(("lftp",), r"""\blftp\b.{0,200}? -u ["']?[^\s,]{1,200},([^\s"']{1,500})"""),
+    _Shape(("mc alias",), r"\bmc alias set \S+ \S+ \S+ (\S{1,500})"),
     _Shape(("mysql",), rf"""\bmysql\w*["',\s].{{0,300}}?(?<=[\s"'])-p["']?{_ARGUMENT}"""),
     _Shape(("redis-cli",), rf"""\bredis-cli["',\s].{{0,300}}?(?<=[\s"'])-a{_GAP}{_ARGUMENT}"""),
     _Shape(
@@ -84,9 +87,11 @@ _SHAPES = (
         rf"""(?:[bfr]?"[^"]{{0,200}}"|[bfr]?'[^']{{0,200}}'|[\w.]{{1,60}}), ?{_STRING}\s?[)\]]""",
     ),
 )
-# Most vendors' keys, also those of next year: a short prefix, then base 62.
+# Most vendors' keys, also those of next year, are base 62 after a short prefix. Without one, a key is still the first
+# argument of a client, or the value of a variable in the environment.
 _PREFIXED = (
-    r"(?<![\w/\\.-])[a-z][a-z0-9]{0,9}(?:[_-][A-Za-z0-9]{1,10}){0,2}[_-](?P<run>[A-Za-z0-9]{28,})[\w-]*+(?![/(<])"
+    r"(?<![\w/\\.-])(?:(?:[a-z][a-z0-9]{0,9}(?:[_-][A-Za-z0-9]{1,10}){0,2}[_-]|hv[sb]\.|SG\.[\w-]{22}\.)"
+    r"""|(?<=\(["'])|(?<=[A-Z]=)|(?<=[A-Z]=["']))(?P<run>[A-Za-z0-9]{28,})[\w-]*+(?![/(<])"""
 )
 
 HINTS = PhraseFinder(hint for shape in _SHAPES for hint in shape.hints)
