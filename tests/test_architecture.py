@@ -66,3 +66,13 @@ def test_a_small_analysis_imports_nothing_heavy():
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     )
     assert modules & {"flask", "jinja2", "hyperscan", "httpx", "distributed", "puremagic", "backports.zstd"} == set()
+
+
+def test_the_job_and_the_diagnosis_hold_no_regular_expression():
+    users = [
+        path.name
+        for stage in ("job", "diagnose")
+        for path in (ROOT / "tracesift" / stage).rglob("*.py")
+        if any(word in path.read_text(encoding="utf-8") for word in ("import re\n", "import regex", "LazyPattern"))
+    ]
+    assert users == []

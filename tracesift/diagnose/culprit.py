@@ -38,7 +38,7 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
     if cause.kind == "hang":
         return Culprit(None, "nothing in this log shows which rank held the job")
     ranks = ranks_of(causes, run)
-    if cause.is_bystander and len(ranks) == run.processes.world_size:
+    if cause.is_bystander and len(ranks) == run.processes.stated_size:
         return Culprit(None, f"all {len(ranks)} ranks report the same")
     if cause.is_bystander and cause.kind == "symptom":
         return _absent_peer(run, ranks)

@@ -32,7 +32,7 @@ def describe(finding: Finding, failure: Failure, library: str | None, run: Run) 
         and len(run.lines) > len(stack.lines) + _LINES_OF_A_WHOLE_LOG
     ):
         parts.append("before any progress was logged")
-    size = run.processes.world_size
+    size = run.processes.stated_size
     if finding.ranks and size:
         alone = " alone" if len(finding.ranks) == 1 else ""
         parts.append(
@@ -72,7 +72,7 @@ def advise(finding: Finding, failure: Failure, library: str | None, run: Run) ->
         yield Advice("check", "Fetch the traceback that belongs to this error: it is in the job's standard error.")
     else:
         yield Advice("check", "Search your code and its libraries for this message, to find what printed it.")
-    size = run.processes.world_size
+    size = run.processes.stated_size
     if size and len(finding.ranks) == 1:
         yield Advice(
             "check",

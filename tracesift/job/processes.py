@@ -100,6 +100,12 @@ class Processes:
         covered = size in (self.launched, len(self.ranks)) or (stated == size and len(self.ranks) >= size - 1)
         return size if covered and 1 < size <= LARGEST_WORLD else None
 
+    @property
+    def stated_size(self) -> int | None:
+        """The world size, where the log says so and does not only name ranks 0 to n."""
+        stated = {one.ranks for one in self._layouts} | ({self.launched} if self.one_node else set())
+        return self.world_size if self.world_size in stated else None
+
     @cached_property
     def share_a_stream(self) -> bool:
         """Whether the unlabelled output may be of several processes."""
