@@ -1,4 +1,5 @@
 import html
+import json
 
 import pytest
 from support.cleaning import LUA_TRACE, PYTHON_TRACE, clean, texts
@@ -168,3 +169,17 @@ def test_dockers_stream_headers_come_off(stamp, viewer):
         (b"[fit] " + head[-1:] if viewer else head) + write for head, write in zip(headers, writes, strict=True)
     )
     assert [line.text for line in read(data).lines if line.text] == PYTHON_TRACE.splitlines()
+
+
+def test_a_trace_glued_to_a_warning_is_no_part_of_it():
+    report = analyze_text("WARNING: building the index ..." + PYTHON_TRACE.replace("\n", ""))
+    assert (report.diagnosis.outcome, report.diagnosis.exception) == ("failed", "KeyError")
+
+
+def test_a_trace_copied_from_a_notebooks_source():
+    source = json.dumps({"text": PYTHON_TRACE.splitlines(keepends=True)}, indent=1)
+    assert texts(f"```json\n{source}\n```")[3:-3] == PYTHON_TRACE.splitlines()
+
+
+def test_joiners_stay_only_inside_the_scripts_that_need_them():
+    assert texts("Key\u200dError: '👩\u200d💻 می\u200cرود'") == ["KeyError: '👩\u200d💻 می\u200cرود'"]

@@ -65,3 +65,9 @@ def test_a_cut_off_dump_is_noted():
 def test_dumps_count_against_the_total():
     with pytest.raises(LimitError, match="100 bytes"):
         read(tarred({"trace_0": DUMPS["pickle"]}), limits=Limits(unpacked_bytes=100))
+
+
+def test_a_dump_pasted_in_a_code_fence_is_found():
+    reading = read(f"It hangs:\n```\nstep 1\n```\nand py-spy says\n```json\n{SPY}\n```\n")
+    assert reading.dumps[0].processes[0].writer.pid == 41
+    assert "step 1" in texts(reading)

@@ -132,6 +132,11 @@ def test_a_log_with_a_data_files_ending_is_read(name, content):
     assert any("CUDA out of memory" in text for text in texts(reading))
 
 
+def test_data_that_a_shell_pattern_names_is_skipped(healthy):
+    (healthy / "rollouts.jsonl").write_text(records({"response": OOM}), encoding="utf-8")
+    assert analyze(*healthy.iterdir()).diagnosis.outcome == "no-failure-found"
+
+
 def test_the_named_folder_may_be_called_data(tmp_path):
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "night.txt").write_text(OOM, encoding="utf-8")

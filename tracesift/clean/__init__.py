@@ -118,7 +118,7 @@ def _split_row(row: Row) -> list[Row] | None:
     if bars.may_need_splitting(text) and (pieces := bars.split_overwritten(row)):
         return pieces
     if flattened.may_be_flattened(text) and (lines := flattened.split_flattened(text)):
-        return row.split(lines)
+        return flattened.as_rows(row, lines)
     return None
 
 

@@ -4,7 +4,7 @@ import builtins
 from keyword import iskeyword
 from re import Match
 
-from tracesift.clean.rows import HEADER, LUA_HEADER, compiled
+from tracesift.clean.rows import HEADER, LUA_HEADER, Row, compiled
 
 _FRAME = r'File "[^"]{1,500}", line \d{1,9}'
 _LANDMARK = (
@@ -51,6 +51,15 @@ def split_flattened(text: str) -> list[str] | None:
     else:
         lines = [line.rstrip() for line in compiled(r"(?<= )(?=frame #\d+: )").split(text) if line.strip()]
     return lines if len(lines) > 1 else None
+
+
+def as_rows(row: Row, lines: list[str]) -> list[Row]:
+    """A trace that is glued to the end of a logger's record was the next line, and is no part of that record."""
+    pieces = row.split(lines)
+    if lines[1] == HEADER and compiled(r"[^\s:'\"]Traceback").match(row.text, len(lines[0]) - 1):
+        for piece in pieces[1:]:
+            piece.level = None
+    return pieces
 
 
 def _split_python(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from itertools import groupby
 from tracesift.clean.frames import straighten_quotes
 from tracesift.clean.html_paste import may_hold_html, strip_html
 from tracesift.clean.rows import TRACE_MARK, Row, compiled, joined
+from tracesift.clean.terminal import without_codes
 
 _QUOTE = r" {0,3}(?:>(?: >)*(?: |$|(?=\t))|>>(?: |$))"
 _BOLD = r"(?<![^\s`])\*\*(?=[^\s*/])((?:[^*]|\*(?!\*))*+)(?<=[^\s/(])\*\*(?![\w*])"
@@ -14,6 +15,7 @@ _ESCAPE_SIGN = (
     r"|\b(?:CUDA|NCCL|TORCH|PYTORCH|CUDNN|CUBLAS)\\_[A-Z]+\\_[A-Z]"
 )
 _UNESCAPED_FRAME = r'", line \d+, in (?:<|[A-Za-z0-9]*_)'
+_JSON_STRING = r' *"(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+",?'
 _MESSAGE = r"Error|error|Exception|Traceback|File \"|FATAL|PANIC|Killed|fault"
 
 
@@ -27,6 +29,7 @@ def strip_markup(rows: list[Row], whole: str) -> tuple[list[Row], bool]:
     for needed, repair in (
         (">" in starts or (" " in starts and "\n >" in whole), _strip_quotes),
         ("|" in starts, _strip_table_bars),
+        ('call last):\\n",\n' in whole, _unquote_json_list),
         ("`" in whole or "~" in starts, _mark_fences),
         ("`" in starts or (">" in starts and "> `" in whole), _strip_backticks),
     ):
@@ -77,6 +80,20 @@ def _strip_table_bars(rows: list[Row]) -> bool:
             number = compiled(r" *\d* \|(?= )").match(cell)
             cell = cell[number.end() if number else 0 :].removeprefix(" ").rstrip().replace("\\|", "|")
             row.text = "" if "--" in cell and not cell.strip("-:| ") and len(cell) < 12 else cell
+    return changed
+
+
+def _unquote_json_list(rows: list[Row]) -> bool:
+    """A piece of a notebook's source holds a trace as a list of strings, a line each."""
+    import json
+
+    changed = False
+    for is_string, group in groupby(rows, lambda row: bool(compiled(_JSON_STRING).fullmatch(row.text))):
+        strings = list(group)
+        if is_string and any(row.text.endswith('call last):\\n",') for row in strings):
+            changed = True
+            for row in strings:
+                row.text = without_codes(json.loads(row.text.removesuffix(","), strict=False).removesuffix("\n"))
     return changed
 
 

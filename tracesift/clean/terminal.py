@@ -10,8 +10,9 @@ _ESCAPE = (
     r"|\x1b[()*+#][0-~]|\x1b[=>78cDEHM\\]"
 )
 _INVISIBLE = (
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufeff\ufff9-\ufffb"
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\ufeff\ufff9-\ufffb"
     "\U000e0000-\U000e007f]"
+    "|(?<![^\x00-\x7f])[\u200c\u200d]+|[\u200c\u200d](?![^\x00-\x7f])"  # emoji and Persian need their joiners
 )
 _ODD_SPACE = "[\xa0\u2000-\u200a\u2028\u2029\u202f\u205f]"
 _COLOUR = r"\[(?:\d{1,3}(?:;\d{1,3}){0,12})?m"

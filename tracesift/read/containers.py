@@ -1,5 +1,7 @@
 """Opens compression and archives, nested in any order, and picks the logs from the files inside."""
 
+import os
+import re
 from collections.abc import Iterator
 
 from tracesift.errors import InputError, LimitError
@@ -12,6 +14,8 @@ from tracesift.read.paths import clutter
 from tracesift.read.saved_reports import is_report, is_untangled
 from tracesift.read.state import ReadState
 from tracesift.read.streams import ByteStream, DamageError
+
+_LONGEST_PASTE = 1 << 20
 
 
 def text_files(
@@ -30,6 +34,8 @@ def text_files(
         if kind := dump_kind(head):
             _keep_dump(name, kind, stream, state, chosen)
         elif _is_log(name, head, state, chosen):
+            if b"```" in head:
+                _keep_pasted_dumps(name, text_head(stream.peek(_LONGEST_PASTE)), state)
             yield name, stream
     elif container == "zip" and (what := zipped_kind(head)):
         _reject(name, what, state, chosen)
@@ -64,14 +70,22 @@ def _keep_dump(name: str, kind: Kind, stream: ByteStream, state: ReadState, chos
         state.note("incomplete dumps", name, predicate)
 
 
+def _keep_pasted_dumps(name: str, text: bytes, state: ReadState) -> None:
+    for block in re.split(rb"(?m)^ {0,3}```.*\n?", text)[1::2]:
+        if kind := dump_kind(block[:HEAD]):
+            _keep_dump(name, kind, ByteStream([block]), state, chosen=False)
+
+
 def _is_log(name: str, head: bytes, state: ReadState, chosen: bool) -> bool:
+    # A shell's `run/*` names an earlier report and the job's data too.
+    is_alone = chosen and state.has_one_input
+    path = os.path.basename(name) if chosen else state.below_folder(name)
     if what := binary_kind(head):
         _reject(name, what, state, chosen)
-    # A shell's `run/*` names an earlier report too.
-    elif is_report(head) or (is_untangled(head) and not (chosen and state.has_one_input)):
+    elif is_report(head) or (is_untangled(head) and not is_alone):
         state.note("skipped as reports", name, "was skipped: it is a report that tracesift wrote, not a log")
-    elif not chosen and (what := data_kind(state.below_folder(name), head)):
-        state.note("skipped as data", name, f"was skipped: it is {what}, not a log; name it to have it read")
+    elif not is_alone and (what := data_kind(path, head)) and (what == "data" or not chosen):
+        state.note("skipped as data", name, f"was skipped: it is {what}, not a log; give it alone to have it read")
     else:
         return True
     return False

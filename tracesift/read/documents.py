@@ -1,4 +1,4 @@
-"""Takes the printed text out of JSON documents: a notebook's outputs, and the traceback in torchrun's error.json."""
+"""Takes the printed text out of JSON documents: a notebook, torchrun's error.json, or a list of log records."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from tracesift.errors import LimitError
+from tracesift.read.record_lists import is_record_list, record_lines
 from tracesift.read.state import ReadState, size_in_words
 from tracesift.read.streams import ByteStream
 
@@ -27,14 +28,14 @@ class _Value(NamedTuple):
 
 
 def document_kind(head: bytes) -> str | None:
-    if not head.lstrip().startswith(b"{"):
+    if not head.lstrip().startswith((b"{", b"[")):
         return None
     opens_like_a_notebook = re.match(rb'\s*\{\s*"(cells|metadata|nbformat|nbformat_minor|worksheets)"\s*:', head)
     if opens_like_a_notebook and re.search(rb'"cells"\s*:\s*\[\s*[{\]]', head):
         return "notebook"
     if re.match(rb'\s*\{\s*"message"\s*:\s*\{', head) and b'"py_callstack"' in head and _is_json(head):
         return "error file"
-    return None
+    return "list of records" if is_record_list(head) else None
 
 
 def read_document(name: str, text: ByteStream, kind: str, state: ReadState) -> tuple[list[Printed], int]:
@@ -42,13 +43,16 @@ def read_document(name: str, text: ByteStream, kind: str, state: ReadState) -> t
     limit = state.limits.notebook_bytes
     document = b"".join(text.take(limit)).decode("utf-8-sig", "replace")
     if text.peek(1):
-        raise LimitError(f"{state.show(name)} is a notebook of more than {size_in_words(limit)}")
+        raise LimitError(f"{state.show(name)} is a {kind} of more than {size_in_words(limit)}")
+    line_count = document.count("\n") + (not document.endswith("\n"))
+    if kind == "list of records":
+        return [Printed(*line) for line in record_lines(document)], line_count
     if not document.endswith(("\n}", "\n}\n", "\n}\r\n")) and not _is_json(document):
         state.damaged(name, "is cut off")
     printed = _notebook_lines(document) if kind == "notebook" else _error_file_lines(document)
     if kind == "notebook" and not printed:
         state.note("notebooks without outputs", name, "is a notebook without saved outputs")
-    return printed, document.count("\n") + (not document.endswith("\n"))
+    return printed, line_count
 
 
 def _is_json(document: str | bytes) -> bool:

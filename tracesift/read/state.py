@@ -31,7 +31,8 @@ class ReadState:
         self._notes: dict[str, list[tuple[str, str]]] = {}
 
     def below_folder(self, path: str) -> str:
-        return min((path.removeprefix(folder) for folder in self.folders), key=len, default=path)
+        below = (path.removeprefix(folder) for folder in self.folders if path.startswith(folder))
+        return min(below, key=len, default=path)
 
     def count_file(self, name: str) -> None:
         self._files += 1

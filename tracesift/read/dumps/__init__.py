@@ -21,7 +21,7 @@ def dump_kind(head: bytes) -> Kind | None:
         return "recorder pickle" if is_dict and (b"pg_config" in head or b"profiling_name" in head) else None
     start = head[:200].removeprefix(b"\xef\xbb\xbf").lstrip()
     if start.startswith(b"["):
-        is_spy = re.match(rb'\[\s*\{\s*"(?:pid|active)"\s*:', start) and b'"frames"' in head
+        is_spy = re.match(rb'\[\s*\{\s*"\w+"\s*:', start) and b'"frames"' in head
         return "py-spy JSON" if is_spy and (b'"owns_gil"' in head or b'"short_filename"' in head) else None
     if not start.startswith(b"{"):
         return None
