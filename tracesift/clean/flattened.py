@@ -7,7 +7,7 @@ from re import Match
 from tracesift.clean.rows import HEADER, LUA_HEADER, Row, compiled
 
 _FRAME = r'File "[^"]{1,500}", line \d{1,9}'
-_LANDMARK = (
+_LINE_START = (
     rf"(?P<frame>{_FRAME})"
     r"|(?:Original )?Traceback \(most recent call last\):"
     r"|During handling of the above exception, another exception occurred:"
@@ -63,27 +63,27 @@ def as_rows(row: Row, lines: list[str]) -> list[Row]:
 
 
 def _split_python(text: str) -> list[str]:
-    landmarks = list(compiled(_LANDMARK).finditer(text))
-    if not landmarks or "\\n  File" in text:
+    starts = list(compiled(_LINE_START).finditer(text))
+    if not starts or "\\n  File" in text:
         return []
-    if len(landmarks) == 1 and not compiled(f"{_EXCEPTION}|{_GLUED_EXCEPTION}").search(text[landmarks[0].end() :]):
+    if len(starts) == 1 and not compiled(f"{_EXCEPTION}|{_GLUED_EXCEPTION}").search(text[starts[0].end() :]):
         return []
-    before = text[: landmarks[0].start()].rstrip()
+    before = text[: starts[0].start()].rstrip()
     lines = [before] if before else []
-    for landmark, following in zip(landmarks, [*landmarks[1:], None], strict=True):
-        rest = text[landmark.end() : following.start() if following else len(text)].rstrip()
+    for start, following in zip(starts, [*starts[1:], None], strict=True):
+        rest = text[start.end() : following.start() if following else len(text)].rstrip()
         ends_trace = following is None or not (following["frame"] or following["repeat"])
-        if landmark["frame"]:
+        if start["frame"]:
             function, rest = _take_function(rest)
-            lines.append(f"  {landmark[0]}{function}")
+            lines.append(f"  {start[0]}{function}")
             lines += _code_and_exception(rest.strip(), ends_trace)
-        elif landmark["repeat"]:
-            lines += [f"  {landmark[0]}", *filter(None, [rest.strip()])]
-        elif landmark[0].endswith(HEADER):
-            carrier = lines.pop() + " " if lines and lines[-1].endswith("Error:") else ""
-            lines += [carrier + landmark[0], *filter(None, [rest.strip()])]
+        elif start["repeat"]:
+            lines += [f"  {start[0]}", *filter(None, [rest.strip()])]
+        elif start[0].endswith(HEADER):
+            lead = lines.pop() + " " if lines and lines[-1].endswith("Error:") else ""
+            lines += [lead + start[0], *filter(None, [rest.strip()])]
         else:
-            lines += ["", landmark[0], "", *filter(None, [rest.strip()])]
+            lines += ["", start[0], "", *filter(None, [rest.strip()])]
     return lines
 
 

@@ -29,7 +29,7 @@ _OCTAL_SIGN = (
 _OCTALS = {"#011": "\t", "#012": "\n", "#015": "\r", "#010": "\b"}
 _BYTE_BEFORE_TIME = r"(?<![^\s\x00-\x1f])\S(?=\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z )"
 _SAMPLE = 4000  # characters
-_REWIND = 4  # so many backspaces redraw a bar; fewer correct a typo
+_REDRAW = 4  # so many backspaces redraw a bar; fewer correct a typo
 
 
 def strip_codes(rows: list[Row], whole: str) -> bool:
@@ -84,7 +84,7 @@ def _effect(code: Match[str]) -> str:
 
 def _apply_backspaces(text: str) -> str:
     kept: list[str] = []
-    for character in compiled(f"\b{{{_REWIND},}}").sub("\r", text):
+    for character in compiled(f"\b{{{_REDRAW},}}").sub("\r", text):
         if character != "\b":
             kept.append(character)
         elif kept and kept[-1] not in "\r\n":

@@ -8,9 +8,9 @@ from tracesift.errors import InputError, LimitError
 from tracesift.read.data_files import data_kind
 from tracesift.read.dumps import Kind, dump_kind, read_dump
 from tracesift.read.encoding import as_utf8, text_head
-from tracesift.read.formats import HEAD, binary_kind, container_format, zipped_kind
+from tracesift.read.file_types import HEAD, binary_kind, container_format, zipped_kind
 from tracesift.read.hydra_result import LARGEST_RESULT, is_hydra_result, trial_error
-from tracesift.read.paths import clutter
+from tracesift.read.paths import skip_reason
 from tracesift.read.saved_reports import is_report, is_untangled
 from tracesift.read.state import ReadState
 from tracesift.read.streams import ByteStream, DamageError
@@ -44,7 +44,7 @@ def text_files(
     elif container in ("tar", "zip"):
         try:
             for path, member in _members(container, name, stream, state):
-                if what := clutter(path.removeprefix(name)):
+                if what := skip_reason(path.removeprefix(name)):
                     state.skipped(path, what)
                 else:
                     yield from text_files(path, member, state, chosen=False, depth=depth + 1)

@@ -15,7 +15,7 @@ _CELL_OR_ROW_END = r"<t[hd](?: [^<>]{0,200})?>([^<>]{0,200})<|</tr>"
 _DEEPEST = 100
 
 
-class Printed(NamedTuple):
+class DocumentLine(NamedTuple):
     number: int  # the line of the document that holds this text
     text: str
     is_prompt: bool = False
@@ -38,7 +38,7 @@ def document_kind(head: bytes) -> str | None:
     return "list of records" if is_record_list(head) else None
 
 
-def read_document(name: str, text: ByteStream, kind: str, state: ReadState) -> tuple[list[Printed], int]:
+def read_document(name: str, text: ByteStream, kind: str, state: ReadState) -> tuple[list[DocumentLine], int]:
     """What was printed, and the number of lines of the document itself."""
     limit = state.limits.notebook_bytes
     document = b"".join(text.take(limit)).decode("utf-8-sig", "replace")
@@ -46,7 +46,7 @@ def read_document(name: str, text: ByteStream, kind: str, state: ReadState) -> t
         raise LimitError(f"{state.show(name)} is a {kind} of more than {size_in_words(limit)}")
     line_count = document.count("\n") + (not document.endswith("\n"))
     if kind == "list of records":
-        return [Printed(*line) for line in record_lines(document)], line_count
+        return [DocumentLine(*line) for line in record_lines(document)], line_count
     if not document.endswith(("\n}", "\n}\n", "\n}\r\n")) and not _is_json(document):
         state.damaged(name, "is cut off")
     printed = _notebook_lines(document) if kind == "notebook" else _error_file_lines(document)
@@ -65,20 +65,20 @@ def _is_json(document: str | bytes) -> bool:
     return True
 
 
-def _notebook_lines(document: str) -> list[Printed]:
+def _notebook_lines(document: str) -> list[DocumentLine]:
     """Reads as far as the document goes, so a cut-off notebook gives its first cells."""
-    lines: list[Printed] = []
+    lines: list[DocumentLine] = []
     in_cells = (_from_cell(value) for value in _values(document) if "cells" in value.path[:3])
     for _, cell in groupby(in_cells, key=lambda value: value.path[:1]):
         values = list(cell)
         printed = list(_outputs([value for value in values if value.path[1:2] == ("outputs",)]))
         if printed:
             counts = (value.text for value in values if value.path[1:] in (("execution_count",), ("prompt_number",)))
-            lines += [Printed(printed[0].number, f"In [{next(counts, ' ')[:9]}]:", is_prompt=True), *printed]
+            lines += [DocumentLine(printed[0].number, f"In [{next(counts, ' ')[:9]}]:", is_prompt=True), *printed]
     return lines
 
 
-def _error_file_lines(document: str) -> list[Printed]:
+def _error_file_lines(document: str) -> list[DocumentLine]:
     fields = {value.path: value for value in _values(document) if value.text.strip()}
     value = fields.get(("message", "extraInfo", "py_callstack")) or fields.get(("message", "message"))
     return list(_whole_lines(value)) if value else []
@@ -88,7 +88,7 @@ def _from_cell(value: _Value) -> _Value:
     return value._replace(path=value.path[value.path.index("cells") + 1 :])
 
 
-def _outputs(values: list[_Value]) -> Iterator[Printed]:
+def _outputs(values: list[_Value]) -> Iterator[DocumentLine]:
     pieces: list[_Value] = []
     stream = None
     for _, output in groupby(values, key=lambda value: value.path[2:3]):
@@ -108,7 +108,7 @@ def _outputs(values: list[_Value]) -> Iterator[Printed]:
     yield from _joined(pieces)
 
 
-def _loss_table(html: list[_Value]) -> Iterator[Printed]:
+def _loss_table(html: list[_Value]) -> Iterator[DocumentLine]:
     """fastai and Hugging Face's Trainer show their losses only as HTML. A row stands at its first cell."""
     if not any("<th" in value.text and "loss" in value.text.lower() for value in html):
         return
@@ -120,7 +120,7 @@ def _loss_table(html: list[_Value]) -> Iterator[Printed]:
                 number = number if cells else value.number
                 cells.append(match[1].strip())
             elif cells:
-                yield Printed(number, "  ".join(cells))
+                yield DocumentLine(number, "  ".join(cells))
                 cells = []
 
 
@@ -130,26 +130,26 @@ def _bare_error(name: list[_Value] | None, message: list[_Value] | None) -> list
     return [name[0]._replace(text=f"{name[0].text}: {message[0].text}" if message else name[0].text)]
 
 
-def _whole_lines(value: _Value, *, keep_last_blank: bool = False) -> Iterator[Printed]:
+def _whole_lines(value: _Value, *, keep_last_blank: bool = False) -> Iterator[DocumentLine]:
     text = value.text if keep_last_blank else value.text.removesuffix("\n")
-    return (Printed(value.number, line) for line in text.split("\n"))
+    return (DocumentLine(value.number, line) for line in text.split("\n"))
 
 
-def _joined(pieces: list[_Value]) -> Iterator[Printed]:
+def _joined(pieces: list[_Value]) -> Iterator[DocumentLine]:
     """A stream is stored in the pieces in which it was flushed. A line stands where its last redrawing starts."""
     parts: list[str] = []
     number = 0
     for piece in pieces:
         for index, part in enumerate(piece.text.split("\n")):
             if index:
-                yield Printed(number if parts else piece.number, "".join(parts))
+                yield DocumentLine(number if parts else piece.number, "".join(parts))
                 parts = []
             if part:
                 if not parts or (part.strip() and (part.startswith("\r") or parts[-1].endswith("\r"))):
                     number = piece.number
                 parts.append(part)
     if parts:
-        yield Printed(number, "".join(parts))
+        yield DocumentLine(number, "".join(parts))
 
 
 def _values(document: str) -> Iterator[_Value]:

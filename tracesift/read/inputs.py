@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from tracesift.errors import InputError
-from tracesift.read.paths import clutter
+from tracesift.read.paths import skip_reason
 from tracesift.read.state import ReadState
 from tracesift.read.streams import CHUNK
 
@@ -95,7 +95,7 @@ def _walk(root: str, seen: set[tuple[int, int]], state: ReadState) -> Iterator[F
             state.note("unreadable", folder, f"could not be read: {_reason(error)}")
             continue
         for entry in entries:
-            if what := clutter(entry.name):
+            if what := skip_reason(entry.name):
                 state.skipped(entry.path, what)
             elif entry.is_symlink():
                 links.append(entry.path)

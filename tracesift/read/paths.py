@@ -31,7 +31,7 @@ _COUNTED_ROTATION = r"(?<=\.log)\.(\d{1,4})(?:\.[a-z]\w*)?$"
 _MATRIX_RANK = r"(?<![a-z])(?:q?lora|dora|low|svd|adapter)(?![a-z])[^/]*$"
 
 
-def clutter(path: str) -> str | None:
+def skip_reason(path: str) -> str | None:
     """Why a file or folder that came along with the logs is not read."""
     parts = path.split("/")
     if not _TOOL_FOLDERS.isdisjoint(parts) or parts[-1].startswith("._") or parts[-1] == ".DS_Store":

@@ -4,7 +4,7 @@ import os
 import re
 
 from tracesift.read.encoding import text_head
-from tracesift.read.formats import HEAD, container_format
+from tracesift.read.file_types import HEAD, container_format
 
 _VERDICTS = "FAILED|HUNG|INTERRUPTED|RECOVERED|NO FAILURE FOUND|NO LOG"
 _TEXT = (

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from tracesift.errors import InputError
 from tracesift.read.data_files import data_kind
-from tracesift.read.formats import binary_kind
-from tracesift.read.paths import clutter, writer_of
+from tracesift.read.file_types import binary_kind
+from tracesift.read.paths import skip_reason, writer_of
 from tracesift.read.saved_reports import head_of, is_report, is_untangled
 from tracesift.triage.model import SkippedPath
 
@@ -95,7 +95,7 @@ class _TreeReader:
 
 def _why_no_log(node: Node, real: str, in_given_folder: bool) -> str | None:
     name = node.name
-    if reason := clutter(name):
+    if reason := skip_reason(name):
         return reason
     if _WANDB_OWN.search(real) or name in (".hydra", ".venv", ".cache"):
         return "a tool's own data"

@@ -1,4 +1,4 @@
-"""Masks credentials: by their shape, by a word near them, by the lines above, and wherever one of those recurs."""
+"""Masks credentials: by their known form, by a word near them, by the lines above, and wherever one of those recurs."""
 
 import string
 from collections import defaultdict
@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Iterator
 from re import Match
 
 from tracesift.clean.rows import Row, compiled
-from tracesift.clean.secrets import blocks, names, shapes
+from tracesift.clean.secrets import known, multiline, names
 from tracesift.clean.secrets.values import MASK, Span, looks_random
 from tracesift.text.phrases import PhraseFinder
 
 __all__ = ["MASK", "redact_rows", "redact_text", "redactions"]
 
-_HINTS = PhraseFinder((*shapes.HINTS.phrases, *names.HINTS))
+_HINTS = PhraseFinder((*known.HINTS.phrases, *names.HINTS))
 _ESCAPE = r"""\\+(?:[nrt"']|x[0-9a-f]{2}|u[0-9a-f]{4})|%[0-9A-Fa-f]{2}"""
 _SIGNS = {"%3d": "=", "%3a": ":", "%22": '"', "%27": "'"}
 _AS_RUNS = bytes.maketrans((string.ascii_letters + string.digits + "-.='\"").encode(), b"a" * 62 + b"_" * 5)
@@ -22,12 +22,12 @@ _PREFIXED_RUN = b"_" + b"a" * 28
 def redact_rows(rows: list[Row], distinct: set[str]) -> None:
     whole = "\n".join(distinct)
     by_text, hinted = _find(whole)
-    in_blocks = list(blocks.next_line_spans(rows, hinted))
+    by_row = list(multiline.next_line_spans(rows, hinted))
     if "PRIVATE KEY" in whole:
-        in_blocks += blocks.private_key_spans(rows)
+        by_row += multiline.private_key_spans(rows)
     if "└ " in whole or " locals " in whole or "  -> " in whole:
-        in_blocks += blocks.local_value_spans(rows)
-    for row, span in in_blocks:
+        by_row += multiline.local_value_spans(rows)
+    for row, span in by_row:
         by_text[row.text].append(span)
     if by_text:
         masked = _mask_all(by_text, whole)
@@ -54,8 +54,8 @@ def _find(whole: str) -> tuple[defaultdict[str, list[Span]], set[str]]:
     found: defaultdict[str, list[Span]] = defaultdict(list)
     for text in hinted | prefixed:
         for view in _views(text):
-            spans = [*shapes.shape_spans(view), *names.name_spans(view)] if text in hinted else []
-            spans += shapes.prefixed_spans(view) if text in prefixed else ()
+            spans = [*known.known_spans(view), *names.name_spans(view)] if text in hinted else []
+            spans += known.prefixed_spans(view) if text in prefixed else ()
             if spans:
                 found[text] += spans
     return found, hinted

@@ -32,7 +32,7 @@ _VALUE = (
     r"""|["']?(?P<bare>[^\s"'│]{1,200}+))"""
 )
 # A tokenizer's special tokens, a dictionary's keys and a model's passes.
-_INNOCENT = (
+_NO_CREDENTIAL = (
     r"(?i)(?:^|[\W_])(?:(?:[be]o[st]|pad|unk|sep|cls|mask|special|start|end|stop|next|last|first|per|max|min|num|image"
     r"|video|audio|class|unexpected|page|prefix|blank)[_ -]?token"
     r"|(?:cache|for|by|primary|foreign|sort|partition|group|object|s3|public|pub|host|idempotency|store|dict|missing"
@@ -61,7 +61,7 @@ def name_spans(text: str) -> Iterator[Span]:
     masked = searched = 0
     for word in _words(text):
         before = text[max(0, word.start() - 60) : word.end()]
-        if word.end() <= masked or compiled(_INNOCENT).search(before[-24:]):
+        if word.end() <= masked or compiled(_NO_CREDENTIAL).search(before[-24:]):
             continue
         if (setting := compiled(_SIGN + _VALUE).match(text, word.end())) and (span := _value_span(before, setting)):
             yield span
@@ -81,7 +81,7 @@ def name_spans(text: str) -> Iterator[Span]:
 
 def is_secret_name(name: str) -> bool:
     words = list(compiled(_WORD).finditer(name))
-    return bool(words) and not compiled(_INNOCENT).search(name[: words[-1].end()])
+    return bool(words) and not compiled(_NO_CREDENTIAL).search(name[: words[-1].end()])
 
 
 def announces_a_secret(text: str) -> bool:
@@ -139,9 +139,9 @@ def _is_password(name: str, sign: str, value: str, quoted: bool) -> bool:
     is_setting = name.startswith("-") or (name.isupper() and sign in ("=", ":-", " "))
     if not compiled(r"(?i)passw|phrase|密|(?:db|sql|pg|redis|user|admin|root|mail|smtp|proxy)_?pass").search(name):
         # The shell's working directory, a count of passes, a test that passed.
-        is_innocent = value.startswith(("/", "~", ".")) or compiled(r"[A-Za-z]:\\|[\d.,/%]+[a-z]{0,2}$").match(value)
+        is_other = value.startswith(("/", "~", ".")) or compiled(r"[A-Za-z]:\\|[\d.,/%]+[a-z]{0,2}$").match(value)
         if (
-            is_innocent
+            is_other
             or len(value) < 4
             or not ("=" in sign or quoted or is_setting or name.lower().startswith(("db", "pw")))
         ):

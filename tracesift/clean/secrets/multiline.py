@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from tracesift.clean.rows import Row, compiled
+from tracesift.clean.secrets.known import known_spans
 from tracesift.clean.secrets.names import announces_a_secret, is_secret_name, name_spans
-from tracesift.clean.secrets.shapes import shape_spans
 from tracesift.clean.secrets.values import Span, random_tokens
 
 _KEY_START = r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -57,7 +57,7 @@ def local_value_spans(rows: list[Row]) -> Iterator[tuple[Row, Span]]:
             if is_secret_name(name):
                 shift = drawn.end() - len(name) - 1
                 setting = f"{name}={text[drawn.end() :]}"
-                spans = (*name_spans(setting), *shape_spans(setting))
+                spans = (*name_spans(setting), *known_spans(setting))
                 yield from ((row, (start + shift, end + shift)) for start, end in spans if start > len(name))
         elif not compiled(_RICH_LOCAL).match(text):
             if text.strip(" │|"):
