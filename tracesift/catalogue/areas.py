@@ -7,12 +7,18 @@ from typing import NamedTuple
 from tracesift.model.signature import Signature
 
 _TITLES = {
+    "accelerators": "Other accelerators",
+    "cluster": "Clusters and containers",
     "compile": "Compilers",
     "cuda": "CUDA and GPUs",
+    "data": "Data files and tables",
     "distributed": "Distributed training",
     "environment": "Installation and environment",
+    "export": "Model export",
+    "frameworks": "Other frameworks",
     "host": "Memory, disk and limits",
     "huggingface": "Hugging Face libraries",
+    "jax": "JAX",
     "loader": "Data loading",
     "lua": "Lua and Torch7",
     "processes": "Crashes and child processes",
@@ -20,6 +26,7 @@ _TITLES = {
     "scheduler": "Schedulers",
     "script": "Errors in the script",
     "sharding": "FSDP, ZeRO and sharding",
+    "tensorflow": "TensorFlow",
 }
 
 

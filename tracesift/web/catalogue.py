@@ -20,7 +20,7 @@ def search() -> Response:
     service = service_of(current_app)
     query = request.args.get("q", "").replace("\r\n", "\n").strip()
     if not query:
-        areas = by_area(service.database)
+        areas = sorted(by_area(service.database), key=lambda area: area_title(area.name).casefold())
         return page("catalogue.html", query="", areas=areas, area_title=area_title, total=len(service.database))
     recognised = service.workers.run(partial(service.analyzer.recognise, query))
     results = rank(query, recognised, service.database, service.word_index)
