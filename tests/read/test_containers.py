@@ -142,6 +142,8 @@ def test_an_encrypted_member_is_skipped_with_a_note():
         (b"\x89PNG\r\n\x1a\n", "PNG image"),
         (b"\xff\xd8\xff\xe0", "JPEG image"),
         (b"7z\xbc\xaf\x27\x1c\x00\x04", "unpacked first"),
+        (b"P6\n2 1\n255\nAAAAAA", "picture"),
+        (b'<svg width="9"><text>Killed</text></svg>', "picture"),
         (BITMAP, "BMP image"),
         (b"%PDF-1.7\n", "PDF"),
         (NOISE, "binary data"),

@@ -30,12 +30,8 @@ def decompress(stream: ByteStream, method: str) -> Iterator[bytes]:
     """A whole compressed file, which may be several joined by `cat`."""
     compressed = _Compressed(stream)
     reader, errors = _open(cast(IO[bytes], compressed), method)
-    done = 0
     try:
-        # A read that meets damage loses its output, so each is small beside what came before it.
-        while chunk := reader.read1(min(CHUNK, 256 + done // 16)):
-            done += len(chunk)
-            yield chunk
+        yield from _in_chunks(reader)
     except EOFError:
         raise DamageError("is cut off") from None
     except errors as error:
@@ -45,6 +41,23 @@ def decompress(stream: ByteStream, method: str) -> Iterator[bytes]:
             raise DamageError("is corrupt") from None
     if not compressed.is_used_up():
         raise DamageError("has other data behind its end")
+
+
+def _in_chunks(reader: io.BufferedIOBase) -> Iterator[bytes]:
+    """A read that meets damage loses its output, so each is small. The scanner wants big chunks, so they are joined."""
+    pieces: list[bytes] = []
+    done = given = 0
+    try:
+        while piece := reader.read1(min(CHUNK, 256 + done // 16)):
+            pieces.append(piece)
+            done += len(piece)
+            if done - given >= CHUNK:
+                yield b"".join(pieces)
+                pieces, given = [], done
+    except Exception:
+        yield b"".join(pieces)
+        raise
+    yield b"".join(pieces)
 
 
 def _open(file: IO[bytes], method: str) -> tuple[io.BufferedIOBase, tuple[type[Exception], ...]]:

@@ -26,6 +26,7 @@ _JOB_FILES = (
     (rb":W&B\xe1\xbe", "a Weights & Biases run file"),
     (rb"LPKSHHRH", "a binary systemd journal (export it with journalctl)"),
 )
+_TEXT_PICTURE = rb"P[1-6]\n(?:#.*\n)?\d+ \d+\n|%!PS-Adobe|(?:<\?xml[^>]*>\s*)?(?:<!DOCTYPE svg|<svg )"
 _TORCH_MEMBERS = (b"data.pkl", b".format_version", b"byteorder", b"constants.pkl", b".data/version", b"data/0")
 _CONTROLS = bytes(set(range(1, 32)) - set(b"\a\b\t\n\v\f\r\x1b"))
 _OPENING = 32  # a binary format shows itself within so many bytes
@@ -52,6 +53,8 @@ def zipped_kind(head: bytes) -> str | None:
 
 def binary_kind(head: bytes) -> str | None:
     """What a file is that is not text. A log may hold NULs and a burst of garbage, but it also holds lines of text."""
+    if head[:1] in b"P%<" and re.match(_TEXT_PICTURE, head):
+        return "a picture"
     opening = head[:_OPENING]
     opens_as_text = opening.isascii() and not _count_controls(opening) and b"\x00" not in opening
     named, is_sure = None, False
