@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from tracesift.model.log import Copy, Line, Writer
 
 if TYPE_CHECKING:
-    from tracesift.read.folding import Folds, Group
+    from tracesift.read.folding import Folds, RankGroup
 
 
 class CopyCollector:
     def __init__(self) -> None:
-        self._positions: dict[Group, list[int]] = defaultdict(list)
+        self._positions: dict[RankGroup, list[int]] = defaultdict(list)
 
     def take(self, lines: list[Line], folds: "Folds", source: str, writer: Writer) -> list[Line]:
         """One source's lines, without the first lines of folded ranks. Those only name the writers."""

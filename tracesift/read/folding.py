@@ -21,7 +21,7 @@ _FIRST_LINE = 256  # bytes kept of a folded output, for its prefix
 _TABLE_BYTES = 32 << 20
 
 
-class Group:
+class RankGroup:
     """The ranks with one output."""
 
     __slots__ = ("copies", "earliest", "size")
@@ -35,7 +35,7 @@ class Group:
 class Folded(NamedTuple):
     """The folded outputs of one group under one launcher's prefix. Their writers differ only in the rank."""
 
-    group: Group
+    group: RankGroup
     outputs: list[tuple[int, bytes]]  # the number of each one's first line, and its rank
 
 
@@ -47,10 +47,10 @@ class Folds:
     def __init__(self, attempt: int | None) -> None:
         self.attempt = attempt
         self.stretch = 0  # the number of the latest one
-        self.originals: dict[int, Group] = {}  # the lines that stand for a group, by number
+        self.originals: dict[int, RankGroup] = {}  # the lines that stand for a group, by number
         self.first_lines: dict[int, Folded] = {}  # lines that are kept only for their prefix, by number
-        self.by_prefix: dict[tuple[Group, bytes], Folded] = {}
-        self.whole: Group | None = None  # that all of the source is folded into
+        self.by_prefix: dict[tuple[RankGroup, bytes], Folded] = {}
+        self.whole: RankGroup | None = None  # that all of the source is folded into
 
 
 class RankFolder:
@@ -59,7 +59,7 @@ class RankFolder:
     def __init__(self, labels: LabelReader) -> None:
         self._labels = labels
         self._reader = OutputReader()
-        self._groups: dict[object, Group] = {}
+        self._groups: dict[object, RankGroup] = {}
         self._table_bytes = self._outputs = 0
 
     def fold_file(self, lines: dict[int, bytes], rank: int, folds: Folds) -> bool:
@@ -124,7 +124,7 @@ class RankFolder:
             start = end
         return outputs
 
-    def _group(self, lines: Iterable[bytes], label: Label, place: object) -> tuple[Group, bool]:
+    def _group(self, lines: Iterable[bytes], label: Label, place: object) -> tuple[RankGroup, bool]:
         """Also tells whether this output may be left out. The first to fail is never only a copy."""
         prefix, rank = label
         text = b"\n".join(lines)
@@ -133,7 +133,7 @@ class RankFolder:
         if group is None:
             if self._table_bytes > _TABLE_BYTES:
                 self._groups, self._table_bytes = {}, 0
-            group = self._groups[place, output] = Group()
+            group = self._groups[place, output] = RankGroup()
             self._table_bytes += 2 * len(text) + 300
         group.size += 1
         is_earliest = group.size == 1 or seconds < group.earliest

@@ -23,7 +23,7 @@ _VARYING = re.compile(
 _Span = tuple[int, int, str | None]  # with the name of its group above
 
 
-class _Layout(NamedTuple):
+class _Pickers(NamedTuple):
     fixed: Callable[[bytes], object]
     ranks: Callable[[bytes], tuple[bytes, ...]]
     seconds: slice  # of the last timestamp
@@ -31,7 +31,7 @@ class _Layout(NamedTuple):
 
 class OutputReader:
     def __init__(self) -> None:
-        self._layouts: dict[bytes, _Layout] = {}
+        self._layouts: dict[bytes, _Pickers] = {}
         self._spans: dict[bytes, list[_Span]] = {}  # of single lines
         self._size = 0
 
@@ -41,7 +41,7 @@ class OutputReader:
         fixed, ranks, seconds = self._layouts.get(shape) or self._learn(shape, text)
         return (fixed(text), *[None if named == rank else named for named in ranks(text)]), text[seconds]
 
-    def _learn(self, shape: bytes, text: bytes) -> _Layout:
+    def _learn(self, shape: bytes, text: bytes) -> _Pickers:
         if self._size > _CACHE_BYTES:
             self._layouts, self._spans, self._size = {}, {}, 0
         self._size += 2 * len(shape) + 300 * shape.count(b"\n")
@@ -59,7 +59,7 @@ class OutputReader:
                 elif name == "seconds":
                     seconds = slice(offset + start, done)
             offset += len(line_shape) + 1
-        layout = self._layouts[shape] = _Layout(itemgetter(*fixed, slice(done, None)), itemgetter(*ranks), seconds)
+        layout = self._layouts[shape] = _Pickers(itemgetter(*fixed, slice(done, None)), itemgetter(*ranks), seconds)
         return layout
 
 

@@ -9,20 +9,20 @@ from tracesift.model.stacks import Frame
 from tracesift.parse.python.reader import SILENCE
 from tracesift.parse.python.tokens import EXCEPTION, HEADER, REPEAT, TEXT, Token
 from tracesift.parse.python.traces import Draft, Trace
+from tracesift.untangle.interleaving import Interleaving
 from tracesift.untangle.pieces import Piece, cut_into_pieces
 from tracesift.untangle.search import search
-from tracesift.untangle.shuffle import Shuffle
 from tracesift.untangle.sources import learn_sources
-from tracesift.untangle.steps import Step, make_steps
+from tracesift.untangle.steps import SearchStep, make_steps
 
-MAX_EXAMPLES = 200  # whole tracebacks that a shuffle learns from
+MAX_EXAMPLES = 200  # whole tracebacks that an interleaving learns from
 MAX_FRAMES, MAX_DISTINCT_FRAMES = 200_000, 5_000  # past these, the lines are left in the order printed
 
 
 def untangle(draft: Draft, lines: Sequence[Line], tokens: Sequence[Token]) -> None:
     """Reads the draft's doubtful traces again, with the lines around them, and replaces them."""
-    shuffles = list(_shuffles(draft, lines, tokens))
-    taken = {at for indices in shuffles for at in indices}
+    interleavings = list(_interleavings(draft, lines, tokens))
+    taken = {at for indices in interleavings for at in indices}
     frames = Counter(tokens[at].frame for at in taken if tokens[at].frame)
     if frames.total() > MAX_FRAMES or len(frames) > MAX_DISTINCT_FRAMES:
         for trace in draft.traces:
@@ -31,19 +31,19 @@ def untangle(draft: Draft, lines: Sequence[Line], tokens: Sequence[Token]) -> No
     draft.traces[:] = [trace for trace in draft.traces if not trace.doubtful]
     draft.rest[:] = [entry for entry in draft.rest if entry[0] not in taken]
     whole = [trace for trace in draft.traces if trace.opening == "header" and trace.exception]
-    examples = whole[: MAX_EXAMPLES // len(shuffles)]
+    examples = whole[: MAX_EXAMPLES // len(interleavings)]
     known = {Frame(*frame[:3]): frame.code for trace in examples for frame in trace.frames if frame.code}
     stepped = []
-    for indices in shuffles:
+    for indices in interleavings:
         pieces = cut_into_pieces(indices, lines, tokens)
         stepped.append(make_steps(pieces, learn_sources(pieces, known)))
     total = sum(len(steps) for steps, _ in stepped)
     for steps, foreign in stepped:
-        tracebacks = search(Shuffle(steps, examples), total) if steps else []
+        tracebacks = search(Interleaving(steps, examples), total) if steps else []
         _add(draft, [[steps[number] for number in numbers] for numbers in tracebacks], foreign, lines)
 
 
-def _shuffles(draft: Draft, lines: Sequence[Line], tokens: Sequence[Token]) -> Iterator[list[int]]:
+def _interleavings(draft: Draft, lines: Sequence[Line], tokens: Sequence[Token]) -> Iterator[list[int]]:
     """The indices of each run of doubtful lines. Traces that were read whole are left out of it."""
     indices: list[int] = []
     end = 0
@@ -64,7 +64,7 @@ def _shuffles(draft: Draft, lines: Sequence[Line], tokens: Sequence[Token]) -> I
         yield indices
 
 
-def _add(draft: Draft, tracebacks: list[list[Step]], foreign: list[Piece], lines: Sequence[Line]) -> None:
+def _add(draft: Draft, tracebacks: list[list[SearchStep]], foreign: list[Piece], lines: Sequence[Line]) -> None:
     traces = []
     began = min((own[0].pieces[0].at for own in tracebacks if own[0].kind == HEADER), default=len(lines))
     for own in tracebacks:
@@ -81,13 +81,13 @@ def _add(draft: Draft, tracebacks: list[list[Step]], foreign: list[Piece], lines
     draft.rest.extend((piece.at, _as_line(piece, lines)) for piece in foreign if piece.token.kind <= REPEAT)
 
 
-def _is_stray(steps: list[Step], began: int) -> bool:
+def _is_stray(steps: list[SearchStep], began: int) -> bool:
     """One frame that no traceback leads to or goes on from, too late to be the log's cut-off start."""
     lone = steps[0].frame is not None and all(step.kind == TEXT for step in steps[1:])
     return lone and steps[0].pieces[0].at > began
 
 
-def _trace(steps: list[Step], lines: Sequence[Line]) -> Trace:
+def _trace(steps: list[SearchStep], lines: Sequence[Line]) -> Trace:
     head = steps[0].pieces[0]
     trace = Trace(head.at, "header" if head.token.kind == HEADER else "missing")
     if head.token.kind == HEADER and head.token.lead in ("Original", "traceback :"):

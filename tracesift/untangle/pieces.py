@@ -1,8 +1,9 @@
-"""Cuts shuffled lines into what single writers wrote: frames, source text, exceptions and foreign text."""
+"""Cuts interleaved lines into what single writers wrote: frames, source text, exceptions and foreign text."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from tracesift.model.log import Line
@@ -19,7 +20,7 @@ from tracesift.parse.python.tokens import (
     Token,
     without_interrupt_marks,
 )
-from tracesift.untangle.tears import Mender
+from tracesift.untangle.tears import TornLineSplitter
 
 _RAISED = re.compile(r"\braise (?:\w+\.){0,8}(\w+)")
 
@@ -32,22 +33,27 @@ class Piece(NamedTuple):
 
 def cut_into_pieces(indices: Sequence[int], lines: Sequence[Line], tokens: Sequence[Token]) -> list[Piece]:
     shown = [tokens[at] for at in indices]
-    mender = Mender(Counter(shown)) if _is_torn(shown) else None
+    splitter = TornLineSplitter(Counter(shown)) if _is_torn(shown) else None
     pieces: list[Piece] = []
+    split: dict[str, list[tuple[Token, bool]]] = {}  # by the line's text, which many writers print
     for at, token in zip(indices, shown, strict=True):
         kind = token.kind
         if kind >= FRAME:
-            if token.lead and mender:
-                pieces += [Piece(at, part, False) for part in mender.split(token.lead, 0)]
+            if token.lead and splitter:
+                pieces += [Piece(at, part, False) for part in splitter.split(token.lead, 0)]
             pieces.append(Piece(at, token, True))
-        elif kind in (BLANK, CARETS, ELLIPSIS) or not mender:
+        elif kind in (BLANK, CARETS, ELLIPSIS) or not splitter:
             pieces.append(Piece(at, token, True))
         else:
-            parts = mender.split(without_interrupt_marks(lines[at].text.strip()), token.indent)
-            whole = len(parts) == 1 and parts[0][2:4] == token[2:4]
-            pieces += [Piece(at, part, whole) for part in parts] or [Piece(at, Token(CARETS, 0, ""), True)]
+            text = lines[at].text
+            if text not in split:
+                parts = splitter.split(without_interrupt_marks(text.strip()), token.indent)
+                whole = len(parts) == 1 and parts[0][2:4] == token[2:4]
+                split[text] = [(part, whole) for part in parts] or [(Token(CARETS, 0, ""), True)]
+            for part, whole in split[text]:
+                pieces.append(Piece(at, part, whole))
     _settle_exceptions(pieces, lines)
-    return _rejoin_messages(pieces) if mender else pieces
+    return _rejoin_messages(pieces) if splitter else pieces
 
 
 def _is_torn(tokens: list[Token]) -> bool:
@@ -84,6 +90,7 @@ def _settle_exceptions(pieces: list[Piece], lines: Sequence[Line]) -> None:
             pieces[number] = Piece(at, token, whole_line)
 
 
+@lru_cache(4096)
 def shape_of(message: str) -> str:
     """How a text starts, apart from its numbers."""
     return re.sub(r"\d+", "0", message[:40])[:10]
@@ -104,9 +111,9 @@ def _rejoin_messages(pieces: list[Piece]) -> list[Piece]:
         elif token.kind == TEXT and waiting:
             message = token.text.removeprefix(":").lstrip()
             wanted = types.get(shape_of(message))
-            owners = [number for number in waiting if kept[number].token.text == wanted]
-            if message and (owners or token.text.startswith(": ")):
-                owner = (owners or waiting)[0]
+            typed = next((number for number in waiting if kept[number].token.text == wanted), None) if wanted else None
+            if message and (typed is not None or token.text.startswith(": ")):
+                owner = waiting[0] if typed is None else typed
                 waiting.remove(owner)
                 kept[owner] = kept[owner]._replace(token=kept[owner].token._replace(detail=message))
                 continue

@@ -27,7 +27,7 @@ class _Learner:
         self.indented: set[str] = set()
         self.files: dict[str, set[str]] = defaultdict(set)
         before: Frame | None = None
-        writing = self.crowd = 1
+        writing = self.most_open = 1
         for time, (_, token, _) in enumerate(piece for piece in pieces if piece.token.kind not in (BLANK, CARETS)):
             if token.kind == TEXT:
                 self.text_times[token.text].append(time)
@@ -40,12 +40,12 @@ class _Learner:
                 self.files[token.frame.function].add(token.frame.file)
             elif token.kind in (HEADER, EXCEPTION):
                 writing += 1 if token.kind == HEADER else -1
-                self.crowd = max(self.crowd, writing)
+                self.most_open = max(self.most_open, writing)
             before = token.frame
         self.keeps_indents = bool(self.indented)
-        # Chatter can follow a stray indent, but it comes back with other numbers in it.
+        # Routine output can follow a stray indent, but it comes back with other numbers in it.
         shapes = Counter(shape_of(text) for text in self.text_times if not looks_like_code(text))
-        self.chatter = {text for text in self.text_times if shapes[shape_of(text)] > 2}
+        self.routine = {text for text in self.text_times if shapes[shape_of(text)] > 2}
         self.taken: Counter[str] = Counter()  # how many of a text's lines have found their frame
         self.codes: dict[Frame, str] = {}
 
@@ -77,7 +77,7 @@ class _Learner:
         return False
 
     def _may_be_source(self, text: str) -> bool:
-        return looks_like_code(text) or (text not in self.chatter and (text in self.indented or not self.keeps_indents))
+        return looks_like_code(text) or (text not in self.routine and (text in self.indented or not self.keeps_indents))
 
     def _learn_group(self, frames: list[Frame], count: int) -> None:
         """Frames that are printed equally often compete for the same texts: the best fits go first."""
@@ -132,7 +132,7 @@ class _Learner:
         followed = self.followers[frame][text]
         if not followed and not (looks_like_code(text) or text in self.indented):
             return None
-        score = ADJACENT * followed - lag / (2 * self.crowd) - UNMATCHED * (count - matched)
+        score = ADJACENT * followed - lag / (2 * self.most_open) - UNMATCHED * (count - matched)
         if spare == count:
             score += 2 + log(count)
         if not looks_like_code(text):

@@ -21,7 +21,7 @@ _MODULE = re.compile(r"\.?(?:[A-Za-z_]\w{0,60}\.){0,12}_?")
 _KEYWORDS = ("return ", "raise ", "with ", "for ", "self.", "yield ", "assert ", "import ")
 
 
-class Mender:
+class TornLineSplitter:
     def __init__(self, tokens: Counter[Token]) -> None:
         self.counts: Counter[str] = Counter()
         names: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""The steps of a shuffle as numbers, which is how the search sees them."""
+"""The steps of an interleaving as numbers, which is how the search sees them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from typing import Final
 from tracesift.model.stacks import Frame
 from tracesift.parse.python.tokens import EXCEPTION, HEADER, REPEAT
 from tracesift.parse.python.traces import Trace
-from tracesift.untangle.calls import UNKNOWN, UNLIKELY, Hints
-from tracesift.untangle.steps import Step
+from tracesift.untangle.hints import UNKNOWN, UNLIKELY, Hints
+from tracesift.untangle.steps import SearchStep
 
 # Symbols number the distinct frames and exception types, after these three.
 HEAD: Final = 0
@@ -22,13 +22,13 @@ REPEATED: Final = -2  # less the count
 Edge = tuple[int, int]  # a place, which is a traceback's last symbol so far, and its follower
 
 
-class Shuffle:
-    def __init__(self, steps: Sequence[Step], examples: Sequence[Trace]) -> None:
+class Interleaving:
+    def __init__(self, steps: Sequence[SearchStep], examples: Sequence[Trace]) -> None:
         """The examples are tracebacks of the same log that were read whole."""
         self.meanings: list[Frame | str | None] = [None, None, None]
         self._numbers: dict[Frame | str, int] = {}
         self.symbols = [self._step_symbol(step) for step in steps]
-        self.owes = [step.owes for step in steps]
+        self.awaits = [step.awaits for step in steps]
         self.needs = [step.needs for step in steps]
         self.adjacent = [step.adjacent for step in steps]
         self.closes = [step.kind == EXCEPTION for step in steps]
@@ -37,12 +37,12 @@ class Shuffle:
         self.examples = [path for trace in examples if (path := self._example(trace))]
         self.example_edges = Counter(edge for trace in examples for edge in self._example_edges(trace))
         self.codes = [meaning.code if isinstance(meaning, Frame) else None for meaning in self.meanings]
-        self.crowds, self.lost_heads = self._count_writers()
+        self.open_counts, self.lost_heads = self._count_writers()
         self.lost_ends = self.seen[HEAD] + self.lost_heads - sum(self.closes)
         self._hints = Hints(meaning for meaning in self.meanings if isinstance(meaning, Frame))
         self._hinted: dict[Edge, float] = {}
 
-    def _step_symbol(self, step: Step) -> int:
+    def _step_symbol(self, step: SearchStep) -> int:
         meaning = step.frame or step.pieces[0].token.text
         if step.frame or step.kind == EXCEPTION:
             symbol = self._numbers.setdefault(meaning, len(self.meanings))
@@ -52,7 +52,7 @@ class Shuffle:
         return HEAD if step.kind == HEADER else REPEATED - int(str(meaning)) if step.kind == REPEAT else SOURCE
 
     def _example(self, trace: Trace) -> list[int]:
-        """Its path, if the shuffle has all of its frames."""
+        """Its path, if the interleaving has all of its frames."""
         path = []
         for frame in trace.frames:
             path.append(self._numbers.get(frame._replace(repeated=0), LOST_END))
@@ -68,16 +68,16 @@ class Shuffle:
 
     def _count_writers(self) -> tuple[list[int], int]:
         """How many tracebacks are open at each step, and how many must have begun before the log does."""
-        crowds = []
-        crowd = lost = 0
+        open_counts = []
+        count = lost = 0
         for symbol, closes in zip(self.symbols, self.closes, strict=True):
             if symbol == HEAD:
-                crowd += 1
-            elif not crowd and symbol > 0:
-                crowd, lost = 1, lost + 1
-            crowds.append(max(1, crowd))
-            crowd -= closes
-        return crowds, lost
+                count += 1
+            elif not count and symbol > 0:
+                count, lost = 1, lost + 1
+            open_counts.append(max(1, count))
+            count -= closes
+        return open_counts, lost
 
     def hint(self, place: int, follower: int) -> float:
         """A pseudo-count for the edge, from the text of its two ends."""

@@ -11,31 +11,33 @@ from operator import mul
 
 from tracesift.model.stacks import Frame
 from tracesift.untangle.code import names_in
-from tracesift.untangle.shuffle import HEAD, LOST_END, LOST_HEAD, Edge, Shuffle
+from tracesift.untangle.interleaving import HEAD, LOST_END, LOST_HEAD, Edge, Interleaving
 
 ROUNDS = 24
 MAX_PAIRS = 12_000  # beyond this, only frames that name each other or stand close together are paired
 MAX_NEIGHBOURS = 16
-DOUBT = 0.02  # neighbours count for less where the hint is below this
+WEAK_HINT = 0.02  # neighbours count for less where the hint is below this
 
 
-class Balance:
-    def __init__(self, shuffle: Shuffle) -> None:
-        self.supply = {symbol: float(count) for symbol, count in shuffle.seen.items() if _goes_on(shuffle, symbol)}
-        self.demand = {symbol: float(count) for symbol, count in shuffle.seen.items() if symbol != HEAD}
-        self.supply[LOST_HEAD] = shuffle.lost_heads + 0.001
-        self.demand[LOST_END] = shuffle.lost_ends + 0.001
-        neighbours = _neighbours(shuffle)
-        shares = _line_shares(shuffle)
+class CallCounts:
+    def __init__(self, interleaving: Interleaving) -> None:
+        self.outgoing = {
+            symbol: float(count) for symbol, count in interleaving.seen.items() if _goes_on(interleaving, symbol)
+        }
+        self.incoming = {symbol: float(count) for symbol, count in interleaving.seen.items() if symbol != HEAD}
+        self.outgoing[LOST_HEAD] = interleaving.lost_heads + 0.001
+        self.incoming[LOST_END] = interleaving.lost_ends + 0.001
+        neighbours = _neighbours(interleaving)
+        shares = _line_shares(interleaving)
         self.weights = {
-            edge: (hint := shuffle.hint(*edge)) * shares[edge[1]]
-            + neighbours.get(edge, 0) * min(1.0, hint / DOUBT)
-            + shuffle.example_edges.get(edge, 0)
-            for edge in _possible_edges(shuffle, self.supply)
+            edge: (hint := interleaving.hint(*edge)) * shares[edge[1]]
+            + neighbours.get(edge, 0) * min(1.0, hint / WEAK_HINT)
+            + interleaving.example_edges.get(edge, 0)
+            for edge in _possible_edges(interleaving, self.outgoing)
         }
 
     def expected(self, counted: Mapping[Edge, int]) -> dict[Edge, float]:
-        """The expected count of each edge. Those that an earlier reading had more than once weigh more."""
+        """The expected count of each edge. Those that an earlier assignment had more than once weigh more."""
         weights = dict(self.weights)
         for edge, count in counted.items():
             if count > 1 and edge in weights:
@@ -50,8 +52,8 @@ class Balance:
         outs = dict.fromkeys(rows, 1.0)
         ins: dict[int, float] = {}
         for _ in range(ROUNDS if len(weights) <= 4 * MAX_PAIRS else 4):
-            ins = _scale(columns, outs, self.demand)
-            outs = _scale(rows, ins, self.supply)
+            ins = _scale(columns, outs, self.incoming)
+            outs = _scale(rows, ins, self.outgoing)
         return {edge: weight * outs[edge[0]] * ins[edge[1]] for edge, weight in weights.items()}
 
 
@@ -65,53 +67,55 @@ def _scale(
     }
 
 
-def _goes_on(shuffle: Shuffle, symbol: int) -> bool:
-    return not isinstance(shuffle.meanings[symbol], str)
+def _goes_on(interleaving: Interleaving, symbol: int) -> bool:
+    return not isinstance(interleaving.meanings[symbol], str)
 
 
-def _line_shares(shuffle: Shuffle) -> dict[int, float]:
+def _line_shares(interleaving: Interleaving) -> dict[int, float]:
     """A hint is about a function. Its lines divide it by how often each is printed."""
     totals: Counter[object] = Counter()
     functions: dict[int, object] = {}
-    for symbol, count in shuffle.seen.items():
-        meaning = shuffle.meanings[symbol]
+    for symbol, count in interleaving.seen.items():
+        meaning = interleaving.meanings[symbol]
         functions[symbol] = (meaning.file, meaning.function) if isinstance(meaning, Frame) else meaning
         totals[functions[symbol]] += count
-    return {LOST_END: 1.0} | {symbol: shuffle.seen[symbol] / totals[function] for symbol, function in functions.items()}
+    return {LOST_END: 1.0} | {
+        symbol: interleaving.seen[symbol] / totals[function] for symbol, function in functions.items()
+    }
 
 
-def _possible_edges(shuffle: Shuffle, places: Mapping[int, float]) -> list[Edge]:
-    last = {symbol: step for step, symbol in enumerate(shuffle.symbols) if symbol > HEAD}
-    first = {symbol: step for step, symbol in reversed(list(enumerate(shuffle.symbols)))} | {LOST_HEAD: -1}
+def _possible_edges(interleaving: Interleaving, places: Mapping[int, float]) -> list[Edge]:
+    last = {symbol: step for step, symbol in enumerate(interleaving.symbols) if symbol > HEAD}
+    first = {symbol: step for step, symbol in reversed(list(enumerate(interleaving.symbols)))} | {LOST_HEAD: -1}
     edges = [(place, LOST_END) for place in places]
     if len(places) * len(last) <= MAX_PAIRS:
         return edges + [(place, follower) for place in places for follower in last if first[place] < last[follower]]
     callers: dict[str, list[int]] = defaultdict(list)
     for place in places:
-        for name in names_in(shuffle.codes[place] or "")[0]:
+        for name in names_in(interleaving.codes[place] or "")[0]:
             callers[name].append(place)
     recent: dict[int, None] = {}
     visits: Counter[int] = Counter()
-    for symbol in shuffle.symbols:
+    for symbol in interleaving.symbols:
         visits[symbol] += 1
         if symbol > HEAD and visits[symbol] <= 4:
-            meaning = shuffle.meanings[symbol]
+            meaning = interleaving.meanings[symbol]
             naming = callers.get(meaning.function, [])[:MAX_NEIGHBOURS] if isinstance(meaning, Frame) else []
             near = [LOST_HEAD, HEAD, *naming, *islice(reversed(recent), MAX_NEIGHBOURS)]
             edges += [(place, symbol) for place in near if place in places]
         if symbol in places:
             recent.pop(symbol, None)
             recent[symbol] = None
-    return edges + [edge for edge in _neighbours(shuffle) if edge[0] in places and edge[1] > HEAD]
+    return edges + [edge for edge in _neighbours(interleaving) if edge[0] in places and edge[1] > HEAD]
 
 
-def _neighbours(shuffle: Shuffle) -> dict[Edge, float]:
+def _neighbours(interleaving: Interleaving) -> dict[Edge, float]:
     """How much more often than by chance one frame is printed straight after another."""
-    symbols = shuffle.symbols
-    frames = {code: symbol for code, symbol in zip(shuffle.owes, symbols, strict=True) if code}
+    symbols = interleaving.symbols
+    frames = {code: symbol for code, symbol in zip(interleaving.awaits, symbols, strict=True) if code}
     places = [
-        -1 if owes else frames[needs] if needs else symbol
-        for symbol, owes, needs in zip(symbols, shuffle.owes, shuffle.needs, strict=True)
+        -1 if awaits else frames[needs] if needs else symbol
+        for symbol, awaits, needs in zip(symbols, interleaving.awaits, interleaving.needs, strict=True)
     ]
     close = Counter(zip(places, symbols[1:], strict=False))
     chance = Counter(zip(places, symbols[5:], strict=False))

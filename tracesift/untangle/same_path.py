@@ -1,4 +1,4 @@
-"""Deals out afresh the tracebacks whose counts show that they are copies of one path.
+"""Assigns afresh the tracebacks whose counts show that they are copies of one path.
 
 Ranks that die of one error all print the same stack, which passes through the same wrapper many times. A search by
 steps lets some skip a layer and others repeat it. But the frames' counts then fit that one path exactly.
@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, product
 
-from tracesift.untangle.shuffle import SOURCE
+from tracesift.untangle.interleaving import SOURCE
 
 FEWEST = 3  # fewer tracebacks have such counts by chance
 MANY = 6  # and so many may take back what went to others
@@ -17,26 +17,28 @@ SLACK = 0.01  # the share of copies that may come out incomplete
 Traceback = list[int]  # the numbers of its steps
 
 
-def deal_copies(symbols: Sequence[int], tracebacks: list[Traceback]) -> tuple[list[Traceback], bool]:
+def assign_copies(symbols: Sequence[int], tracebacks: list[Traceback]) -> tuple[list[Traceback], bool]:
     """The tracebacks, and whether all that end in the same way are now equal."""
     sources = {step: after for steps in tracebacks for step, after in pairwise(steps) if symbols[after] == SOURCE}
     printed = [[step for step in steps if symbols[step] != SOURCE] for steps in tracebacks]
     largest = _by_ending(symbols, printed)[0]
-    dealt: list[Traceback] = []
+    assigned: list[Traceback] = []
     if len(largest) >= MANY and not _are_equal(symbols, largest) and (path := _common_path(symbols, largest)):
         pools = list(_pools(symbols, path, printed))
-        for deal, (pool, left) in product((_deal, _deal_roughly), pools):
-            if dealt := deal(symbols, pool, path):
+        for assign, (pool, left) in product((_assign, _assign_roughly), pools):
+            if assigned := assign(symbols, pool, path):
                 printed = left
                 break
     settled = True
     for group in _by_ending(symbols, printed):
         if not _are_equal(symbols, group):
             path = _common_path(symbols, group) if len(group) >= FEWEST else []
-            copies = _deal(symbols, group, path) if path else []
+            copies = _assign(symbols, group, path) if path else []
             group, settled = copies or group, settled and bool(copies)
-        dealt += group
-    return [[own for step in steps for own in (step, sources.get(step)) if own is not None] for steps in dealt], settled
+        assigned += group
+    return [
+        [own for step in steps for own in (step, sources.get(step)) if own is not None] for steps in assigned
+    ], settled
 
 
 def _by_ending(symbols: Sequence[int], tracebacks: list[Traceback]) -> list[list[Traceback]]:
@@ -113,7 +115,7 @@ def _reach(counts: Counter[int], path: list[int], copies: int) -> list[int]:
     return reach if fits else []
 
 
-def _deal(symbols: Sequence[int], pool: list[Traceback], path: list[int]) -> list[Traceback]:
+def _assign(symbols: Sequence[int], pool: list[Traceback], path: list[int]) -> list[Traceback]:
     """A frame that the path has once goes out in turn; any other, to the copy that needs it soonest."""
     shown: dict[int, list[int]] = defaultdict(list)
     for step in sorted(step for steps in pool for step in steps):
@@ -122,9 +124,9 @@ def _deal(symbols: Sequence[int], pool: list[Traceback], path: list[int]) -> lis
     if not reach:
         return []
     places = Counter(path)
-    dealt = [[0] * sum(count > copy for count in reach) for copy in range(len(pool))]
+    assigned = [[0] * sum(count > copy for count in reach) for copy in range(len(pool))]
     slots: dict[int, list[tuple[int, int, int]]] = defaultdict(list)
-    for copy, steps in enumerate(dealt):
+    for copy, steps in enumerate(assigned):
         deadline = len(symbols)
         for depth in reversed(range(len(steps))):
             if places[path[depth]] == 1:
@@ -132,17 +134,17 @@ def _deal(symbols: Sequence[int], pool: list[Traceback], path: list[int]) -> lis
             slots[path[depth]].append((deadline, depth, copy))
     for symbol, steps in shown.items():
         for step, (_, depth, copy) in zip(steps, sorted(slots[symbol]), strict=True):
-            dealt[copy][depth] = step
-    return dealt
+            assigned[copy][depth] = step
+    return assigned
 
 
-def _deal_roughly(symbols: Sequence[int], pool: list[Traceback], path: list[int]) -> list[Traceback]:
-    """Among hundreds of copies a few were misread beyond repair. Only the last ones dealt lack frames."""
+def _assign_roughly(symbols: Sequence[int], pool: list[Traceback], path: list[int]) -> list[Traceback]:
+    """Among hundreds of copies a few were misread beyond repair. Only the last ones assigned lack frames."""
     shown: dict[int, list[int]] = defaultdict(list)
     for step in sorted((step for steps in pool for step in steps), reverse=True):
         shown[symbols[step]].append(step)
     misfits = [abs(len(shown[symbol]) / places - len(pool)) for symbol, places in Counter(path).items()]
     if not 0 < max(misfits) <= SLACK * len(pool):
         return []
-    dealt = [[shown[symbol].pop() for symbol in path if shown[symbol]] for _ in pool]
-    return [steps for steps in dealt if steps] + [[step] for steps in shown.values() for step in steps]
+    assigned = [[shown[symbol].pop() for symbol in path if shown[symbol]] for _ in pool]
+    return [steps for steps in assigned if steps] + [[step] for steps in shown.values() for step in steps]

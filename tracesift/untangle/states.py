@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from random import Random
 from typing import Final
 
-from tracesift.untangle.shuffle import HEAD, LOST_HEAD, REPEATED, Edge, Shuffle
+from tracesift.untangle.interleaving import HEAD, LOST_HEAD, REPEATED, Edge, Interleaving
 
-# A state is an even number. The odd one after it is the same state while it still owes its source line.
+# A state is an even number. The odd one after it is the same state while it still awaits its source line.
 START: Final = 0
 LOST_START: Final = 2
 RUN = 3  # Python prints a frame this often in a row, and then says that it was repeated
@@ -15,35 +15,35 @@ PLAUSIBLE = 0.002  # an edge that is expected less often is tried only when noth
 EXCLUSIVE = 0.85
 
 
-class Tree:
+class States:
     """With `whole_paths` a state is all that a traceback has printed; without, it is only the last frame."""
 
-    def __init__(self, shuffle: Shuffle, whole_paths: bool) -> None:
-        self.shuffle, self.whole_paths = shuffle, whole_paths
+    def __init__(self, interleaving: Interleaving, whole_paths: bool) -> None:
+        self.interleaving, self.whole_paths = interleaving, whole_paths
         self.places: list[int] = []
         self.runs: list[int] = []
         self.children: list[dict[int, int]] = []
         self.hashes: list[int] = []
         self.place_hashes: list[int] = []
-        # What earlier readings and whole tracebacks add to a hypothesis's own counts.
+        # What earlier assignments and whole tracebacks add to a hypothesis's own counts.
         self.entered: list[float] = []
         self.left: list[float] = []
-        self.owing: dict[str | None, set[int]] = defaultdict(set)
+        self.awaiting: dict[str | None, set[int]] = defaultdict(set)
         self.plausible: dict[int, set[int]] = defaultdict(set)  # by follower
         self.chances: dict[int, dict[int, float]] = {}  # by follower, then place
         self.only_callers: dict[int, int] = {}
         self._followers: dict[int, list[int]] = {}
         self._shared: dict[tuple[int, int], int] = {}
         self._random = Random(0).getrandbits
-        self._place_hashes = [self._random(48) for _ in range(2 * len(shuffle.meanings))]
+        self._place_hashes = [self._random(48) for _ in range(2 * len(interleaving.meanings))]
         self._add(HEAD, 0)
         self._add(LOST_HEAD, 0)
 
     def expect(self, expected: Mapping[Edge, float]) -> None:
-        seen = self.shuffle.seen
+        seen = self.interleaving.seen
         self.chances, self._followers, self.only_callers = defaultdict(dict), defaultdict(list), {}
         for (place, follower), count in expected.items():
-            self.chances[follower][place] = count / (seen[place] or max(1, self.shuffle.lost_heads))
+            self.chances[follower][place] = count / (seen[place] or max(1, self.interleaving.lost_heads))
             if count > PLAUSIBLE:
                 self._followers[place].append(follower)
             if count > EXCLUSIVE * seen[follower] > 0:
@@ -73,7 +73,10 @@ class Tree:
             if symbol <= REPEATED:
                 shape = place, RUN + 1
             else:
-                shape = symbol, min(RUN, self.runs[state] + 1) if symbol == place and self.shuffle.has_repeats else 1
+                shape = (
+                    symbol,
+                    min(RUN, self.runs[state] + 1) if symbol == place and self.interleaving.has_repeats else 1,
+                )
             child = None if self.whole_paths else self._shared.get(shape)
             if child is None:
                 child = self._shared[shape] = self._add(*shape)
@@ -89,7 +92,7 @@ class Tree:
         self.place_hashes += self._place_hashes[2 * place : 2 * place + 2]
         self.entered += (0.0, 0.0)
         self.left += (0.0, 0.0)
-        self.owing[self.shuffle.codes[place]].add(state + 1)
+        self.awaiting[self.interleaving.codes[place]].add(state + 1)
         self._index(state)
         return state
 
