@@ -52,6 +52,18 @@ LAYOUTS = {
         "4411_ab12cdef/attempt_0/0/stderr.log 4411_zq9xwvut/attempt_0/0/stderr.log",
         "exp/launcher.log exp/none_p0o9i8uu/attempt_0/0/stderr.log",
     ],
+    "a file for each host": ["a/gpu07.log a/gpu08.log", "b/gpu0.log", "b/gpu1.log"],
+    "a file for each pid": [
+        "a/train.log a/nccl.gpu07.51230.log a/nccl.gpu07.51231.log a/py-spy-51230.txt",
+        "b/train.log",
+    ],
+    "stack dumps": ["a/dump1.txt a/dump2.txt", "b/train.log"],
+    "ray": [" ".join(f"session_2026-03-14_09-30-00_5_7/logs/{name}" for name in ("raylet.out", "w-1.err", "w-2.err"))],
+    "detectron and mmcv": [
+        "a/log.txt a/log.txt.rank1",
+        "b/20260314_093000.log b/20260314_093000.log.json",
+        "b/20260314_094107.log",
+    ],
     "rotation": ["a.log a.log.1 a.log.2.gz", "b.log"],
     "hydra": [
         "outputs/2026-03-14/09-30-00/fit.log outputs/2026-03-14/09-30-00/data.log",

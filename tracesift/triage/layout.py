@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tracesift.triage import names
 from tracesift.triage.model import CountedBy, JobFiles, SkippedPath
-from tracesift.triage.tree import Node, read_trees
+from tracesift.triage.tree import PathNode, read_trees
 
 _MOST_NAMED_LOGS = 3  # in the folder of one run
 _SETTINGS = re.compile(r"(?:config|args|hparams|params|opts?|settings)\.(?:ya?ml|json|toml)\Z|events\.out\.tfevents")
@@ -24,7 +24,7 @@ _STRONGEST_FIRST: tuple[CountedBy, ...] = ("run-folder", "job-id", "attempts", "
 class _Candidate(NamedTuple):
     """Logs that are known to belong together. They may yet turn out to be part of a larger job."""
 
-    nodes: tuple[Node, ...]
+    nodes: tuple[PathNode, ...]
     stem: str
     counted_by: CountedBy
     job_id: str | None = None
@@ -45,15 +45,15 @@ def find_jobs(
     return sorted(map(_job_files, found), key=lambda job: job.name), sorted(_skipped(top, taken))
 
 
-def _at_depth(node: Node, depth: int) -> Iterator[Node]:
+def _at_depth(node: PathNode, depth: int) -> Iterator[PathNode]:
     if node.is_folder and depth and not node.problem:
         yield from (leaf for child in node.children for leaf in _at_depth(child, depth - 1))
     else:
         yield node
 
 
-def _in_arguments(arguments: Sequence[Node]) -> list[_Candidate]:
-    files: dict[str, list[Node]] = defaultdict(list)
+def _in_arguments(arguments: Sequence[PathNode]) -> list[_Candidate]:
+    files: dict[str, list[PathNode]] = defaultdict(list)
     found = []
     for node in arguments:
         if node.is_folder and not node.problem:
@@ -64,12 +64,12 @@ def _in_arguments(arguments: Sequence[Node]) -> list[_Candidate]:
     return _join_by_id(_join_streams(found))
 
 
-def _of_file(node: Node) -> _Candidate:
+def _of_file(node: PathNode) -> _Candidate:
     stem, job_id, label = names.read_name(node.name)
     return _Candidate((node,), stem, "job-id" if job_id else "file", job_id, label)
 
 
-def _in_folder(folder: Node, is_given: bool = False) -> list[_Candidate]:
+def _in_folder(folder: PathNode, is_given: bool = False) -> list[_Candidate]:
     siblings, deeper = [], []
     for child in folder.children:
         inside = _in_folder(child) if child.is_folder and not child.problem else [_of_file(child)]
@@ -91,10 +91,10 @@ def _in_folder(folder: Node, is_given: bool = False) -> list[_Candidate]:
     return [_Candidate((folder,), folder.name, counted_by, job_id, label)]
 
 
-def _why_one_job(folder: Node, found: Sequence[_Candidate], is_given: bool) -> CountedBy | None:
+def _why_one_job(folder: PathNode, found: Sequence[_Candidate], is_given: bool) -> CountedBy | None:
     others = [os.path.basename(path) for path, _ in folder.skipped]
     runs = [job for job in found if job.counted_by in ("run-folder", "job-id")]
-    if names.is_wandb_run(folder.name) or (".hydra" in others and len(runs) < 2):
+    if names.is_tool_run(folder.name) or (".hydra" in others and len(runs) < 2):
         return "run-folder"
     if found and not is_given and not names.without_attempt(folder.name):
         return "attempts"
@@ -201,7 +201,7 @@ def _strongest(found: Iterable[_Candidate]) -> CountedBy:
     return min((job.counted_by for job in found), key=_STRONGEST_FIRST.index)
 
 
-def _with_submitit_ids(folder: Node, siblings: list[_Candidate], deeper: list[_Candidate]) -> list[_Candidate]:
+def _with_submitit_ids(folder: PathNode, siblings: list[_Candidate], deeper: list[_Candidate]) -> list[_Candidate]:
     """In a Hydra sweep, the folder `3` belongs to `.submitit/4411_3`."""
     if not any(child.name == ".submitit" for child in folder.children):
         return siblings
@@ -209,9 +209,9 @@ def _with_submitit_ids(folder: Node, siblings: list[_Candidate], deeper: list[_C
     return [job._replace(job_id=submitted[job.stem], label="") if job.stem in submitted else job for job in siblings]
 
 
-def _recorded_id(folder: Node) -> str | None:
+def _recorded_id(folder: PathNode) -> str | None:
     """The scheduler's id, as Hydra or Weights & Biases noted it."""
-    if not names.is_wandb_run(folder.name):
+    if not names.is_tool_run(folder.name):
         match = _HYDRA_ID.search(_text(os.path.join(folder.path, ".hydra", "hydra.yaml")))
         return match and match[1]
     ids = dict(_WANDB_ID.findall(_text(os.path.join(folder.path, "files", "wandb-metadata.json"))))
@@ -228,7 +228,7 @@ def _text(path: str) -> str:
         return ""
 
 
-def _is_error(node: Node) -> bool:
+def _is_error(node: PathNode) -> bool:
     stream = names.split_stream(node.name)
     return stream is not None and stream[1]
 
@@ -246,7 +246,7 @@ def _job_files(job: _Candidate) -> JobFiles:
     return JobFiles(name, paths, job.counted_by, nodes[0].problem)
 
 
-def _skipped(folder: Node, taken: set[str]) -> list[SkippedPath]:
+def _skipped(folder: PathNode, taken: set[str]) -> list[SkippedPath]:
     """What lies outside every job. A folder without a log is one entry."""
     skipped = list(folder.skipped)
     for child in folder.children:
@@ -256,5 +256,5 @@ def _skipped(folder: Node, taken: set[str]) -> list[SkippedPath]:
     return skipped
 
 
-def _holds_job(node: Node, taken: set[str]) -> bool:
+def _holds_job(node: PathNode, taken: set[str]) -> bool:
     return node.path in taken or any(_holds_job(child, taken) for child in node.children)

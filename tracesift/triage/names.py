@@ -7,7 +7,7 @@ _COMPRESSED = r"(?:\.(?:gz|bz2|xz|zst))?\Z"
 # Slurm's NAME.out and NAME.err, or PBS's and Grid Engine's NAME.o123 and NAME.e123.
 _STREAM = re.compile(rf"\.(?:(?:std)?(?P<out>out)|(?:std)?err|(?:(?P<o>o)|e)(?P<id>\d+(?:[.-]\d+)?)){_COMPRESSED}")
 _ROTATION = re.compile(rf"(?<=\.log)[.-][\d_-]+{_COMPRESSED}")
-_ENDINGS = re.compile(rf"(?i)(?:(?:\A|[._-])(?:(?:std)?(?:out|err)|output|error|log|txt|ou|er))*{_COMPRESSED}")
+_ENDINGS = re.compile(rf"(?i)(?:(?:\A|[._-])(?:(?:std)?(?:out|err)|output|error|log|txt|jsonl?|ou|er))*{_COMPRESSED}")
 _SUBMITIT = re.compile(r"(?P<id>\d+(?:_\d+)?)_\d+_log\.(?:out|err)")
 
 _RANK = re.compile(
@@ -19,7 +19,7 @@ _TIMESTAMP = re.compile(
     r"(?<!\d)20\d\d[._-]?[01]\d[._-]?[0-3]\d(?P<time>[T _-]{0,2}[0-2]\d[:._h-]?[0-5]\d(?:[:._m-]?\d\d)?)?"
 )
 _TIME = re.compile(r"[0-2]\d[._-][0-5]\d[._-][0-5]\d\Z")
-_WANDB_RUN = re.compile(r"(?:offline-|dry)?run-\d{8}_\d{6}-")
+_TOOL_RUN = re.compile(r"(?:offline-|dry)?run-\d{8}_\d{6}-|session_20\d\d-\d\d-\d\d_")  # Weights & Biases, Ray
 
 _TASK = r"(?:[._-](?P<task>\d{1,5})(?![a-z\d]|\.\d))?"
 _STATED_ID = re.compile(rf"(?i)(?<![a-z])(?:slurm|lsf|pbs|job(?:[_-]?id)?)[._=-]?(?P<id>\d+){_TASK}")
@@ -31,11 +31,16 @@ _NO_ID = re.compile(
 _SETTING = r"(?:seed|steps?|iters?|epochs?|ckpt|checkpoint|lr|bs|batch|fold|split|exp|run|trial|rank|len|dim|size|v)"
 _AFTER_SETTING = re.compile(rf"(?i)(?<![a-z])(?!run|exp){_SETTING}[._=-]\Z")
 _HOST = re.compile(rf"(?i)(?<![a-z\d])(?!{_SETTING}-?\d)[a-z]+-?\d{{2,}}(?:-\d+)*(?![a-z\d])")
+_NODE = re.compile(r"(?i)(?:gpu|nid|cn|compute|dgx|ip)[_-]?\d{2,}(?:-\d+)*")
+# NCCL_DEBUG_FILE=nccl.%h.%p.log, or a stack dump for each pid or each sample.
+_PER_PROCESS = re.compile(
+    r"(?i)(?:nccl(?:[._-]debug)?|py[_-]?spy|faulthandler|stacks?|dump)(?=(?:[._-][\w-]*\d)?[._-]\d{3,7}\Z|[_-]?\d\Z)"
+)
 # What any job may call one of its logs.
 _ROLES = re.compile(
     r"(?:logs?|logger|(?:std)?(?:out|err)|outputs?|errors?|console|nohup|slurm|job|run|main|train(?:er|ing)?|fit"
     r"|eval(?:uation|uate)?|val(?:id|idation)?|test|metrics|events|progress|debug|info|warnings?|launch(?:er)?|torchrun"
-    r"|master|worker|driver|agent|dmesg|syslog|kernel|nccl|trace|dumps?|py|spy|stacks?|capture|jsonl?|csv|wandb|files)"
+    r"|master|worker|driver|agent|dmesg|syslog|kernel|nccl|trace|dumps?|py|spy|pyspy|faulthandler|stacks?|capture|csv|wandb|files)"
 )
 
 
@@ -53,6 +58,8 @@ def read_name(name: str) -> LogName:
         stem = name[: stream.start()]
         return LogName(f"{stem}.{stream['id']}", re.sub(r"\D", "_", stream["id"]), _label(stem))
     stem = _ENDINGS.sub("", _ROTATION.sub("", name), count=1)
+    if match := _PER_PROCESS.match(stem):
+        return LogName(match[0], None, "")
     undated = _TIMESTAMP.sub(" ", stem)
     match = _STATED_ID.search(undated) or next(filter(_may_be_id, _BARE_ID.finditer(undated)), None)
     if not match:
@@ -77,8 +84,8 @@ def words(text: str) -> list[str]:
 
 
 def is_generic(stem: str) -> bool:
-    """Whether it only says what kind of log it is: `train`, `stderr`, `dmesg`."""
-    return all(map(_ROLES.fullmatch, words(stem)))
+    """Whether it only says what kind of log it is, or from which node: `train`, `stderr`, `gpu07`."""
+    return all(map(_ROLES.fullmatch, words(_NODE.sub("", stem))))
 
 
 def is_dated(name: str) -> bool:
@@ -86,8 +93,9 @@ def is_dated(name: str) -> bool:
     return any(match["time"] for match in _TIMESTAMP.finditer(name)) or _TIME.match(name) is not None
 
 
-def is_wandb_run(name: str) -> bool:
-    return _WANDB_RUN.match(name) is not None
+def is_tool_run(name: str) -> bool:
+    """Whether a tool made this folder for one run, whatever it holds."""
+    return _TOOL_RUN.match(name) is not None
 
 
 def split_rank(stem: str) -> tuple[str, int] | None:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from tracesift.errors import InputError
 from tracesift.read.data_files import data_kind
+from tracesift.read.dumps import dump_kind
 from tracesift.read.file_types import binary_kind
-from tracesift.read.paths import skip_reason, writer_of
+from tracesift.read.paths import skip_reason
 from tracesift.read.saved_reports import head_of, is_report, is_untangled
 from tracesift.triage.model import SkippedPath
 
@@ -25,21 +26,21 @@ _RESULTS = re.compile(r"(?!.*(?:log|err|out|trace)).*\.(?:json|csv|tsv)\Z")
 
 
 @dataclass(slots=True)
-class Node:
+class PathNode:
     """A log, a folder, or something that cannot be read."""
 
     path: str
     name: str
     is_folder: bool = False
     problem: str | None = None
-    children: list["Node"] = field(default_factory=list)
+    children: list["PathNode"] = field(default_factory=list)
     skipped: list[SkippedPath] = field(default_factory=list)
 
 
-def read_trees(paths: Sequence[str], depth: int | None, output: str | None) -> Node:
+def read_trees(paths: Sequence[str], depth: int | None, output: str | None) -> PathNode:
     """A nameless folder that holds `paths`, each listed down to `depth`. The file `output` is never in it."""
     reader = _TreeReader(paths, output)
-    top = Node("", "", is_folder=True)
+    top = PathNode("", "", is_folder=True)
     for path in sorted(dict.fromkeys(paths), key=os.path.islink):
         real = os.path.realpath(path)
         node = _inspect(path, os.path.basename(real if os.path.isdir(path) else path))
@@ -60,7 +61,7 @@ class _TreeReader:
         self.seen: dict[str, str] = {}  # by real path
         self._folders = {os.path.join(os.path.realpath(path), ""): path for path in paths if os.path.isdir(path)}
 
-    def listed(self, node: Node, real: str, depth: int, is_given: bool = False) -> Node:
+    def listed(self, node: PathNode, real: str, depth: int, is_given: bool = False) -> PathNode:
         self.seen[real] = node.path
         if not (node.is_folder and depth):
             return node
@@ -80,7 +81,7 @@ class _TreeReader:
                 node.children.append(self.listed(child, target, depth - 1))
         return node
 
-    def _repeats(self, node: Node, target: str, parent: str, is_link: bool) -> str | None:
+    def _repeats(self, node: PathNode, target: str, parent: str, is_link: bool) -> str | None:
         """A link such as `latest` must not count its job twice, and the job goes by its own name."""
         if target == self.output:
             return "this report"
@@ -93,7 +94,7 @@ class _TreeReader:
         return f"the same as {self.seen[target]}" if target in self.seen else None
 
 
-def _why_no_log(node: Node, real: str, in_given_folder: bool) -> str | None:
+def _why_no_log(node: PathNode, real: str, in_given_folder: bool) -> str | None:
     name = node.name
     if reason := skip_reason(name):
         return reason
@@ -104,23 +105,22 @@ def _why_no_log(node: Node, real: str, in_given_folder: bool) -> str | None:
     head = b"" if _DATA.search(name) else head_of(node.path)
     if is_report(head) or is_untangled(head):
         return "an earlier report"
-    if _LOG.search(name):
+    if _LOG.search(name) or (head and dump_kind(head)):
         return None
     if name.startswith(".") or _PROJECT_FILE.match(name):
         return "code or settings"
     if _DATA.search(name) or (_RESULTS.match(name) and not in_given_folder):
         return "data"
-    # A flight recorder's dump is a pickle with a rank in its name.
-    return None if not head or writer_of(name).rank is not None else binary_kind(head) or data_kind(name, head)
+    return (binary_kind(head) or data_kind(name, head)) if head else None
 
 
-def _inspect(path: str, name: str) -> Node:
+def _inspect(path: str, name: str) -> PathNode:
     try:
         mode = os.stat(path).st_mode
     except OSError as error:
-        return Node(path, name, problem=_reason(error))
+        return PathNode(path, name, problem=_reason(error))
     readable = stat.S_ISDIR(mode) or stat.S_ISREG(mode)
-    return Node(path, name, stat.S_ISDIR(mode), None if readable else "it is a pipe, a socket or a device")
+    return PathNode(path, name, stat.S_ISDIR(mode), None if readable else "it is a pipe, a socket or a device")
 
 
 def _reason(error: OSError) -> str:
