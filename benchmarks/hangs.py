@@ -5,13 +5,13 @@ python benchmarks/hangs.py [--ranks 1024] [--folder SCRATCH]
 
 import argparse
 import json
-import os
 import pickle
+import pickletools
 import sys
 import tempfile
 from pathlib import Path
 
-from scan import TRACESIFT, Bench, Row, analyze
+from measure import TRACESIFT, Bench, Row, print_rows
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -30,8 +30,11 @@ def dump(rank: int, ranks: int, stuck: bool) -> bytes:
     entries = [entry(9000 + order // 2, group="0" if order % 2 else str(node + 1)) for order in range(ENTRIES)]
     entries[-1] = entry(entries[-1]["collective_seq_id"], state="timed-out")
     for one in entries:
-        one["frames"] = list(FRAMES)  # as in PyTorch's, each entry has a list of its own, of shared frames
-    return pickle.dumps(recorder(entries[: -1 if stuck else None], groups), 2)
+        # PyTorch's pickler writes each string and each frame once, and remembers nothing else.
+        one["frames"] = list(FRAMES)
+        one["profiling_name"] = sys.intern(one["profiling_name"])
+        one["process_group"] = tuple(map(sys.intern, one["process_group"]))
+    return pickletools.optimize(pickle.dumps(recorder(entries[: -1 if stuck else None], groups), 2))
 
 
 def measure_dumps(bench: Bench, ranks: int) -> list[Row]:
@@ -42,12 +45,10 @@ def measure_dumps(bench: Bench, ranks: int) -> list[Row]:
             waiting = dump(rank, ranks, stuck=False)
         (folder / f"nccl_trace_rank_{rank}").write_bytes(dump(rank, ranks, stuck=True) if rank == stuck else waiting)
     size = sum(path.stat().st_size for path in folder.iterdir())
-    before = sum(os.times()[:4])
-    run = bench.once(analyze("dumps"))
-    cpu = sum(os.times()[:4]) - before
+    run = bench.once(f"{TRACESIFT} analyze dumps --format json")
     found = json.loads(run.output)["diagnosis"]["rank"]
     return [
-        Row(f"{ranks:,} dumps, {size / 1e6:.0f} MB", f"{run.seconds:.1f} s, {cpu:.1f} s CPU", "30 s", run.seconds < 30),
+        Row(f"{ranks:,} dumps, {size / 1e6:.0f} MB", f"{run.wall:.1f} s, {run.cpu:.1f} s CPU", "30 s", run.wall < 30),
         Row("  peak memory", f"{run.megabytes:.0f} MB", "500 MB", run.megabytes < 500),
         Row("  rank blamed", str(found), str(stuck), found == stuck),
     ]
@@ -60,7 +61,7 @@ def measure_capture(bench: Bench) -> list[Row]:
         run = bench.once(f"{TRACESIFT} capture {job.pid} --format json")
     found = json.loads(run.output)["incidents"][0]["waits"][-1]["pid"]
     return [
-        Row(f"capture of {count} processes", f"{run.seconds:.1f} s, of which 3 s apart", "10 s", run.seconds < 10),
+        Row(f"capture of {count} processes", f"{run.wall:.1f} s, {run.cpu:.1f} s CPU", "10 s", run.wall < 10),
         Row("  pid blamed", str(found), str(stuck), found == stuck),
     ]
 
@@ -72,11 +73,7 @@ def main(arguments: list[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         bench = Bench(Path(folder), 1)
-        rows = [*measure_capture(bench), *measure_dumps(bench, options.ranks)]
-    print(f"{'work':28}{'measured':30}{'target':10}")
-    for row in rows:
-        print(f"{row.work:28}{row.measured:30}{row.target:10}{'met' if row.met else 'NOT MET'}")
-    return 0 if all(row.met for row in rows) else 1
+        return print_rows(measure_capture(bench), measure_dumps(bench, options.ranks))
 
 
 if __name__ == "__main__":

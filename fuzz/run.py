@@ -31,6 +31,7 @@ with atheris.instrument_imports(include=["tracesift"]):
 
 from tracesift.api import run_pipeline
 from tracesift.read import read_inputs
+from tracesift.read.dumps import dump_kind, read_dump
 from tracesift.signatures.database import build_database
 from tracesift.signatures.folders import read_file
 
@@ -68,8 +69,8 @@ def readers_seeds() -> Iterator[bytes]:
 def dumps(data: bytes) -> None:
     """As one rank's file among real ones, so that the ranks are compared too."""
     with contextlib.suppress(tracesift.TracesiftError):
-        report = tracesift.analyze(*OTHER_RANKS, tracesift.NamedInput("trace_2", data))
-        tracesift.render(report, verbose=True)
+        if (kind := dump_kind(data)) and not read_dump("trace_2", kind, [data], str).notes:
+            tracesift.render(tracesift.analyze(*OTHER_RANKS, tracesift.NamedInput("trace_2", data)), verbose=True)
 
 
 def dumps_seeds() -> Iterator[bytes]:

@@ -89,6 +89,19 @@ def test_a_silent_log_makes_a_brief_look_sure():
     assert (report.diagnosis.confidence, report.progress.stall_seconds) == ("high", 600)
 
 
+@pytest.mark.parametrize(
+    "job",
+    [
+        ranks(BARRIER, UPLOAD, wakeups=(5, 40)),
+        ranks(BACKWARD, BACKWARD, active=True),
+        [process(11, *UPLOAD, active=True)],
+        [process(11, *NEXT_BATCH), process(12, *READING, parent=11, wakeups=(5, 40))],
+    ],
+)
+def test_a_silent_log_does_not_outweigh_a_job_at_work(job):
+    assert tracesift.analyze(capture(*job, silent_seconds=600)).diagnosis.outcome == "no-failure-found"
+
+
 def test_a_second_sample_raises_the_confidence_or_rules_a_hang_out():
     first = py_spy(11, *BARRIER) + py_spy(12, *UPLOAD)
     assert diagnose(first).diagnosis.confidence == "medium"
@@ -151,6 +164,14 @@ def test_the_children_of_mp_spawn_are_ranks_and_their_parent_is_not():
 def test_a_rank_that_started_the_others_is_still_a_rank():
     report = diagnose(py_spy(11, *UPLOAD), py_spy(12, *BARRIER, parent=11))
     assert summary(report) == ("hung", "rank-stuck", None, "fit.py:20")
+
+
+def test_a_script_that_only_launched_the_ranks_is_none():
+    launcher = py_spy(10, "_try_wait (subprocess.py:2011)", "launch (fit.py:80)", TOP)
+    assert (
+        diagnose(launcher, py_spy(11, *BARRIER, parent=10), py_spy(12, *BARRIER, parent=10)).diagnosis.id
+        != "rank-stuck"
+    )
 
 
 def test_a_monitor_and_a_manager_are_no_workers_of_the_loader():

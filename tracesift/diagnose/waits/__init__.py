@@ -11,7 +11,14 @@ from tracesift.diagnose.waits.peers import compare_stacks, is_held, party_of
 from tracesift.diagnose.waits.recorder import compare_recorders, read_recorders
 from tracesift.diagnose.waits.seen import Seen, repeated_stacks, seen_processes
 from tracesift.diagnose.waits.standoff import Standoff, grouped
-from tracesift.diagnose.waits.threads import HELPERS, IDLE, MAY_WAIT_FOR_RANKS, ON_LOCK, WAITS_FOR_WORKERS
+from tracesift.diagnose.waits.threads import (
+    HELPERS,
+    IDLE,
+    IN_COLLECTIVE,
+    MAY_WAIT_FOR_RANKS,
+    ON_LOCK,
+    WAITS_FOR_WORKERS,
+)
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence
 from tracesift.signatures import Database
 from tracesift.signatures.shapes import ShapeMatcher
@@ -25,7 +32,8 @@ _DUMP_AGAIN = "Take a second dump a minute later. If the job has not moved, it i
 def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatcher) -> WaitAnalysis:
     processes = seen_processes(evidence, shapes)
     silent = max((one.sample.silent_seconds or 0 for one in processes if one.sample), default=0)
-    evidence = evidence._replace(stall_seconds=evidence.stall_seconds or silent or None)
+    if silent and not evidence.stall_seconds and not any(map(_shows_life, processes)):
+        evidence = evidence._replace(stall_seconds=silent)
     counters, recorders = read_counters(evidence), read_recorders(evidence)
     watched = [] if evidence.advancing else processes
     standoff = merge(
@@ -47,7 +55,7 @@ def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatche
         shown = {"recorded": recorders, "stalled": evidence.stall_seconds or evidence.timed_out}
         finding = _with_positions(finding)._replace(
             details={**finding.details, **{name: "yes" for name, value in shown.items() if value}},
-            stall_seconds=counters.seconds or evidence.stall_seconds,
+            stall_seconds=counters.seconds or evidence.stall_seconds or silent or None,
         )
     sampled = [one for one in processes if one.sampled]
     title, remarks = _all_clear(sampled, standoff, evidence)
@@ -56,6 +64,12 @@ def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatche
         ends = [one for one in processes if one.stack is finding.stack and not one.blocked_on_ranks]
         activities |= {id(one.stack): links.doing(one, "is stuck") for one in ends}
     return WaitAnalysis(finding, title, remarks, activities, repeated_stacks(evidence), bool(sampled or evidence.dumps))
+
+
+def _shows_life(process: Seen) -> bool:
+    """Then a silent log may only be a long validation. A wait for NCCL spins or polls, and shows none."""
+    waits = process.rank_shape in (IN_COLLECTIVE, "waits-for-gpu", *HELPERS)
+    return not waits and (process.moved or process.woke or process.computing)
 
 
 def _from_ranks(standoff: Standoff, workers: Workers, evidence: WaitEvidence, database: Database) -> WaitFinding | None:

@@ -6,12 +6,20 @@ from collections.abc import Sequence
 from tracesift.diagnose.waits.evidence import WaitEvidence
 from tracesift.diagnose.waits.seen import Seen, standing_line
 from tracesift.diagnose.waits.standoff import Party, Standoff, grouped, mismatch
-from tracesift.diagnose.waits.threads import HELPERS, IN_COLLECTIVE, MAY_WAIT_FOR_RANKS, ON_LOCK, WAITS_FOR_WORKERS
+from tracesift.diagnose.waits.threads import (
+    AT_WORK,
+    HELPERS,
+    IN_COLLECTIVE,
+    MAY_WAIT_FOR_RANKS,
+    ON_LOCK,
+    WAITS_FOR_WORKERS,
+)
 from tracesift.model.signature import Confidence
 from tracesift.model.stacks import Frame
 from tracesift.text.english import ranks_phrase
 
 _OPERATIONS = {"in-backward": "backward", "waits-for-gpu": "a GPU synchronization"}
+_MOST_RANKS_A_NODE = 1024
 _TRANSFERS = ("send", "recv", "batch_isend_irecv")
 
 
@@ -69,23 +77,22 @@ def _peers(waiters: Sequence[Seen], processes: Sequence[Seen]) -> list[Seen]:
     waiting = set(waiters)
     spawned = all(one.role == "worker" for one in waiters)
     entries = {_entry(one) for one in waiters}
-    functions = {frame.function for one in waiters for frame in one.user_frames}
-    files = {_file_name(frame) for one in waiters for frame in one.user_frames}
+    frames = {frame for one in waiters for frame in one.user_frames}
+    functions = {(_file_name(frame), frame.function) for frame in frames}
+    lines = {(_file_name(frame), frame.line) for frame in frames}
     parents = {(one.writer.host, one.parent) for one in waiters if one.parent}
-    pids = {(one.writer.host, one.writer.pid) for one in processes if one.writer.rank is not None}
+    ranked = {(one.writer.host, one.writer.pid) for one in processes if one.writer.rank is not None and one.writer.pid}
 
     def is_peer(one: Seen) -> bool:
-        launched_them = (one.writer.host, one.writer.pid) in parents
         if one.role == "worker" or spawned:
             sibling = not one.parent or not parents or (one.writer.host, one.parent) in parents
             return spawned and one.role == "worker" and sibling and (_entry(one) in entries or not one.frames)
-        if launched_them and not any(_file_name(frame) in files for frame in one.user_frames):
-            return False
-        if launched_them and one.shape == "joins-workers":
-            return False
-        if one.writer.rank is not None and not launched_them and (one.writer.host, one.parent) not in pids:
+        if (one.writer.host, one.writer.pid) in parents:  # as Lightning's first rank is
+            same_line = any((_file_name(frame), frame.line) in lines for frame in one.user_frames)
+            return same_line and one.shape not in ("joins-workers", "waits-for-child")
+        if one.writer.rank is not None and (one.writer.host, one.parent) not in ranked:
             return True
-        shared = any(frame.function in functions and _file_name(frame) in files for frame in one.user_frames)
+        shared = any((_file_name(frame), frame.function) in functions for frame in one.user_frames)
         return shared or _entry(one) in entries
 
     return [one for one in processes if one not in waiting and is_peer(one)]
@@ -172,7 +179,7 @@ def is_held(process: Seen, stalled: bool) -> bool:
     """Whether it is surely stuck. A read, a sleep or a computation may just outlast a few seconds."""
     if process.stack is None or process.computing:
         return process.frozen
-    brief = process.seconds is not None and process.seconds < 30 and process.shape in ("working", "in-blocking-call")
+    brief = process.seconds is not None and process.seconds < 30 and process.shape in AT_WORK
     return stalled or process.frozen or (process.unmoved and not brief)
 
 
@@ -186,6 +193,7 @@ def _gone(processes: Sequence[Seen], evidence: WaitEvidence) -> tuple[int, ...]:
         if (writer := process.writer).rank is not None
         and writer.local_rank is not None
         and process.local_world_size
+        and process.local_world_size <= _MOST_RANKS_A_NODE
         and (writer.host, process.sample.parent) in launchers
     }
     expected = {rank for first, count in blocks for rank in range(first, first + count)}

@@ -42,7 +42,8 @@ def load(data: bytes) -> Any:
     if data.count(b"]") + data.count(b"}") + data.count(b"(") > 2 * MOST_CONTAINERS:
         raise TooBigError(f"{MOST_CONTAINERS:,} lists and dictionaries")
     try:
-        return _Loader(io.BytesIO(_checked(data))).load()
+        # Given a file without `peek`, the loader calls `read` for every opcode.
+        return _Loader(io.BufferedReader(io.BytesIO(_checked(data)), 1 << 17)).load()
     except (pickle.UnpicklingError, ValueError, TypeError, IndexError, AttributeError, EOFError, OverflowError):
         raise NotADumpError("is a damaged pickle") from None
 

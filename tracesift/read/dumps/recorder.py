@@ -67,6 +67,7 @@ class _Reducer:
 
     def __init__(self, show: Callable[[str], str]) -> None:
         self._shown = cache(show)
+        self._frames: dict[int, Frame] = {}  # by `id`: a pickle's entries share their frames
 
     def reduce(self, root: dict[str, Any]) -> Recording:
         entries = _typed(root.get("entries", []), list)
@@ -128,7 +129,10 @@ class _Reducer:
         )
 
     def _frame(self, frame: dict[str, Any]) -> Frame:
-        return Frame(self._text(frame["filename"]), _integer(frame["line"]) or None, self._text(frame["name"]))
+        if id(frame) not in self._frames:
+            file, function = self._text(frame["filename"]), self._text(frame["name"])
+            self._frames[id(frame)] = Frame(file, _integer(frame["line"]) or None, function)
+        return self._frames[id(frame)]
 
     def _text(self, value: object) -> str:
         return self._shown(_typed(value, str)[:_KEPT_CHARS])
