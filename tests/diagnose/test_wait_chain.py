@@ -70,6 +70,18 @@ def test_a_rank_that_could_not_be_read_is_a_suspect_only_if_it_is_frozen():
     assert summary(job("sleeping"))[:3] == ("hung", "waiting-in-collective", None)
 
 
+def test_a_child_whose_rank_could_not_be_read_is_not_taken_for_gone():
+    refused = process(12, parent=10, problem="permission denied")
+    assert tracesift.analyze(capture(*ranks(BARRIER, None, BARRIER), refused)).diagnosis.rank is None
+
+
+def test_a_main_thread_that_waits_for_a_busy_thread_is_not_stuck():
+    dump = py_spy(11, "wait (threading.py:629)", TOP, threads=[["fit (fit.py:52)"]])
+    assert diagnose(dump, dump).diagnosis.id == "process-stuck"
+    busy = dump.replace('(idle): "Thread-1"', '(active): "Thread-1"')
+    assert summary(diagnose(busy, busy)) == HEALTHY
+
+
 def test_nccl_ranks_spin_at_a_line_of_their_own():
     spinning = [process(pid, *LOSS_ITEM, active=True, rank=pid - 11) for pid in (11, 12)]
     report = tracesift.analyze(capture(*spinning, process(13, *UPLOAD, rank=2)))
@@ -93,6 +105,8 @@ def test_a_silent_log_makes_a_brief_look_sure():
     "job",
     [
         ranks(BARRIER, UPLOAD, wakeups=(5, 40)),
+        ranks(BARRIER, ALL_REDUCE, BARRIER, wakeups=(5, 40)),
+        [process(11, *BARRIER, rank=0), process(12, *UPLOAD, rank=1, active=True)],
         ranks(BACKWARD, BACKWARD, active=True),
         [process(11, *UPLOAD, active=True)],
         [process(11, *NEXT_BATCH), process(12, *READING, parent=11, wakeups=(5, 40))],
@@ -213,6 +227,15 @@ def test_ctrl_c_shows_the_rank_that_stood_elsewhere_only_if_it_was_blocked():
     asleep = traceback("KeyboardInterrupt", ("fit.py", 20, "upload", "time.sleep(delay)"), rank=1)
     assert summary(diagnose(waiting, asleep)) == ("hung", "rank-stuck", 1, "fit.py:20")
     assert diagnose(waiting, traceback("KeyboardInterrupt", rank=1)).diagnosis.outcome == "interrupted"
+
+
+def test_the_ranks_of_a_large_job_that_print_alike_all_count():
+    timeout = "RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:78] Timed out waiting 9000ms for recv operation to complete"
+    calls = [
+        (f"/opt/env/lib/python3.11/site-packages/{C10D}", 9, name, "work.wait()") for name in ("barrier", "gather")
+    ]
+    report = diagnose(*(traceback(timeout, calls[rank == 500], rank=rank) for rank in range(1024)))
+    assert chain(report) == [("ranks 0-499, 501-1023", "wait in barrier"), ("rank 500", "waits in gather")]
 
 
 def counters(rank, enqueued, completed):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tracesift.diagnose.waits.evidence import WaitEvidence
-from tracesift.diagnose.waits.peers import is_held
 from tracesift.diagnose.waits.seen import Seen
 from tracesift.diagnose.waits.threads import AT_WORK, HELPERS, IDLE, ON_LOCK, WAITS_FOR_WORKERS
 from tracesift.model.signature import CONFIDENCE_ORDER, UNSEEN, Confidence, Signature, StackRule
@@ -132,7 +131,7 @@ def _confidence(fit: Fit, evidence: WaitEvidence, stalled: bool, awaited: bool) 
         and not (awaited or evidence.said_to_hang or _ends_the_log(fit, evidence))
     ):
         confidence = "low"
-    sure = bool(ends) and all(is_held(one, stalled) for one in ends)
+    sure = bool(ends) and all(one.is_held(stalled) for one in ends)
     unmoved = all(one.unmoved for one in involved)
     return _RAISED[confidence] if unmoved and (sure or confidence == "low") else confidence
 

@@ -7,9 +7,8 @@ from tracesift.diagnose.waits import links
 from tracesift.diagnose.waits.consumers import Fit
 from tracesift.diagnose.waits.evidence import MISMATCH, TIMEOUT, WaitEvidence, WaitFinding
 from tracesift.diagnose.waits.links import capitalized, name_of, place, user_frame
-from tracesift.diagnose.waits.peers import party_of
 from tracesift.diagnose.waits.seen import Seen, standing_line
-from tracesift.diagnose.waits.standoff import Party, Standoff
+from tracesift.diagnose.waits.standoff import Party, Standoff, party_of
 from tracesift.model.log import Line
 from tracesift.model.report import Culprit
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence
@@ -58,11 +57,9 @@ def of_standoff(standoff: Standoff, evidence: WaitEvidence) -> WaitFinding:
 
 def _placed(finding: WaitFinding, party: Party) -> WaitFinding:
     frames = tuple(frame for frame in party.frames if frame.user)
-    return finding._replace(
-        stack=party.processes[0].stack if party.processes else None,
-        frame=(frames or party.frames or (None,))[-1],
-        user_frames=frames,
-    )
+    stack = party.processes[0].stack if party.processes else None
+    shown = frames or (() if stack and stack.language == "native" else party.frames)
+    return finding._replace(stack=stack, frame=shown[-1] if shown else None, user_frames=frames)
 
 
 def _lines(lines: Iterable[Line | None]) -> tuple[Line, ...]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from tracesift.diagnose.waits.evidence import WaitEvidence
-from tracesift.diagnose.waits.peers import operation_in, party_of
+from tracesift.diagnose.waits.peers import operation_in
 from tracesift.diagnose.waits.seen import Seen
-from tracesift.diagnose.waits.standoff import Party, Standoff
+from tracesift.diagnose.waits.standoff import Party, Standoff, party_of
 from tracesift.diagnose.waits.threads import HELPERS, MAY_WAIT_FOR_RANKS
 from tracesift.model.signature import CONFIDENCE_ORDER
 from tracesift.model.stacks import FAILED_COLLECTIVE, Stack

@@ -1,13 +1,11 @@
 """Compares the ranks' stacks, to find the one that stands elsewhere."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from tracesift.diagnose.waits.evidence import WaitEvidence
-from tracesift.diagnose.waits.seen import Seen, standing_line
-from tracesift.diagnose.waits.standoff import Party, Standoff, grouped, mismatch
+from tracesift.diagnose.waits.seen import Seen
+from tracesift.diagnose.waits.standoff import Party, Standoff, grouped, mismatch, party_of
 from tracesift.diagnose.waits.threads import (
-    AT_WORK,
     HELPERS,
     IN_COLLECTIVE,
     MAY_WAIT_FOR_RANKS,
@@ -36,6 +34,8 @@ def compare_stacks(processes: Sequence[Seen], evidence: WaitEvidence) -> Standof
     proven = stalled or all(one.unmoved for one in waiters)
     if others:
         return _absent(parties, others, evidence, stalled, proven)
+    if not stalled and any(one.was_released for one in waiters):
+        return None  # its collective has ended, and this is a later one
     if gone := _gone(processes, evidence):
         reason = "its launcher is running, and it is not"
         return Standoff("absent", parties, Party(gone), reason, "gone", "high" if proven else "medium")
@@ -112,13 +112,6 @@ def _parties(waiters: Sequence[Seen]) -> tuple[Party, ...]:
     return tuple(party_of(members)._replace(operation=operation) for (operation, _), members in groups)
 
 
-def party_of(processes: Sequence[Seen]) -> Party:
-    """Processes that share a rank have only inherited its variable."""
-    ranks = Counter(one.writer.rank for one in processes if one.writer.rank is not None)
-    known = tuple(sorted(ranks)) if len(ranks) == ranks.total() else ()
-    return Party(known, tuple(processes), frames=processes[0].frames, line=standing_line(processes[0]))
-
-
 def _operation(process: Seen) -> str | None:
     if process.rank_shape == IN_COLLECTIVE:
         return operation_in(process.frames)
@@ -147,8 +140,8 @@ def _absent(
     cycling = all(one.woke for one in waiters) and any(
         one.woke and one.shape not in WAITS_FOR_WORKERS for one in holders
     )
-    busy = any(one.computing for one in holders) and (cycling or not proven)
-    if not stalled and (busy or (cycling and not all(map(_may_poll, waiters)))):
+    busy = any(one.computing and (cycling or not proven or one.briefly_seen) for one in holders)
+    if not stalled and (busy or (cycling and any(one.was_released for one in waiters))):
         return Standoff("slow", parties, party)
     # A Ctrl-C finds the ranks of a healthy job anywhere, but hardly one in a sleep or a lock and all others waiting.
     blocked = all(one.sampled or one.shape in (*ON_LOCK, "in-blocking-call") for one in holders)
@@ -156,7 +149,7 @@ def _absent(
     confidence: Confidence
     if not stalled and (cycling or stopped_anywhere):
         confidence = "low"
-    elif frozen or (proven and all(is_held(one, stalled) for one in holders) and parties[0].operation):
+    elif frozen or (proven and all(one.is_held(stalled) for one in holders) and parties[0].operation):
         confidence = "high"
     else:
         confidence = "medium"
@@ -165,28 +158,17 @@ def _absent(
     return Standoff("absent", parties, party, reason, "frozen" if frozen else "stack", confidence)
 
 
-def _may_poll(waiter: Seen) -> bool:
-    """NCCL's waits spin, or sleep a millisecond at a time. Gloo's wake only when the collective ends."""
-    return waiter.computing or "sleep" in ((waiter.sample and waiter.sample.kernel_function) or "")
-
-
 def _holders(others: Sequence[Seen]) -> list[Seen]:
     frozen = [one for one in others if one.frozen]
     return frozen or [one for one in others if not one.moved]
-
-
-def is_held(process: Seen, stalled: bool) -> bool:
-    """Whether it is surely stuck. A read, a sleep or a computation may just outlast a few seconds."""
-    if process.stack is None or process.computing:
-        return process.frozen
-    brief = process.seconds is not None and process.seconds < 30 and process.shape in AT_WORK
-    return stalled or process.frozen or (process.unmoved and not brief)
 
 
 def _gone(processes: Sequence[Seen], evidence: WaitEvidence) -> tuple[int, ...]:
     """Ranks that a captured launcher had started, and that are no longer among its children."""
     captured = [process for dump in evidence.dumps for process in dump.processes]
     launchers = {(one.writer.host, one.writer.pid) for one in processes if one.shape == "helper"}
+    unknown = [one for one in captured if one.writer.rank is None and one.sample.state != "zombie" and not one.threads]
+    launchers -= {(one.writer.host, one.sample.parent) for one in unknown}  # such a child may be the rank
     blocks = {
         (writer.rank - writer.local_rank, process.local_world_size)
         for process in captured
@@ -217,7 +199,8 @@ def _only_waiting(
     waiters = [one for party in parties for one in party.processes]
     certain = any(one.rank_shape == IN_COLLECTIVE or one.blocked_on_ranks for one in waiters)
     still = proven and (bool(evidence.stall_seconds) or evidence.timed_out or not all(one.woke for one in waiters))
-    distributed = len(waiters) > 1 or bool(unseen)
+    # One rank can print its traceback twice, with its prefix and without.
+    distributed = bool(unseen) or sum(one.sampled or one.writer.rank is not None for one in waiters) > 1
     if not certain and not (distributed and (still or (unseen and waiters[0].sampled))):
         return None
     confidence: Confidence = "medium" if still or evidence.said_to_hang else "low"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from tracesift.diagnose.waits.evidence import TIMEOUT, WaitEvidence
@@ -14,6 +14,7 @@ from tracesift.signatures.shapes import ShapeMatcher
 
 _BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
 _LOADER_POLL = 5  # seconds; a DataLoader and its workers wake this often while they wait
+_LONG_LOOK = 30  # seconds
 _FROZEN = ("stopped", "tracing-stop")
 
 
@@ -47,6 +48,21 @@ class Seen:
         return self.sample is not None and self.sample.state in _FROZEN
 
     @property
+    def briefly_seen(self) -> bool:
+        """A read, a sleep or a computation may just outlast the time between its samples."""
+        return self.seconds is not None and self.seconds < _LONG_LOOK and self.shape in AT_WORK
+
+    @property
+    def was_released(self) -> bool:
+        """Of a waiting rank. NCCL's waits spin or take short sleeps; Gloo's wake only when the collective ends."""
+        polls = self.computing or "sleep" in ((self.sample and self.sample.kernel_function) or "")
+        return self.woke and not polls
+
+    def is_held(self, stalled: bool) -> bool:
+        """Whether it is surely stuck."""
+        return self.frozen or (not self.computing and (stalled or (self.unmoved and not self.briefly_seen)))
+
+    @property
     def parent(self) -> int | None:
         return self.sample.parent if self.sample else None
 
@@ -76,8 +92,15 @@ def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
     kept: list[Seen] = []
     for source in (timed_out, sampled, interrupted):
         known = {one.writer.rank for one in kept if one.role != "worker"} - {None}
-        kept += [one for one in source if one.role == "worker" or one.writer.rank not in known]
+        everyone = (copy for one in source for copy in _with_copies(one))
+        kept += [one for one in everyone if one.role == "worker" or one.writer.rank not in known]
     return kept
+
+
+def _with_copies(process: Seen) -> list[Seen]:
+    """In a large job, the reader keeps one stack for the ranks that printed the same."""
+    others = process.stack.writers[1:] if process.stack else ()
+    return [process, *(replace(process, writer=writer) for writer in others if writer.rank is not None)]
 
 
 def repeated_stacks(evidence: WaitEvidence) -> frozenset[int]:

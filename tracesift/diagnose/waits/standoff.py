@@ -1,10 +1,10 @@
 """Which ranks wait for which. Stacks, flight recorders and the watchdog's lines each give their view in this form."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
-from tracesift.diagnose.waits.seen import Seen
+from tracesift.diagnose.waits.seen import Seen, standing_line
 from tracesift.model.log import Line
 from tracesift.model.signature import Confidence
 from tracesift.model.stacks import Frame
@@ -70,3 +70,10 @@ def mismatch(parties: Sequence[Party], source: Literal["stacks", "recorder", "lo
     waiting = tuple(party for party in parties if party is not odd)
     case = "" if not parties else "operations" if len({party.operation for party in parties}) > 1 else "inputs"
     return Standoff("mismatch", waiting, odd, reason, case, "high" if sure else "medium", source)
+
+
+def party_of(processes: Sequence[Seen]) -> Party:
+    """Processes that share a rank have only inherited its variable."""
+    ranks = Counter(one.writer.rank for one in processes if one.writer.rank is not None)
+    known = tuple(sorted(ranks)) if len(ranks) == ranks.total() else ()
+    return Party(known, tuple(processes), frames=processes[0].frames, line=standing_line(processes[0]))

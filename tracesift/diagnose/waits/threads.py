@@ -65,20 +65,22 @@ def working_thread(threads: Sequence[Stack], shapes: ShapeMatcher) -> Stack:
         return main or threads[0]
     place = _name(shape_as(main, "rank", shapes)) if main else "hosts-threads"
     best = max(others, key=lambda stack: _weight(stack, shapes))
-    in_collective, _, runs_task, _ = _weight(best, shapes)
+    in_collective, _, active, runs_task, _ = _weight(best, shapes)
     hosted = (
         place == "hosts-threads"
         or (place == "waits-for-result" and runs_task)
+        or (place in ("on-lock", "waits-on-queue", "waits-for-result") and active)
         or (place == "in-backward" and in_collective)  # a hook, on autograd's thread
     )
     return best if main is None or hosted else main
 
 
-def _weight(thread: Stack, shapes: ShapeMatcher) -> tuple[bool, bool, bool, int]:
+def _weight(thread: Stack, shapes: ShapeMatcher) -> tuple[bool, bool, bool, bool, int]:
     place = _name(shape_as(thread, "rank", shapes))
     return (
         place == IN_COLLECTIVE,
         place in (*MAY_WAIT_FOR_RANKS, "waits-for-batch"),
+        bool(thread.sample and thread.sample.active),
         _name(shapes.shape_of(thread)) == "runs-task",
         sum(frame.user for frame in thread.frames),
     )
