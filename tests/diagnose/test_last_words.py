@@ -29,6 +29,8 @@ def shown(cause):
         "03/14/2026 09:30:00 - ERROR - __main__ - the plan is stale",
         '{"level": "error", "time": "2026-03-14T09:30:00Z", "msg": "the plan is stale"}',
         'time="2026-03-14T09:30:00Z" level=fatal msg="the plan is stale"',
+        "src/cache.cpp:90: GGML_ASSERT(the plan is stale) failed",
+        "UnfilteredStackTrace: jaxlib.XlaRuntimeError: the plan is stale",
         "LLVM ERROR: the plan is stale",
         "python: plan.cc:41: void load(): Assertion `the plan is stale' failed.",
         "thread 'main' panicked at src/plan.rs:7:5:\nthe plan is stale\nnote: run with `RUST_BACKTRACE=1` environment variable to display a backtrace",
@@ -147,3 +149,13 @@ def test_a_warning_that_the_program_printed_on_after():
     warning = "cuda/__init__.py:141: UserWarning: CUDA initialization: The NVIDIA driver on your system is too old (found version 11040).\n"
     assert verdict(warning) == ("failed", "cuda-driver-too-old")
     assert verdict(warning, "cpu\nloaded\nshape [16, 100]\nscores [0.5, 0.4]\n") == ("recovered", None)
+
+
+def test_a_complaint_in_plain_words_counts_only_in_a_short_paste():
+    complaint = "Failed to create the engine from plan.bin\n"
+    assert lead(complaint).title == complaint.strip()
+    assert verdict(steps(1, 20), complaint)[0] == "no-failure-found"
+
+
+def test_a_title_leaves_out_what_only_follows_the_message():
+    assert lead(traceback("LookupError: no such plan"), "layer 1: 128 weights\n").title == "LookupError: no such plan"

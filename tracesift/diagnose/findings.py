@@ -29,7 +29,6 @@ from tracesift.text.english import shortened
 MOST_EVIDENCE = 20
 _LONGEST_DETAIL = 200
 _LONGEST_MESSAGE = 2000
-_LONGEST_TITLE = 160
 _LAST_WORDS_SHOWN = 3
 _WORKER_LOST = "worker-lost"  # a class of signatures
 _STANDING_ORDER: tuple[Standing, ...] = ("cause", "symptom", "independent", "survived")
@@ -106,7 +105,7 @@ class FindingMaker:
         is_summary = bool(witness.stack and witness.stack.role == "launcher" and first.kind == "symptom")
         finding = Finding(
             id=first.id,
-            title=signature.title if signature else shortened(first.text, _LONGEST_TITLE) or unknown.CUT_OFF,
+            title=signature.title if signature else unknown.title(first),
             confidence=max((one.confidence for one in group), key=CONFIDENCE_ORDER.__getitem__),
             evidence=tuple(dict.fromkeys(lines))[:MOST_EVIDENCE],
             standing=standing,

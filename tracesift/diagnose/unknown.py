@@ -9,10 +9,20 @@ from tracesift.model.observations import Result, Step
 from tracesift.model.report import Finding
 from tracesift.model.signature import Advice
 from tracesift.signatures.advice import printed_fix
-from tracesift.text.english import ranks_phrase
+from tracesift.text.english import ranks_phrase, shortened
 
-CUT_OFF = "A traceback that is cut off before its error"
+_CUT_OFF = "A traceback that is cut off before its error"
 _LINES_OF_A_WHOLE_LOG = 20
+_LONGEST_TITLE = 160
+
+
+def title(failure: Failure) -> str:
+    """Nothing marks where a message ends, so its later lines are used only if the first is plainly unfinished."""
+    text = failure.text
+    if failure.error and failure.error.lines:
+        first = text.partition(f" {failure.error.lines[0].text.strip()}")[0]
+        text = text if first.endswith((":", ",", "(")) or " " not in first else first
+    return shortened(text, _LONGEST_TITLE) or _CUT_OFF
 
 
 def describe(finding: Finding, failure: Failure, library: str | None, run: Run) -> str | None:

@@ -1,5 +1,6 @@
 """Says what each message is: an error and of what form, a Ctrl-C, a person's words, or no error at all."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -17,11 +18,13 @@ from tracesift.signatures.messages import find_phrases, match_message
 from tracesift.signatures.searcher import Searcher
 from tracesift.text.patterns import LazyPattern
 
-_LINES_TO_USER_CODE = 12
+_LINES_TO_USER_CODE = 60
+_LINES_OF_A_PASTE = 8
 _LINES_OF_A_HYDRA_ERROR = 8
 _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")
-_QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): [^`]{3,300}")
+_QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): (?![-\d.e]+(?:\W|$))[^`]{3,300}")
 _QUOTED_OUTPUT = LazyPattern(r"[`\"“]|\b[A-Z]\w{0,40}Error: ")
+_RELAYED_TYPE = LazyPattern(r"\(([\w.]+)\)$")  # RayTaskError(KeyError)
 _FRAME = LazyPattern(r'\s*File "([^"]{1,500})", line (\d{1,9}), in (\S+)')
 
 
@@ -37,22 +40,32 @@ class ErrorReader:
         searcher: Searcher,
     ) -> None:
         self._lines, self._marks, self._database, self._searcher = lines, marks, database, searcher
-        self._phrases = find_phrases((printed.text for printed in messages), database)
+        self._is_short = len(messages) <= _LINES_OF_A_PASTE and not any(one.stack for one in messages)
+        self._phrases = dict(find_phrases((printed.text for printed in messages), database))
 
     def read(self, printed: Printed, marks: Marks) -> Error | Interrupted | Snapshot | None:
+        printed = self._without_closing_line(printed) if printed.later_lines else printed
         stack, line = printed.stack, printed.line
         if printed.exception == "KeyboardInterrupt" or "interrupt" in marks:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
-        if not (stack or printed.raised or marks or line.level or printed.text in self._phrases):
+        if not (
+            stack or printed.raised or marks or line.level or printed.text in self._phrases or "Error: " in printed.text
+        ):
             return None
         matches = self._matches(printed)
         if stack and stack.fate == "snapshot" and not matches:
             return Snapshot(stack)
         stated = marks.get("error")
+        if stated and stated.get("by") == "paste" and (line.level or line.time or not self._is_short):
+            stated = None
         if stack:
             return self._traceback(printed, stack, matches, marks)
         if printed.raised:
             error = Error(printed.text, matches, "exception" if printed.exception else "fatal", printed.exception)
+            if any("ignored-below" in self._marks.get(above.text, NO_MARKS) for above in self._own_lines(line, -1)):
+                return error._replace(warning=True)
+        elif named := self._named_inside(printed, marks):
+            error = Error(printed.text if matches else named[0].rstrip('`*"” '), matches, "stated", named[1])
         elif line.level == "fatal" or (stated and "fatal" in stated and line.level not in ("info", "warning")):
             error = Error(printed.text, matches, "fatal" if stated and "fatal" in stated else "stated")
         elif stated and stated.get("by") == "shell":
@@ -78,11 +91,33 @@ class ErrorReader:
         text = printed.text[:2000]
         quoted = _QUOTED_OUTPUT.search(text) is not None
         error = None
+        named = _QUOTED_ERROR.search(text) if "Error: " in text else None
         if (matches := self._matches(printed)) and (quoted or "supposes" not in marks):
-            error = Error(printed.text, matches, sizes=_sizes(printed, matches))
-        elif "Error: " in text and (match := _QUOTED_ERROR.search(text)):
-            error = Error(match[0].rstrip('`*"” '), exception=match[1])
+            error = Error(printed.text, matches, exception=named and named[1], sizes=_sizes(printed, matches))
+        elif named:
+            error = Error(named[0].rstrip('`*"” '), exception=named[1])
         return Remark(error, quoted, "says-hang" in marks, "says-stopped" in marks)
+
+    def _without_closing_line(self, printed: Printed) -> Printed:
+        """Hydra's fixed line, and whatever follows it, is no part of the message above."""
+        for index, line in enumerate(printed.later_lines):
+            if "ended-above" in self._marks.get(line.text, NO_MARKS):
+                text = printed.text.partition(line.text.strip())[0].rstrip()
+                self._phrases[text] = {one for one in self._phrases.get(printed.text, ()) if one in text.lower()}
+                return printed._replace(text=text, later_lines=printed.later_lines[:index])
+        return printed
+
+    def _named_inside(self, printed: Printed, marks: Marks) -> re.Match[str] | None:
+        """An exception in the middle of a line: a logger's, a wrapper's or a person's."""
+        if (
+            printed.line.level in ("debug", "info", "warning")
+            or "Error: " not in printed.text
+            or _WARNING.match(printed.text)
+        ):
+            return None
+        return (
+            None if "goes-on" in marks or printed.line.text[:4].isspace() else _QUOTED_ERROR.search(printed.text[:2000])
+        )
 
     def paragraph_above(self, line: Line) -> list[Line]:
         above = self._own_lines(line, -_LINES_OF_A_HYDRA_ERROR)
@@ -102,7 +137,7 @@ class ErrorReader:
             printed.text,
             matches,
             "traceback",
-            printed.exception,
+            relayed[1] if (relayed := _RELAYED_TYPE.search(printed.exception or "")) else printed.exception,
             stack,
             uncaught=ends and not caught,
             goes_on=goes_on,
@@ -139,7 +174,7 @@ class ErrorReader:
     def _user_code(self, printed: Printed) -> tuple[Frame, ...]:
         if "dynamo" not in (printed.exception or ""):
             return ()
-        below = iter(self._own_lines(printed.line, 5 * _LINES_TO_USER_CODE))
+        below = iter(self._own_lines(printed.line, _LINES_TO_USER_CODE))
         if not any("user-code" in self._marks.get(line.text, NO_MARKS) for line in below):
             return ()
         frames: list[Frame] = []

@@ -82,6 +82,8 @@ class Observer:
                 continue
             if isinstance(what, Error) and not (what.matches or printed.raised) and line.position in told:
                 what = None
+            if isinstance(what, Error) and what.form == "stated" and not what.matches and line.position in steps:
+                what = None
             said: list[What] = [what] if what else []
             if not printed.stack and (step := steps.get(line.position)):
                 said.append(step)
