@@ -309,3 +309,9 @@ def test_no_cut_drops_a_rank():
     reading = read(text, limits=Limits(kept_lines=3000))
     assert len(reading.lines) <= 3000
     assert {line.writer.rank for line in reading.lines} >= set(range(900))
+
+
+def test_samples_of_many_processes_are_all_kept():
+    dump = "Process {}: python fit.py\nThread 7 (idle): MainThread\n" + "    wait (queues.py:12)\n" * 9
+    reading = read("".join(map(dump.format, range(2000))), stack_literals=["(idle)"])
+    assert (len(reading.lines), reading.notes) == (22_000, [])

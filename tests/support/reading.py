@@ -48,9 +48,9 @@ class Sink(io.RawIOBase):
         return len(data)
 
 
-def read(data, name="job.log", literals=LITERALS, **options):
+def read(data, name="job.log", literals=LITERALS, stack_literals=STACK_LITERALS, **options):
     data = data.encode() if isinstance(data, str) else data
-    return read_inputs([NamedInput(name, data)], literals, stack_literals=STACK_LITERALS, **options)
+    return read_inputs([NamedInput(name, data)], literals, stack_literals=stack_literals, **options)
 
 
 def texts(reading):

@@ -209,7 +209,7 @@ def _whose_place(failure: Failure) -> str | None:
 
 def _count(failure: Failure) -> int:
     if failure.stack:
-        return failure.stack.count * failure.stack.lines[0].repeats if failure.stack.lines else 1
+        return max(failure.stack.count, failure.stack.lines[0].repeats) if failure.stack.lines else 1
     return failure.line.repeats * (1 + len(failure.line.copies))
 
 

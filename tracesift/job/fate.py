@@ -53,7 +53,10 @@ class _Stretch:
         for seen in reversed(observations):
             what = seen.what
             if isinstance(what, Step):
-                process, series = run.processes.of(seen), what.series
+                process = run.processes.of(seen)
+                if what.training and (process, "many live steps") in self.signs:
+                    continue  # no earlier step can add a sign
+                series = what.series
                 following = latest.setdefault((process, series), seen)
                 if isinstance(following.what, Step) and (what.counters or seen.line.text) == (
                     following.what.counters or following.line.text

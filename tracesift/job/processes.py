@@ -34,6 +34,7 @@ class Processes:
         self._printing |= {copy.writer for block in copies.values() for copy in block}
         self._printing |= {seen.writer for seen in others if not isinstance(seen.what, Exited | Layout)}
         self._writers = self._printing | {seen.writer for seen in others}
+        self._by_writer: dict[Writer, Process] = {}
         self._by_pid: dict[int, set[int]] = defaultdict(set)
         self._by_local_rank: dict[int, set[int]] = defaultdict(set)
         for writer in self._writers:
@@ -47,8 +48,11 @@ class Processes:
         )
 
     def of(self, seen: Observation) -> Process:
-        rank = self.rank_of(seen.writer)
-        return Process(label=seen.writer.key) if rank is None else Process(rank)
+        process = self._by_writer.get(seen.writer)
+        if process is None:
+            rank = self.rank_of(seen.writer)
+            process = self._by_writer[seen.writer] = Process(label=seen.writer.key) if rank is None else Process(rank)
+        return process
 
     def rank_of(self, writer: Writer) -> int | None:
         if writer.rank is not None:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar, cast
+from operator import attrgetter
+from typing import Literal, NamedTuple, TypeVar
 
 from tracesift.job.order import Order
 from tracesift.job.processes import Processes
@@ -50,7 +51,8 @@ class Run:
 
     def seen(self, kind: type[T]) -> Iterator[tuple[Observation, T]]:
         """Source after source, and within each in print order."""
-        return ((seen, cast(T, seen.what)) for seen in self._by_kind.get(kind, ()))
+        found = self._by_kind.get(kind, ())
+        return zip(found, map(attrgetter("what"), found), strict=True)
 
     def count(self, kind: type) -> int:
         return len(self._by_kind.get(kind, ()))

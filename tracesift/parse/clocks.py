@@ -12,6 +12,7 @@ _STAMP = LazyPattern(
     r"(?P<day>.*?)(?P<hours>\d\d?):(?P<minutes>\d\d):(?P<seconds>\d\d)(?:[.,:](?P<fraction>\d+))?"
     r" ?(?:(?P<half>[AP])M|(?P<zone>[+-]\d\d):?(?P<zone_minutes>\d\d))?"
 )
+_SECONDS = LazyPattern(r"[0-9]{2}(?:[.,][0-9]+)?$")
 _MONTH_AND_DAY = LazyPattern(
     r"(?:\d{4}[-/.]?|\d\d[-/.](?=\d\d[-/.]\d\d\D?$))?(?P<month>\d\d?(?=\d\d\D?$)|\d\d(?=[-/.]))[-/.]?(?P<day>\d\d)(?:[-/.]\d{4})?\D?$"
     r"|.*?(?P<name>[A-Z][a-z]{2}) +(?P<named_day>\d\d?) $"
@@ -19,12 +20,23 @@ _MONTH_AND_DAY = LazyPattern(
 
 
 class ClockReader:
-    """Remembers the dates that it has read, since a log has few."""
+    """Remembers the dates and the minutes that it has read, since a log has few."""
 
     def __init__(self) -> None:
         self._days: dict[str, int | None] = {}
+        self._minutes: dict[tuple[str, int], Clock | None] = {}
 
     def read(self, stamp: str) -> Clock | None:
+        minute, _, seconds = stamp.rpartition(":")
+        if minute[-3:-2] != ":" or minute[-6:-5] == ":" or not _SECONDS.match(seconds):
+            return self._read(stamp)
+        key = minute, len(seconds)
+        if key not in self._minutes:
+            self._minutes[key] = self._read(f"{minute}:{with_zeros(seconds)}")
+        start = self._minutes[key]
+        return start and Clock(start.seconds + float(seconds.replace(",", ".")), start.dated, start.layout)
+
+    def _read(self, stamp: str) -> Clock | None:
         match = _STAMP.match(stamp)
         if match is None:
             return None

@@ -8,10 +8,12 @@ from itertools import accumulate
 
 from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
+from tracesift.text.patterns import LazyPattern, with_zeros
 from tracesift.text.phrases import PhraseFinder
 
 _LONGEST_SEARCHED = 2000
 _ADDED_UP = ("collective", "size", "speaker")  # of any other kind, the first marker that fits is used
+_COUNT, _DIGIT = LazyPattern(r"\{\d*,?\d*\}"), LazyPattern(r"\d")
 _NOT_OURS = ("context", "keep")
 
 Marks = Mapping[str, Mapping[str, str]]  # by kind: the details, and under "phrase" the phrase that was found
@@ -19,17 +21,23 @@ NO_MARKS: Marks = {}
 
 
 @lru_cache(maxsize=8)
-def _index(database: Database) -> tuple[PhraseFinder, dict[str, list[int]]]:
+def _index(database: Database) -> tuple[PhraseFinder, dict[str, list[int]], set[int]]:
+    """Also gives the markers that tell one digit from another."""
     numbers = defaultdict(list)
     for number, marker in enumerate(database.markers):
         for phrase in () if marker.marks in _NOT_OURS else marker.text:
             numbers[phrase.lower()].append(number)
-    return PhraseFinder(numbers), numbers
+    numbered = {
+        number
+        for number, marker in enumerate(database.markers)
+        if _DIGIT.search(_COUNT.compiled.sub("", " ".join((*marker.text, marker.pattern or "", marker.unless or ""))))
+    }
+    return PhraseFinder(numbers), numbers, numbered
 
 
 def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> dict[str, Marks]:
     """For each text that has markers."""
-    finder, numbers = _index(database)
+    finder, numbers, numbered = _index(database)
     distinct = list(dict.fromkeys(texts))
     lowered = [text[:_LONGEST_SEARCHED].lower() for text in distinct]
     ends = list(accumulate(len(text) + 1 for text in lowered))
@@ -39,8 +47,12 @@ def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> 
         for number in numbers[phrase]:
             own[number] = phrase
     found: dict[str, Marks] = {}
+    unmarked: set[tuple[str, int]] = set()  # steps differ only in digits, which few markers look at
     for index, phrases in candidates.items():
         text = distinct[index][:_LONGEST_SEARCHED]
+        alike = with_zeros(text), len(phrases)
+        if alike in unmarked:
+            continue
         marks: dict[str, Mapping[str, str]] = {}
         for number in sorted(phrases):
             marker = database.markers[number]
@@ -56,4 +68,6 @@ def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> 
                 }
         if marks:
             found[distinct[index]] = marks
+        elif numbered.isdisjoint(phrases):
+            unmarked.add(alike)
     return found

@@ -16,10 +16,14 @@ def count_lines(data: bytes) -> int:
 
 
 class Block:
-    def __init__(self, data: bytes, first: int, end: int) -> None:
+    def __init__(self, data: bytes, first: int) -> None:
         self.data = data  # ends with a newline
         self.first = first
-        self.end = end  # the number of the line after it
+
+    @cached_property
+    def end(self) -> int:
+        """The number of the line after it."""
+        return self.first + count_lines(self.data)
 
     @cached_property
     def lines(self) -> list[bytes]:
@@ -62,9 +66,9 @@ class Splitter:
                     unfinished += chunk[start:]
                     break
             if pieces:
-                yield self._block(b"".join(pieces))
+                yield from self._numbered(b"".join(pieces))
         if clipper or unfinished:
-            yield self._block((self._finish(clipper, []) if clipper else unfinished) + b"\n")
+            yield from self._numbered((self._finish(clipper, []) if clipper else unfinished) + b"\n")
 
     def _without_nuls(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Also joins small chunks, such as a decompressor gives."""
@@ -94,7 +98,7 @@ class Splitter:
             self.first_clipped = self.first_clipped or self.line_count + b"".join(earlier).count(b"\n") + 1
         return clipper.finish()
 
-    def _block(self, data: bytes) -> Block:
-        first = self.line_count + 1
-        self.line_count += count_lines(data)
-        return Block(data, first, self.line_count + 1)
+    def _numbered(self, data: bytes) -> Iterator[Block]:
+        block = Block(data, self.line_count + 1)
+        yield block
+        self.line_count = block.end - 1

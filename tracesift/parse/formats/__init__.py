@@ -41,7 +41,7 @@ LITERALS: tuple[str, ...] = (
     *("most recent call", '", line ', "sub-exception", "+---------------- "),
     *("❱", "\\u2771", "│ > ", "─ locals ─"),
     *("<ipython-input-", "cell in[", "cell in [", "input in [", ".py in ", "--> \x1b", *_with_digit("--> {}")[1:]),
-    *("(idle)", "(active)", "(active+gil)", " (torch/", "(libpython", "(libtorch", "(libc.so", " at 0x7f"),
+    *("(idle)", "(active)", "(active+gil)", " (torch/", "(libpython", "(libtorch", "(libc.so", "]: at 0x"),
     *("(lwp ", " () from ", " in ?? ()", "  0x0000", " from ??:"),
     *("stack trace of the failed collective", "/torch/distributed/c10d_logger.py:", 'binary file "'),
     *("frame #", "[bt] (", "@     0x", "@ 0x", ")[0x", ") [0x", "==== backtrace"),

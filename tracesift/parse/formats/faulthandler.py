@@ -37,7 +37,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
     dump: dict[str | None, Draft] = {}  # by thread id
     for index, line in enumerate(lines):
         text = line.text.strip()
-        if not follows(lines, index):
+        if (writing or dump) and not follows(lines, index):
             writing, dump = [], {}
         if text.endswith(C_HEADER):
             process = drafts[-1].first_position if dump else None

@@ -39,7 +39,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
     last_style, last_depth = "", -1
     for index, line in enumerate(lines):
         text = line.text.strip()[:MAX_FRAME_CHARS]
-        if not follows(lines, index):
+        if (current or awaiting) and not follows(lines, index):
             current = None
             awaiting.clear()
         found = _frame(text) if "0x" in text or text.startswith(("#", "frame #")) else None

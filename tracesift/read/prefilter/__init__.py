@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from itertools import accumulate, compress, pairwise, repeat
+from math import inf
 from operator import add
 
 from tracesift.read.blocks import Block, count_lines
@@ -31,7 +32,8 @@ _LONG_LINE = 16 << 10
 _FIRST_STRIDE, _STRIDE_GROWTH = 24, 1.2
 # Sampling a block's routine costs ten times its scan. The first blocks and the last always get it; the others where
 # something happens, as long as that is rare.
-_FIRST_SAMPLED, _SAMPLINGS, _SAMPLINGS_PER_BLOCK = 8, 24, 1 / 64
+_FIRST_SAMPLED, _SAMPLINGS, _SAMPLINGS_PER_BLOCK = 6, 20, 1 / 128
+_SAMPLINGS_FOR_CHANGES = 12  # errors may not use these up
 _ERRORS_PER_BLOCK = 8
 
 _ROUTINE, _KEPT, _COUNTED = 0, 1, 2  # what becomes of a line
@@ -130,6 +132,7 @@ class Prefilter:
                 done = data.index(b"\n", end - 1) + 1
                 numbers.append(number)
                 lines.append(data[start : done - 1])
+        block.end = number + 1 + count_lines(data[done:])  # spares it counting them all again
         return numbers, lines
 
     def _want_message(self, lines: Sequence[int], with_context: bool, is_pinned: bool) -> None:
@@ -174,7 +177,7 @@ class Prefilter:
         self._samplings = min(_SAMPLINGS, self._samplings + _SAMPLINGS_PER_BLOCK)
         if near_end or self._blocks_done <= _FIRST_SAMPLED:
             self._sample_routine(scanned, fates, near_end)
-        elif (scanned.changed or scanned.errors) and self._samplings >= 1 and _ROUTINE in fates:
+        elif self._samplings >= (1 if scanned.changed else _SAMPLINGS_FOR_CHANGES if scanned.errors else inf):
             self._samplings -= 1
             self._sample_routine(scanned, fates, near_end)
         self._mark_wanted(block, fates)
@@ -261,4 +264,4 @@ def _settle_messages(messages: Messages, first: int, fates: bytearray) -> None:
     for index in kept:
         tally = messages.tallies[index]
         tally.kept += 1
-        tally.kept_lines = messages.lines(index)
+        tally.kept_lines = range(hits[starts[index]], hits[starts[index + 1] - 1] + 1)

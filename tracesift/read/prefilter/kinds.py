@@ -44,11 +44,12 @@ _NO_DETAILS: Details = itemgetter(slice(0))
 
 
 class Kind:
-    __slots__ = ("in_stack", "is_header", "leads_on", "variant")
+    __slots__ = ("has_header", "in_stack", "is_header", "leads_on", "variant")
 
     def __init__(self, line: bytes, in_stack: bool, variant: int) -> None:
         text = line.rstrip()
         self.in_stack = in_stack  # it holds a phrase of a stack parser's
+        self.has_header = any(header in text for header in _HEADERS)  # a whole trace may be escaped into one line
         self.is_header = text.endswith(_HEADERS)
         self.leads_on = text.endswith(b":") and not self.is_header  # "Exception in thread Thread-1:"
         self.variant = variant  # how many earlier kinds hold the same phrases
@@ -97,7 +98,7 @@ class KindReader:
             variant = MOST_VARIANTS if is_full or len(line) > _LONGEST_COMPARED else self._variants[group]
             if variant >= MOST_VARIANTS:
                 if group not in self._loose:
-                    self._loose[group] = Kind(b"", not self._stack_phrases.isdisjoint(phrases), variant), self._label
+                    self._loose[group] = Kind(line, not self._stack_phrases.isdisjoint(phrases), variant), self._label
                 return self._loose[group]
             self._variants[group] += 1
             kind = self._by_template[template] = Kind(line, not self._stack_phrases.isdisjoint(phrases), variant)

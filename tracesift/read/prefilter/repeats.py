@@ -19,13 +19,14 @@ _LINES_AFTER_FRAMES = 3  # an exception and the first lines of its message
 _MOST_WRITERS = 16_384  # of one wording; past this, a number was mistaken for a name, and only labels count
 _VARIANTS_WITH_CONTEXT = 32
 _MOST_TALLIES = 200_000
+_MOST_SAMPLES, _MOST_SAMPLED_FRAMES = 20_000, 200_000  # of one wording
 _FEWEST_INTERLEAVED = 16
 
 
 class Wording:
     """Messages whose lines are of the same kinds."""
 
-    __slots__ = ("count", "is_bare_header", "is_loose", "is_stack", "is_variant", "writers")
+    __slots__ = ("allowance", "count", "is_bare_header", "is_loose", "is_stack", "is_variant", "writers")
 
     def __init__(self, kinds: Sequence[Kind]) -> None:
         self.is_stack = kinds[0].in_stack
@@ -33,6 +34,10 @@ class Wording:
         self.is_loose = any(kind.is_loose for kind in kinds)
         # Frames hold the same phrases whatever they say, so only the line after them tells.
         self.is_variant = kinds[-1].variant >= WITH_CONTEXT and not (len(kinds) > 1 and kinds[-1].in_stack)
+        # A trace without a header is a sample of a live process, and its owner may be named on a line with no phrase.
+        is_sample = self.is_stack and not any(kind.has_header for kind in kinds)
+        self.allowance = max(WITHOUT_CONTEXT, min(_MOST_SAMPLES, _MOST_SAMPLED_FRAMES // len(kinds)) * is_sample)
+        self.is_loose |= is_sample
         self.count = self.writers = 0
 
 
@@ -47,7 +52,7 @@ class Tally:
         wording.writers += 1
         self.count = self.kept = 0
         self.last = 0  # the number of the latest one's first line
-        self.kept_lines: Sequence[int] = ()  # of the latest one that was kept
+        self.kept_lines = range(0)  # of the latest one that was kept
         self.pauses = 0  # how often a long while passed without one
 
 
@@ -98,7 +103,7 @@ class RepeatCounter:
     def count(self, messages: Messages, keep: Callable[[Sequence[int], bool, bool], None]) -> None:
         """Calls `keep` with each message that is news: its lines, whether it gets context, and whether it is pinned."""
         counts = Counter(messages.tallies)
-        early = {tally for tally in counts if not tally.count or tally.wording.count < WITHOUT_CONTEXT}
+        early = {tally for tally in counts if not tally.count or tally.wording.count < tally.wording.allowance}
         for tally in counts.keys() - early:
             tally.count += counts[tally]
         for index, tally in enumerate(messages.tallies) if early else ():
@@ -108,8 +113,8 @@ class RepeatCounter:
                 wording.count += 1
                 if tally.count == 1:
                     with_context = wording.is_stack or tally.place < WRITERS_WITH_CONTEXT
-                elif wording.count <= WITHOUT_CONTEXT:
-                    with_context = wording.count <= WITH_CONTEXT
+                elif wording.count <= wording.allowance:
+                    with_context = wording.count <= WITH_CONTEXT or wording.allowance > WITHOUT_CONTEXT
                 else:
                     continue
                 self._variants += wording.is_variant
