@@ -50,6 +50,30 @@ def test_any_exception_leaves_plain_lines_alone(tmp_path):
     assert "lease-lost" not in matches(database, "renewing, since the lease expired")
 
 
+@pytest.mark.parametrize(
+    ("text", "level", "matched"),
+    [
+        ("the lease on this shard expired before it was read", None, True),
+        ("the lease on this shard expired before it was read", "info", False),
+        ("the lease on this shard expired before it was read, skipping it", None, False),
+        ('raise Gone("the lease on this shard expired before it was read")', None, False),
+    ],
+)
+def test_a_long_phrase_identifies_an_exception_without_its_type(tmp_path, text, level, matched):
+    database = own(tmp_path, '[[message]]\ntext = "the lease on this shard expired before"\nexception = "*"\n')
+    found = matches(database, text, level=level)
+    assert [match.rule.confidence for match in found.values()] == ["medium"] * matched
+
+
+def test_an_exceptions_text_without_its_type_yields_to_a_traceback():
+    caught = "Asking to pad but the tokenizer does not have a padding token.\n"
+    traceback = (
+        "Traceback (most recent call last):\n  File \"fit.py\", line 3, in <module>\n    run()\nKeyError: 'lr'\n"
+    )
+    assert tracesift.analyze_text(caught).diagnosis.id == "tokenizer-pad-token-missing"
+    assert tracesift.analyze_text(caught + traceback).diagnosis.exception == "KeyError"
+
+
 def test_a_class_stands_for_its_members(tmp_path):
     database = own(tmp_path, 'explains = "class:peer-lost"\n[[message]]\ntext = "lease expired"\n')
     assert {"peer-connection-lost", "engine-dead", "ray-worker-died"} <= set(database.get("lease-lost").explains)

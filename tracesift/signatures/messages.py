@@ -13,6 +13,8 @@ from tracesift.signatures.shapes import frame_text
 from tracesift.text.patterns import LazyPattern
 
 _LONGEST_NEARBY_LINE = 1000
+_SHORTEST_UNTYPED_PHRASE = 30
+_SOURCE_CODE = LazyPattern(r"""^\s*(?:(?:raise|assert|if|elif|except) |#|f?["'])""")
 _QUIET_LEVELS = ("debug", "info", "warning")
 _REMARK = LazyPattern(r"(?i)\b(?:\w*warn(?:ing)?|info|debug|skip\w*|ignor\w+|retry\w*|fall(?:ing)? ?back)\b")
 
@@ -45,6 +47,27 @@ def match_message(
         if details is not None:
             line = next((line for line in message.lines if phrase in line.text.lower()), message.lines[0])
             matches[signature_id] = MessageMatch(signature, rule, line, details)
+    return list(matches.values()) or _untyped_matches(message, candidates, database, searcher)
+
+
+def _untyped_matches(
+    message: Message, candidates: Iterable[tuple[str, int, str]], database: Database, searcher: Searcher
+) -> list[MessageMatch]:
+    """People paste, and programs print, an exception's text without its type. A long phrase still identifies it."""
+    if message.exception or message.lines[0].level in _QUIET_LEVELS:
+        return []
+    matches: dict[str, MessageMatch] = {}
+    for signature_id, number, phrase in candidates:
+        signature = database.get(signature_id)
+        if signature is None or signature_id in matches or len(phrase) < _SHORTEST_UNTYPED_PHRASE:
+            continue
+        rule = signature.messages[number]
+        if ANY_EXCEPTION not in rule.exception or _SOURCE_CODE.match(message.text) or _REMARK.search(message.text):
+            continue
+        rule = rule._replace(exception=(), warning=True, confidence="low" if rule.confidence == "low" else "medium")
+        details = _details(rule, message, searcher)
+        if details is not None:
+            matches[signature_id] = MessageMatch(signature, rule, message.lines[0], details)
     return list(matches.values())
 
 
