@@ -122,3 +122,9 @@ def test_limits_shorten_the_report_and_say_so():
     report = tracesift.analyze_text(HANG, limits=tracesift.Limits(stacks=1))
     assert (len(report.incidents[0].stacks), report.diagnosis.id) == (1, "semaphore-deadlock")
     assert "Left out 1 distinct stack" in report.notes[0]
+
+
+def test_in_a_discussion_a_failure_counts_those_that_it_explains():
+    donkey, index = "FATAL THREAD PANIC: (write) not enough memory\n", traceback("KeyError: 3")
+    posts = (donkey, "PANIC: unprotected error in call to Lua API (not enough memory)\n", traceback(OOM), index)
+    assert verdict(*(f"[author{number}]\n{post}" for number, post in enumerate(posts)))[1] == "donkey-out-of-memory"

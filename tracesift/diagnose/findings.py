@@ -103,6 +103,9 @@ class FindingMaker:
         last_words = self._last_words(first, live) if standing == "cause" else []
         lines = (*last_words, *(line for one in group[:MOST_EVIDENCE] for line in self._evidence(one)), *more)
         is_summary = bool(witness.stack and witness.stack.role == "launcher" and first.kind == "symptom")
+        ranks = sorted({rank for one in group for rank in self._run.processes.ranks_of(one.seen)})
+        # A rank dies once, however often its traceback is relayed.
+        once_each = ranks and first.stack and first.stack.role == "rank" and standing != "survived"
         finding = Finding(
             id=first.id,
             title=signature.title if signature else unknown.title(first),
@@ -123,9 +126,9 @@ class FindingMaker:
             origin=witness.stack.origin
             if witness.stack and witness.stack.origin not in ("torchrun summary", f"rank {rank}")
             else None,
-            ranks=tuple(sorted({rank for one in group for rank in self._run.processes.ranks_of(one.seen)})),
+            ranks=tuple(ranks),
             hosts=tuple(sorted({host for one in group if (host := _host(one))})),
-            count=sum(_count(one) for one in group),
+            count=len(ranks) if once_each else sum(map(_count, group)),
             described=first.described,
             fault=signature.fault if signature else "unknown",
             retry="maybe" if details.get("case") == gpu_memory.OTHER_PROCESS else first.retry,

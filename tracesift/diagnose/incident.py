@@ -124,7 +124,7 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
     """Confidence is that of the weakest link."""
     if judgement.cause and judgement.cause.analysis == stalls.NAME and pace.end and pace.stall_seconds:
         usual = duration(max(pace.usual_pause or 0, 0.1))
-        remark = f"Nothing moved for {duration(pace.stall_seconds)}; the longest pause before was {usual}."
+        remark = f"The longest pause before that was {usual}."
         return replace(finding, remarks=(remark,), evidence=(*finding.evidence, pace.end.line), message="", ranks=())
     if judgement.rivalled:
         confidence = finding.confidence and at_most(finding.confidence, "medium")
