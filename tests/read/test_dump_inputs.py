@@ -71,3 +71,8 @@ def test_a_dump_pasted_in_a_code_fence_is_found():
     reading = read(f"It hangs:\n```\nstep 1\n```\nand py-spy says\n```json\n{SPY}\n```\n")
     assert reading.dumps[0].processes[0].writer.pid == 41
     assert "step 1" in texts(reading)
+
+
+def test_dumps_pasted_with_their_commands_are_found():
+    reading = read(f"$ py-spy dump --json --pid 41\n{SPY}\n" * 2)
+    assert ([dump.processes[0].writer.pid for dump in reading.dumps], reading.notes) == ([41, 41], [])

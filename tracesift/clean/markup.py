@@ -87,12 +87,15 @@ def _unquote_json_list(rows: list[Row]) -> bool:
     """A piece of a notebook's source holds a trace as a list of strings, a line each."""
     import json
 
-    changed = False
+    changed = after_list = False
     for is_string, group in groupby(rows, lambda row: bool(compiled(_JSON_STRING).fullmatch(row.text))):
-        strings = list(group)
-        if is_string and any(row.text.endswith('call last):\\n",') for row in strings):
+        run = list(group)
+        if after_list and run[0].text.strip() in ("]", "],"):
+            run[0].text = ""  # or the rest of the document would go on the exception's message
+        after_list = is_string and any(row.text.endswith('call last):\\n",') for row in run)
+        if after_list:
             changed = True
-            for row in strings:
+            for row in run:
                 row.text = without_codes(json.loads(row.text.removesuffix(","), strict=False).removesuffix("\n"))
     return changed
 

@@ -34,7 +34,7 @@ def text_files(
         if kind := dump_kind(head):
             _keep_dump(name, kind, stream, state, chosen)
         elif _is_log(name, head, state, chosen):
-            if b"```" in head:
+            if b'"owns_gil"' in head or b'"pg_config"' in head or b'"tracesift_capture"' in head:
                 _keep_pasted_dumps(name, text_head(stream.peek(_LONGEST_PASTE)), state)
             yield name, stream
     elif container == "zip" and (what := zipped_kind(head)):
@@ -71,9 +71,11 @@ def _keep_dump(name: str, kind: Kind, stream: ByteStream, state: ReadState, chos
 
 
 def _keep_pasted_dumps(name: str, text: bytes, state: ReadState) -> None:
-    for block in re.split(rb"(?m)^ {0,3}```.*\n?", text)[1::2]:
-        if kind := dump_kind(block[:HEAD]):
-            _keep_dump(name, kind, ByteStream([block]), state, chosen=False)
+    """A dump among prose ends at a code fence or at the next prompt."""
+    for piece in re.split(rb"(?m)^(?: {0,3}```|\S{0,80}[$#] ).*", text):
+        start = re.search(rb'(?m)^(?:\[\s*)?\{\s*"', piece)
+        if start and (kind := dump_kind(piece[start.start() :][:HEAD])):
+            _keep_dump(name, kind, ByteStream([piece[start.start() :]]), state, chosen=False)
 
 
 def _is_log(name: str, head: bytes, state: ReadState, chosen: bool) -> bool:
