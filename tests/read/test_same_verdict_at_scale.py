@@ -101,7 +101,7 @@ def test_many_ranks(job, layout):
 
 
 @pytest.mark.parametrize("validates", [False, True])
-@pytest.mark.parametrize("silence", [3, 400, 1500, 20_000])
+@pytest.mark.parametrize("silence", [3, 400, 1500, 200_000])
 def test_a_silence_before_the_time_limit(silence, validates):
     rng, clock, text = random.Random(1), datetime(2026, 3, 14), []
     for step in range(1, 3000):

@@ -86,7 +86,9 @@ def _pauses(work: Sequence[tuple[Observation, Clock]]) -> tuple[float, float]:
     ]
     whole = [gap for gap in gaps if gap not in cut] if len(cut) < _FEWEST_STEPS else list(set(gaps) - set(cut))
     longest = max((seconds for seconds, _, _ in whole), default=0.0)
-    per_line = median([seconds / max(1, abs(two.number - one.number)) for seconds, one, two in whole] or [0.0])
+    # Long stretches tell the pace far more exactly than single steps do.
+    paced = cut if len(cut) >= _FEWEST_STEPS else whole
+    per_line = median([seconds / max(1, abs(two.number - one.number)) for seconds, one, two in paced] or [0.0])
     hidden = max((seconds - per_line * (two.number - one.number) for seconds, one, two in cut), default=0.0)
     return longest, max(
         _PAUSES_IN_A_STALL * longest, min(_PAUSES_IN_A_STALL * hidden, max(hidden, _LONGEST_FIRST_PAUSE))

@@ -1,12 +1,16 @@
 """Samples the lines that hold no phrase: steps, metrics and other routine output.
 
 Between two errors, the first and the last line of each template and of each writer are kept, and so are lines that
-are rare. That shows who went on, where each one stopped, and where the output changed, as it does at a NaN loss.
+are rare or stand around a long pause. That shows who went on, where each one stopped, and where the output changed,
+as it does at a NaN loss.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from heapq import nlargest
 from itertools import compress
+from operator import itemgetter, ne
 from typing import TypeVar
 
 from tracesift.read.labels import RANK_TAG, Label, LabelReader
@@ -15,7 +19,9 @@ from tracesift.read.prefilter.kinds import NUMERALS
 RARE = 8  # lines of a template in one block
 MOST_RARE, MOST_RARE_IN_ALL = 256, 4096  # lines kept of one block, and of one source but for its end
 _FREQUENT = 32
-_MOST_CHANGES = 8  # in one block
+_MOST_CHANGES, _MOST_PAUSES = 8, 4  # in one block
+_MINUTE = re.compile(rb"\d\d:\d\d:")
+_DAY = 24 * 60
 _WRITERS_BY_TEMPLATE = 64  # with more, each writer's lines are not told apart
 _MOST_FOLLOWED = 200_000
 _TEMPLATE_START = 24
@@ -56,6 +62,7 @@ class RoutineSampler:
         counts = Counter(templates)
         self._keep_rare(numbers, templates, counts, near_end)
         self._keep_changes(numbers, templates, counts)
+        self._keep_pauses(numbers, lines, templates, counts)
         labels = self._labels.labels(lines)
         # A label that has no rank and comes only once is more likely a counter.
         writers = {label for label, count in Counter(labels).items() if label[1] or count > 1}
@@ -100,6 +107,29 @@ class RoutineSampler:
             if after * counts[template] > _FREQUENT * (len(templates) - after - first):  # far past its usual spacing
                 self._keep_around(numbers[-1 - after])
         self._frequent = set(frequent) or self._frequent
+
+    def _keep_pauses(
+        self, numbers: Sequence[int], lines: Sequence[bytes], templates: list[bytes], counts: Counter[bytes]
+    ) -> None:
+        """A silence at the end is a stall only if it is far longer than these, so the lines around them are kept."""
+        for template, count in counts.most_common(2):
+            clock = _MINUTE.search(lines[templates.index(template)])
+            if count < _FREQUENT or clock is None:
+                continue
+            indexes = list(compress(range(len(lines)), map(template.__eq__, templates)))
+            stamps = list(map(itemgetter(slice(*clock.span())), map(lines.__getitem__, indexes)))
+            pauses = [
+                ((_minutes(stamps[at + 1]) - _minutes(stamps[at])) % _DAY, indexes[at], indexes[at + 1])
+                for at in compress(range(count), map(ne, stamps, stamps[1:]))
+                if _MINUTE.match(stamps[at]) and _MINUTE.match(stamps[at + 1])
+            ]
+            for _, before, after in nlargest(_MOST_PAUSES, (one for one in pauses if 1 < one[0] < _DAY // 2)):
+                for index in {*range(before, after + 1)[:RARE], after}:
+                    self._keep(numbers[index])
+
+
+def _minutes(stamp: bytes) -> int:
+    return 60 * int(stamp[:2]) + int(stamp[3:5])
 
 
 def _last_places(keys: Sequence[_Key]) -> dict[_Key, int]:
