@@ -11,12 +11,12 @@ NO_LABEL: Label = (b"", b"")
 
 RANK_TAG = re.compile(rb'ank(?:(?<=\[rank)|(?<=[\[ ]Rank) |(?<="rank)": ?)(\d{1,7})[\],}]')
 _LAUNCHER = re.compile(
-    rb"(?:^|(?<=[Z\]] )|(?<=:\d\d ))"
     rb"(?:(?:P\d+ )? {0,6}\d{1,6}: "  # srun -l
     rb"|\[[\w.@-]+,\d+\]<std|\[(?:default|trainer|worker)_?\d+\]:|\[pod/[\w./-]+\]"  # mpirun, torchrun, kubectl
     rb"|(?!step|iter|epoch)[a-z][a-z.-]{0,60}+\d[\w.-]{0,60}+(?=: | +\| | [\w.-]{1,30}[\[:]))"  # a host or a container
-    rb"|pid=\d+(?:, ip=[\d.]+)?\)"  # Ray
 )
+_AFTER_A_STAMP = re.compile(rb" (?:(?<=[Z\]] )|(?<=:\d\d ))" + _LAUNCHER.pattern)
+_RAY = re.compile(rb"pid=\d+(?:, ip=[\d.]+)?\)")
 _PREFIX = itemgetter(slice(128))
 _MOST_LAYOUTS = 20_000
 
@@ -39,9 +39,9 @@ class LabelReader:
     def _learn(self, shape: bytes, line: bytes) -> Callable[[bytes], Label]:
         if len(self._layouts) > _MOST_LAYOUTS:
             self._layouts.clear()
-        launcher, rank = _LAUNCHER.search(line, 0, len(shape)), RANK_TAG.search(line, 0, len(shape))
-        if launcher and rank and launcher.start() > rank.start():
-            launcher = None
+        rank = RANK_TAG.search(line, 0, len(shape))
+        end = rank.end() if rank else len(shape)
+        launcher = _LAUNCHER.match(line, 0, end) or _AFTER_A_STAMP.search(line, 0, end) or _RAY.search(line, 0, end)
         layout: Callable[[bytes], Label] = itemgetter(
             slice(*launcher.span()) if launcher else slice(0), slice(*rank.span(1)) if rank else slice(0)
         )

@@ -22,7 +22,7 @@ from tracesift.text.phrases import PhraseFinder
 
 HEAD, TAIL = 200, 500
 BEFORE, AFTER = 30, 60
-NARROW_BEFORE, NARROW_AFTER = 1, 3
+NARROW_BEFORE, NARROW_AFTER = 2, 3
 _LINES_PER_FRAME = 4
 _WAITING_BYTES = 4 << 20
 _MANY_HITS = 500  # in a block; it is then quicker to split all of it
@@ -171,7 +171,12 @@ class Prefilter:
         self._want_last_messages(scanned, near_end)
         fates = bytearray(block.end - block.first)
         self._mark_wanted(block, fates)
-        _settle_messages(messages, block.first, fates)
+        for index in _settle_messages(messages, block.first, fates):
+            lines, tally = messages.lines(index), messages.tallies[index]
+            tally.kept += 1
+            tally.kept_lines = range(lines[0], lines[-1] + 1)
+            if len(lines) > 1:  # the lines beside a trace tell whether it was caught
+                self._wanted.append((lines[0] - NARROW_BEFORE, lines[-1] + 1 + NARROW_AFTER))
         self._want_pairs(scanned)
         self._blocks_done += 1
         self._samplings = min(_SAMPLINGS, self._samplings + _SAMPLINGS_PER_BLOCK)
@@ -243,8 +248,8 @@ class Prefilter:
         return line if clipper.lost_text else clipper.finish()
 
 
-def _settle_messages(messages: Messages, first: int, fates: bytearray) -> None:
-    """A message with a wanted line is kept whole. The others are counted, and no sample takes a piece of one."""
+def _settle_messages(messages: Messages, first: int, fates: bytearray) -> list[int]:
+    """Returns those with a wanted line, which are kept whole. No sample may take a piece of the others."""
     hits, starts = messages.hits, messages.starts
     if len(hits) == len(messages.tallies):
         places = list(map((-first).__add__, hits))
@@ -261,7 +266,4 @@ def _settle_messages(messages: Messages, first: int, fates: bytearray) -> None:
                 fates[low:high] = b"\1" * (high - low)
             else:
                 fates[low:high] = b"\2" * (high - low)
-    for index in kept:
-        tally = messages.tallies[index]
-        tally.kept += 1
-        tally.kept_lines = range(hits[starts[index]], hits[starts[index + 1] - 1] + 1)
+    return kept
