@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import accumulate
 
+from tracesift.model.signature import Marker
 from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 from tracesift.text.patterns import LazyPattern, with_zeros
@@ -13,7 +14,7 @@ from tracesift.text.phrases import PhraseFinder
 
 _LONGEST_SEARCHED = 2000
 _ADDED_UP = ("collective", "size", "speaker")  # of any other kind, the first marker that fits is used
-_COUNT, _DIGIT = LazyPattern(r"\{\d*,?\d*\}"), LazyPattern(r"\d")
+_SYNTAX, _DIGIT = LazyPattern(r"\{\d*,?\d*\}|\\x20"), LazyPattern(r"\d")
 _NOT_OURS = ("context", "keep")
 
 Marks = Mapping[str, Mapping[str, str]]  # by kind: the details, and under "phrase" the phrase that was found
@@ -30,7 +31,7 @@ def _index(database: Database) -> tuple[PhraseFinder, dict[str, list[int]], set[
     numbered = {
         number
         for number, marker in enumerate(database.markers)
-        if _DIGIT.search(_COUNT.compiled.sub("", " ".join((*marker.text, marker.pattern or "", marker.unless or ""))))
+        if _DIGIT.search(_SYNTAX.compiled.sub("", " ".join((*marker.text, marker.pattern or "", marker.unless or ""))))
     }
     return PhraseFinder(numbers), numbers, numbered
 
@@ -47,19 +48,23 @@ def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> 
         for number in numbers[phrase]:
             own[number] = phrase
     found: dict[str, Marks] = {}
-    unmarked: set[tuple[str, int]] = set()  # steps differ only in digits, which few markers look at
+    # Steps and ranks' messages differ only in digits, which few markers look at.
+    by_shape: dict[str, dict[int, Mapping[str, str] | None]] = defaultdict(dict)
     for index, phrases in candidates.items():
         text = distinct[index][:_LONGEST_SEARCHED]
-        alike = with_zeros(text), len(phrases)
-        if alike in unmarked:
-            continue
+        known = by_shape[with_zeros(text)]
         marks: dict[str, Mapping[str, str]] = {}
         for number in sorted(phrases):
             marker = database.markers[number]
             if marker.marks in marks and marker.marks not in _ADDED_UP:
                 continue
-            captures = searcher.captures(marker.pattern, text) if marker.pattern else {}
-            if captures is not None and not (marker.unless and searcher.finds(marker.unless, text)):
+            if number in known:
+                captures = known[number]
+            else:
+                captures = _captures(marker, text, searcher)
+                if not captures and number not in numbered:
+                    known[number] = captures
+            if captures is not None:
                 marks[marker.marks] = {
                     "phrase": phrases[number],
                     **marker.details,
@@ -68,6 +73,9 @@ def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> 
                 }
         if marks:
             found[distinct[index]] = marks
-        elif numbered.isdisjoint(phrases):
-            unmarked.add(alike)
     return found
+
+
+def _captures(marker: Marker, text: str, searcher: Searcher) -> Mapping[str, str] | None:
+    captures = searcher.captures(marker.pattern, text) if marker.pattern else {}
+    return None if captures is None or (marker.unless and searcher.finds(marker.unless, text)) else captures
