@@ -172,11 +172,11 @@ class Prefilter:
         fates = bytearray(block.end - block.first)
         self._mark_wanted(block, fates)
         for index in _settle_messages(messages, block.first, fates):
-            lines, tally = messages.lines(index), messages.tallies[index]
+            hits, tally = messages.lines(index), messages.tallies[index]
             tally.kept += 1
-            tally.kept_lines = range(lines[0], lines[-1] + 1)
-            if len(lines) > 1:  # the lines beside a trace tell whether it was caught
-                self._wanted.append((lines[0] - NARROW_BEFORE, lines[-1] + 1 + NARROW_AFTER))
+            tally.kept_lines = range(hits[0], hits[-1] + 1)
+            if len(hits) > 1:  # the lines beside a trace tell whether it was caught
+                self._wanted.append((hits[0] - NARROW_BEFORE, hits[-1] + 1 + NARROW_AFTER))
         self._want_pairs(scanned)
         self._blocks_done += 1
         self._samplings = min(_SAMPLINGS, self._samplings + _SAMPLINGS_PER_BLOCK)
