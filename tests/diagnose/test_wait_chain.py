@@ -136,6 +136,8 @@ def test_a_second_sample_raises_the_confidence_or_rules_a_hang_out():
         py_spy(11, f"send ({C10D}:2200)", *LOSS_ITEM) + py_spy(12, f"recv ({C10D}:2300)", *UPLOAD),
         py_spy(11, *BACKWARD) + py_spy(12, *NEXT_BATCH) + py_spy(13, *READING, state="active", parent=12),
         py_spy(11, *NEXT_BATCH) + py_spy(12, *READING, parent=11) + py_spy(13, *READING, parent=11),
+        py_spy(11, *BACKWARD)
+        + py_spy(12, "rebuild_storage_fd (torch/multiprocessing/reductions.py:538)", *NEXT_BATCH[1:]),
         py_spy(11, *BARRIER),
         py_spy(10, *LAUNCHER),
     ],

@@ -43,7 +43,8 @@ def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatche
         candidates += [_from_consumers(watched, workers, evidence, database), still and findings.of_lone(*still)]
     finding = max(filter(None, candidates), key=lambda one: CONFIDENCE_ORDER[one.confidence], default=None)
     if finding:
-        shown = {"recorded": recorders, "stalled": evidence.stall_seconds or evidence.timed_out}
+        proven = evidence.stall_seconds or evidence.timed_out or finding.confidence == "high"
+        shown = {"recorded": recorders, "proven": proven}
         finding = _with_positions(finding)._replace(
             details={**finding.details, **{name: "yes" for name, value in shown.items() if value}},
             stall_seconds=counters.seconds or evidence.stall_seconds or silent or None,

@@ -18,6 +18,7 @@ from tracesift.text.english import ranks_phrase
 
 _OPERATIONS = {"in-backward": "backward", "waits-for-gpu": "a GPU synchronization"}
 _MOST_RANKS_A_NODE = 1024
+_MAY_NEED_A_RESULT = ("working", "in-brief-step", "on-lock")
 _TRANSFERS = ("send", "recv", "batch_isend_irecv")
 
 
@@ -61,9 +62,7 @@ def _waits(process: Seen, stalled: bool) -> bool:
 
 def _stand_together(processes: Sequence[Seen], stalled: bool) -> list[Seen]:
     """NCCL and asynchronous calls return at once, so ranks wait at a later line that needs the result."""
-    ranks = [
-        one for one in processes if one.role != "worker" and one.frames and one.rank_shape in ("working", "on-lock")
-    ]
+    ranks = [one for one in processes if one.role != "worker" and one.frames and one.rank_shape in _MAY_NEED_A_RESULT]
     groups = grouped((one.place, one) for one in ranks if not one.frozen)
     crowd = groups[0][1] if groups else []
     others = _peers(crowd, processes) if len(crowd) > 1 else []
@@ -141,6 +140,7 @@ def _absent(
         one.woke and one.shape not in WAITS_FOR_WORKERS for one in holders
     )
     busy = any(one.computing and (cycling or not proven or one.briefly_seen) for one in holders)
+    busy = busy or (not proven and not frozen and any(one.rank_shape == "in-brief-step" for one in holders))
     if not stalled and (busy or (cycling and any(one.was_released for one in waiters))):
         return Standoff("slow", parties, party)
     # A Ctrl-C finds the ranks of a healthy job anywhere, but hardly one in a sleep or a lock and all others waiting.

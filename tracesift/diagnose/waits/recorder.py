@@ -169,9 +169,10 @@ def _taken_apart(recorders: Recorders, blocked: Mapping[int, Call]) -> bool:
 
 
 def _waiting_parties(recorders: Recorders, blocked: Mapping[int, Call]) -> list[Party]:
+    """The party with the earliest call first: that is the one which an absent rank would have entered next."""
     keyed = (((call.group, call.number, rank if call.point_to_point else None), rank) for rank, call in blocked.items())
     parties = []
-    for _, ranks in grouped(keyed)[:_MOST_STUCK]:
+    for _, ranks in sorted(grouped(keyed)[:_MOST_STUCK], key=lambda group: blocked[group[1][0]].issued or 0):
         call = blocked[ranks[0]]
         parties.append(_party(recorders, ranks, call)._replace(awaited=_awaited(recorders, ranks, call)))
     return parties

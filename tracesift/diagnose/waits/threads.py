@@ -11,7 +11,7 @@ from tracesift.signatures.shapes import ShapeMatcher
 IN_COLLECTIVE = "in-collective"
 MAY_WAIT_FOR_RANKS = (IN_COLLECTIVE, "in-backward", "waits-for-gpu")
 HELPERS = ("helper", "serves-forks")
-AT_WORK = ("working", "in-blocking-call", "waits-for-child")
+AT_WORK = ("working", "in-blocking-call", "waits-for-child", "in-brief-step")
 ON_LOCK = ("on-lock", "in-openmp")
 IDLE = ("queue-lock", "queue-read", "turning-idle")
 WAITS_FOR_WORKERS = (
