@@ -97,11 +97,8 @@ def _split_packed(rows: list[Row], distinct: set[str], stripper: PrefixStripper)
         return {row: [row] for row in rows} | replacements
     if records := {text for text in distinct if text.startswith('{"')}:
         replacements = unpack_records([row for row in rows if row.text in records])
-    suspects = {
-        text
-        for text in distinct
-        if "\n" in text or "\\n" in text or bars.may_need_splitting(text) or flattened.may_be_flattened(text)
-    }
+    suspects = {text for text in distinct if "\n" in text or "\\n" in text}
+    suspects.update(filter(bars.may_need_splitting, distinct), filter(flattened.may_be_flattened, distinct))
     if suspects:
         for row in rows:
             if row.text in suspects and row not in replacements and (pieces := _split_row(row)):
@@ -138,7 +135,7 @@ def _repair_traces(rows: list[Row], distinct: set[str]) -> tuple[list[Row], set[
 def _redact_writers(streams: list[Stream]) -> None:
     """An unknown prefix or a JSON field may have carried a secret into a writer's name."""
     names = {name for stream in streams for name in (stream.writer.key, stream.writer.host, stream.writer.name) if name}
-    masked = secrets.redactions(names)
+    masked = secrets.redactions(names) if names else {}
     if not masked:
         return
     for index, stream in enumerate(streams):

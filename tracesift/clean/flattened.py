@@ -31,6 +31,8 @@ _RAISE_AND_RESULT = r"(raise (\w{1,60})\(.{0,300}?\)(?: from \w+)?) ((?:\w+\.){0
 
 
 def may_be_flattened(text: str) -> bool:
+    if '"' not in text and "#" not in text and "k:" not in text:  # most lines, and a test of one character is quick
+        return text.startswith("raise ")
     start = text.find('", line ')
     if start >= 0:
         # An intact frame line ends with ", line N, in NAME".

@@ -169,7 +169,7 @@ def _may_have_emphasis(whole: str, starts: set[str]) -> bool:
 
 def _strip_emphasis(rows: list[Row], pasted: bool) -> bool:
     changed = False
-    for index in [i for i, row in enumerate(rows) if row.text.count("**") > 1 or row.text.startswith(("*", "_"))]:
+    for index in [i for i, row in enumerate(rows) if "*" in row.text or row.text[:1] == "_"]:
         row = rows[index]
         text = row.text
         if text.count("**") > 1 and '", line ' not in text:

@@ -43,19 +43,19 @@ def find_messages(
     by_writer: dict[str, list[Line]] = defaultdict(list)
     for line in rest:
         by_writer[line.writer.key].append(line)
-    taken: set[Line] = set()
+    taken: set[int] = set()  # by `id`: hashing a line hashes all its copies
     for stack in stacks:
         printed = _of_stack(stack, by_writer)
-        taken.update(printed.later_lines)
+        taken.update(map(id, printed.later_lines))
         yield printed
     for own in by_writer.values():
         for index, line in enumerate(own):
-            if (taken and line in taken) or not (text := line.text.strip()):
+            if id(line) in taken or not (text := line.text.strip()):
                 continue
             bare = _bare_error(line)
             if bare or line.position in leads_on:
                 later = _continuation(own[index + 1 : index + _LONGEST_BARE_MESSAGE], apart)
-                taken.update(later)
+                taken.update(map(id, later))
                 printed = bare or Printed(line, text)
                 yield printed._replace(text=_one_line(printed.text, *(part.text for part in later)), later_lines=later)
             else:
