@@ -51,4 +51,4 @@ def test_a_pasted_dump_that_is_cut_off_is_named_and_hides_nothing(github, sync):
     github.body = fenced(capture.decode()[:500] + "\n") + fenced(OUT_OF_MEMORY)
     sync()
     [comment] = github.comments_by()
-    assert "cuda-out-of-memory" in comment and "issue body, dump 1" in comment
+    assert "cuda-out-of-memory" in comment and "cut off" in comment

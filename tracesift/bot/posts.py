@@ -1,11 +1,9 @@
 """An issue's thread, and what the Markdown of a post says to the bot."""
 
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
-
-from tracesift.read.dumps import dump_kind
 
 MARKER = "<!-- tracesift -->"
 SIGN_OFF = "Diagnosed by tracesift"
@@ -73,38 +71,18 @@ def is_bot(user: Mapping[str, Any]) -> bool:
     return user.get("type") == "Bot" or (user.get("login") or "").endswith("[bot]")
 
 
-def code_blocks(lines: Sequence[str]) -> Iterator[slice]:
-    """Where the fenced blocks are, with their fences. One that is left open runs to the end."""
-    opening, start = "", 0
-    for index, line in enumerate(lines):
-        fence = _FENCE.match(line)
-        if fence and not opening and "`" not in fence[2]:
-            opening, start = fence[1], index
-        elif fence and opening and fence[1].startswith(opening) and not fence[2].strip():
-            opening = ""
-            yield slice(start, index + 1)
-    if opening:
-        yield slice(start, len(lines))
-
-
-def unfenced_lines(text: str) -> list[str]:
+def unfenced_lines(text: str) -> Iterator[str]:
     """What the author wrote, as opposed to pasted: an address or a command inside a fence is only log text."""
-    lines = text.split("\n")
-    for block in reversed(list(code_blocks(lines))):
-        del lines[block]
-    return lines
-
-
-def without_dumps(text: str) -> tuple[str, list[bytes]]:
-    """Takes out the code blocks that hold a JSON dump, which is read only as a file of its own. Line numbers stay."""
-    lines = text.split("\n")
-    dumps = []
-    for block in list(code_blocks(lines)):
-        content = "\n".join(line for line in lines[block] if not _FENCE.match(line)).encode(errors="replace")
-        if dump_kind(content):
-            dumps.append(content)
-            lines[block] = [""] * len(lines[block])
-    return "\n".join(lines), dumps
+    opening = ""
+    for line in text.split("\n"):
+        fence = _FENCE.match(line)
+        if opening:
+            if fence and fence[1].startswith(opening) and not fence[2].strip():
+                opening = ""
+        elif fence and "`" not in fence[2]:
+            opening = fence[1]
+        else:
+            yield line
 
 
 def bare_line(line: str) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tracesift import NamedInput
 from tracesift.bot.attachments import Attachment, Downloader, FetchError, find_attachments
-from tracesift.bot.posts import Post, bare_line, without_dumps, without_quoted_replies
+from tracesift.bot.posts import Post, bare_line, without_quoted_replies
 from tracesift.bot.settings import BotSettings
 from tracesift.errors import InputError
 from tracesift.model.report import Finding, Incident, Report
@@ -124,29 +124,26 @@ class ThreadAnalyzer:
 
     def _read_post(self, name: str, text: str, attachments: Sequence[Attachment]) -> _PostResult:
         unread: list[Unread] = []
-        text, dumps = without_dumps(text)
-        files: list[tuple[NamedInput, Attachment | None]] = [
-            (NamedInput(f"{name}, dump {number}", dump), None) for number, dump in enumerate(dumps, 1)
-        ]
+        files: dict[Attachment, NamedInput] = {}
         for attachment in attachments:
             download = self._download(attachment)
             if isinstance(download, Unread):
                 unread.append(download)
             else:
-                files.append((NamedInput(attachment.name, download), attachment))
+                files[attachment] = NamedInput(attachment.name, download)
         body = [NamedInput(name, text.encode(errors="replace"))] if text.strip() else []
 
-        result = self._try([*body, *(file for file, _ in files)])
+        result = self._try([*body, *files.values()])
         if isinstance(result, InputError) and files:
             # One damaged file must not hide the rest.
-            for file, source in list(files):
+            for attachment, file in list(files.items()):
                 if isinstance(error := self._try([file]), InputError):
-                    unread.append(Unread(file.name, "it could not be analyzed", str(error), source))
-                    files.remove((file, source))
-            result = self._try([*body, *(file for file, _ in files)])
+                    unread.append(Unread(attachment.name, "it could not be analyzed", str(error), attachment))
+                    del files[attachment]
+            result = self._try([*body, *files.values()])
         if isinstance(result, InputError):
             return _PostResult(None, [], [*unread, Unread(name, "it could not be analyzed", str(result))])
-        return _PostResult(result, [source for _, source in files if source], unread)
+        return _PostResult(result, list(files), unread)
 
     def _try(self, inputs: Sequence[NamedInput]) -> Report | InputError | None:
         try:
