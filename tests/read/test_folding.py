@@ -124,3 +124,26 @@ def test_nodes_files_are_folded():
     assert len(reading.lines) < 800
     assert sorted(writer.rank for writer in writers(reading)) == list(range(800))
     assert all(copy.source == f"node{copy.writer.rank // 8}.out" for line in reading.lines for copy in line.copies)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{line}\r",
+        "\x1b[31m{line}\x1b[0m",
+        "2026-03-14T09:41:30.{rank:09}Z stderr F {line}",
+        "node{node}: {line}",
+        "[default{gpu}]:{line}",
+        "[1,{rank}]<stderr>:{line}",
+        "(Trainer pid={rank}) {line}",
+        '{{"log": "{line}\\n", "stream": "stderr"}}',
+    ],
+)
+def test_no_rank_is_lost_under_any_prefix(form):
+    outputs = (
+        [form.format(line=line, rank=rank, node=rank // 8, gpu=rank % 8) for line in timeout(rank)]
+        for rank in range(RANKS)
+    )
+    reading = read(joined(outputs))
+    assert len(reading.lines) < 400
+    assert sorted(writer.rank for writer in writers(reading)) == list(range(RANKS))

@@ -1,6 +1,7 @@
 """Turns what is left of the folded ranks, once it is clean, into copies on the lines that stand for them."""
 
 from collections import defaultdict
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from tracesift.model.log import Copy, Line, Writer
@@ -17,8 +18,9 @@ class CopyCollector:
         """One source's lines, without the first lines of folded ranks. Those only name the writers."""
         if folds.whole:
             folds.whole.copies.append(Copy(source, 1, writer))
-        if folds.first_lines and lines:
-            lines = _without_first_lines(lines, folds)
+        if folds.first_lines:
+            _add_copies(lines, folds, source, writer)
+            lines = _without(folds.first_lines, lines)
         for line in lines if folds.originals else ():
             if group := folds.originals.get(line.number):
                 self._positions[group].append(line.position)
@@ -31,21 +33,24 @@ class CopyCollector:
                     lines[position] = lines[position]._replace(copies=copies)
 
 
-def _without_first_lines(lines: list[Line], folds: "Folds") -> list[Line]:
+def _add_copies(lines: list[Line], folds: "Folds", source: str, writer: Writer) -> None:
+    # A repair may have joined a first line to another; its ranks spoke all the same.
+    cleaned = {line.number: line for line in reversed(lines) if line.number in folds.first_lines}
+    for first, (group, outputs) in folds.first_lines.items():
+        line = cleaned.get(first) or Line(source, first, "", writer=writer)
+        group.copies += [
+            Copy(source, number, _with_rank(line.writer, rank), line.time if number == first else None)
+            for number, rank in outputs
+        ]
+
+
+def _without(numbers: Container[int], lines: list[Line]) -> list[Line]:
     left: list[Line] = []
-    first_position, previous, gap = lines[0].position, 0, False
+    gap = False
     for line in lines:
-        if folded := folds.first_lines.get(line.number):
-            if line.number != previous:
-                folded.group.copies += [
-                    Copy(
-                        line.source, number, _with_rank(line.writer, rank), line.time if number == line.number else None
-                    )
-                    for number, rank in folded.outputs
-                ]
-            previous, gap = line.number, gap or line.after_gap
-        else:
-            left.append(line._replace(position=first_position + len(left), after_gap=gap or line.after_gap))
+        gap = gap or line.after_gap
+        if line.number not in numbers:
+            left.append(line._replace(position=lines[0].position + len(left), after_gap=gap))
             gap = False
     return left
 
