@@ -203,3 +203,12 @@ def test_the_rank_from_wherever_the_log_gives_it(log, rank):
 )
 def test_whether_to_retry(log, retry):
     assert diagnose(log).diagnosis.retry == retry
+
+
+def test_thousands_of_steps_after_a_stop_are_another_jobs():
+    assert outcomes(KILLED.format(81, "14T09:00:10", ""), steps(1, 3500)) == ["failed", "recovered"]
+
+
+def test_errors_that_were_caught_before_one_that_was_outlived():
+    chatter = "".join(f"the model answers {letter * 3}\n" for letter in "abcdefghijklmnopqrstuvwxyzABCDEFG")
+    assert verdict(traceback("LookupError: no action", caught=True) * 3, chatter) == ("recovered", None)

@@ -52,7 +52,10 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
             live.append(
                 replace(failure, claim=max(failure.claim, _claim_if_caught(failure, seen, run, fates, stopped)))
             )
-    if all(_is_shrugged_off(failure, fates) for failure in live):
+    # A process that outlived its last error outlived those that it caught before.
+    lasts = {(one.line.source, run.processes.of(one.seen)): one for one in live if one.claim >= Claim.CAUGHT}
+    decisive = [one for one in live if one.claim != Claim.CAUGHT or not one.stack] + list(lasts.values())
+    if all(_is_shrugged_off(failure, fates) for failure in decisive):
         return Survival([], survived + live)
     return Survival(live, survived)
 

@@ -25,6 +25,7 @@ from tracesift.text.patterns import without_numbers
 
 MANY_LINES = 30
 _LINES_LOOKED_AT = 300
+_LINES_OF_A_POST = 200  # frames apart
 _STEPS_THAT_NO_PEER_WAITS_FOR = 20
 _SECONDS_OF_A_FLUSH = 2
 
@@ -218,7 +219,7 @@ def _distinct_lines(following: Iterator[Observation], until: Observation | None 
     for seen in islice(following, _LINES_LOOKED_AT):
         if seen is until or (until is None and is_trouble(seen)) or len(shapes) == MANY_LINES:
             break
-        if isinstance(seen.what, Output) and seen.writer != LAUNCHER and not seen.line.text[:1].isspace():
+        if isinstance(seen.what, Output | Remark) and seen.writer != LAUNCHER and not seen.line.text[:1].isspace():
             shapes.add(without_numbers(seen.line.text))
     return len(shapes)
 
@@ -226,7 +227,7 @@ def _distinct_lines(following: Iterator[Observation], until: Observation | None 
 def _continuous(observations: Sequence[Observation]) -> Iterator[Sequence[Observation]]:
     start = 0
     # A model's samples can read like a person's words, in a log that is plainly no post.
-    is_post = sum(isinstance(seen.what, Step) for seen in observations) < _LINES_LOOKED_AT
+    is_post = len(observations) < _LINES_OF_A_POST
     for index, seen in enumerate(observations):
         if index > start and (
             (is_post and isinstance(seen.what, Remark)) or seen.line.fenced != observations[index - 1].line.fenced

@@ -110,7 +110,8 @@ class _Watch:
         self._printed = 0  # lines since then
         self._opening: set[str] = set()
         self._opened = 0
-        self._outlasts_a_stop = False
+        self._last_trouble = 0  # its line's number
+        self._stop_edge = start
         self._steps: dict[object, Step] = {}  # the last of each loop, before the end
         self._wrapped: set[object] = set()  # loops whose counter starts over by itself
         self._past_gap = False  # lines were left out since the last step, and with them perhaps a restart
@@ -122,6 +123,8 @@ class _Watch:
     def see(self, index: int, seen: Observation) -> tuple[int, Opening] | None:
         what = seen.what
         self._past_gap |= seen.line.after_gap
+        if self._end and isinstance(what, Step | Output) and self._outlasts_a_stop(self._end, seen):
+            return self._stop_edge, "restart"
         if isinstance(what, Step):
             again = self._see_step(index, seen, what)
         elif isinstance(what, Output):
@@ -136,7 +139,10 @@ class _Watch:
         if not again or self._edge <= self._start:
             return None
         restarted = self._end is not None and isinstance(self._end.what, Exited) and self._end.what.restarts
-        return self._edge, "restart" if restarted or self._outlasts_a_stop else "again"
+        return self._edge, "restart" if restarted else "again"
+
+    def _outlasts_a_stop(self, end: Observation, seen: Observation) -> bool:
+        return seen.line.number - self._last_trouble > _LINES_OF_ANOTHER_JOB and is_stop(end)
 
     def _remark_before(self, seen: Observation) -> int | None:
         """A person's words between two errors of one process: the second is from another run."""
@@ -158,8 +164,7 @@ class _Watch:
         text = seen.line.text
         self._printed += 1
         if self._end:
-            self._outlasts_a_stop = is_stop(self._end) and self._printed >= _LINES_OF_ANOTHER_JOB
-            return self._outlasts_a_stop or (not self._stream.several_nodes and text in self._opening)
+            return not self._stream.several_nodes and text in self._opening
         if self._steps and text in self._opening:
             self._opening.remove(text)  # it recurs by itself
         elif self._opened < _OPENING_LINES and len(text) >= _SHORTEST_OPENING_LINE and text[0] not in " =-*#+":
@@ -213,6 +218,7 @@ class _Watch:
         if end and self._ends_another_run(end, seen):
             return True
         self._mark(index)
+        self._last_trouble, self._stop_edge = seen.line.number, index + 1
         if isinstance(what, Exited):
             whole = what.blamed or seen.writer.key == LAUNCHER.key or not what.launcher or not self._stream.shared
             if whole and seen in self._stream.last_reports and not what.cleanup:

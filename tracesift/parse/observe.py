@@ -1,6 +1,6 @@
 """Turns one passage of a log into observations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import cast
 
@@ -20,6 +20,7 @@ from tracesift.model.observations import (
     Stalled,
     Started,
     StartSign,
+    Step,
     What,
 )
 from tracesift.parse.clocks import ClockReader, read_duration
@@ -46,63 +47,64 @@ class Observer:
     def observe(self, lines: Sequence[Line]) -> tuple[list[Observation], Sequence[Line]]:
         """In print order, with the frame lines that fit no stack."""
         carried = _carried(lines, self._marks)
-        parsed = find_stacks(
-            [line for line in lines if line.position not in carried] if carried else lines, self._marks
-        )
-        has_fences = any(line.fenced for line in lines)
+        own = [line for line in lines if line.position not in carried] if carried else lines
+        parsed = find_stacks(own, self._marks)
         steps = find_steps(parsed.rest, lines)
+        if _logs_everything_as_an_error(parsed.rest, steps):
+            return self.observe([line._replace(level=None) for line in lines])
+        has_fences = any(line.fenced for line in lines)
         prose = {line.position for line in parsed.rest if is_prose(line, has_fences=has_fences)}
-        marked = [
-            (line, marks) for line in lines if (marks := self._marks.get(line.text)) and line.position not in carried
-        ]
-        leading = {
-            line.position for line, marks in marked if "fatal" in marks.get("error", ()) and line.text[-1:] == ":"
-        }
-        leading |= {line.position for line, marks in marked if "continued" in marks}
+        marked = [(line, marks) for line in own if (marks := self._marks.get(line.text)) and line.position not in prose]
         apart = {line.position for line, marks in marked if marks.keys() & {"start", "launcher", "exit", "signal"}}
+        leading = {line.position for line, marks in marked if _leads_on(line, marks)}
         messages = list(find_messages(parsed.stacks, parsed.rest, prose | steps.keys() | apart, leading))
-        joined = find_marks(
-            (one.text for one in messages if one.stack or one.later_lines), self._database, self._searcher
-        )
         errors = ErrorReader(lines, messages, self._marks, self._database, self._searcher)
         code = {line.position for stack in parsed.stacks for line in stack.lines if line != stack.message_line}
-        ended = self._exits([pair for pair in marked if pair[0].position not in prose and pair[0].position not in code])
-        told = {seen.first for seen in ended}
-        found = [*ended, *(self._at(header, header.line) for header in parsed.announced)]
+        found = self._exits([pair for pair in marked if pair[0].position not in code])
+        found += self._of_messages(messages, errors, steps, prose, exits={seen.first for seen in found})
+        found += [self._at(header, header.line) for header in parsed.announced]
+        found += [
+            self._at(Interrupted(), line)
+            for line in own
+            if "^C" in line.text and line.position not in prose and is_ctrl_c(line)
+        ]
+        found += [seen for line, marks in marked for seen in self._layout(line, marks)]
+        found += [self._at(_OUTPUT, line) for line in lines if line.position in carried] if carried else ()
+        found += self._untyped_errors(found, marked, errors)
+        _share_the_carriers_fate(found)
+        found.sort(key=attrgetter("line.position"))
+        return found, parsed.unplaced
+
+    def _of_messages(
+        self,
+        messages: Sequence[Printed],
+        errors: ErrorReader,
+        steps: Mapping[int, Step],
+        prose: Container[int],
+        exits: Container[int],
+    ) -> Iterator[Observation]:
+        """`prose` and `exits` hold the positions of such lines."""
+        texts = (one.text for one in messages if one.stack or one.later_lines)
+        joined = find_marks(texts, self._database, self._searcher)
         for printed in messages:
             line = printed.line
             whole = printed.stack or printed.later_lines
             marks = joined.get(printed.text, NO_MARKS) if whole else self._marks.get(line.text, NO_MARKS)
             if line.position in prose and not (printed.stack or printed.raised):
-                found.append(self._at(errors.read_words(printed, marks), line))
+                yield self._at(errors.read_words(printed, marks), line)
                 continue
-            what: What | None = errors.read(printed, marks)
-            if not (what or marks or whole or line.position in told):  # as for most lines
-                found.append(self._at(steps.get(line.position, _OUTPUT), line))
+            what = errors.read(printed, marks)
+            step = None if printed.stack else steps.get(line.position)
+            is_exit = line.position in exits
+            if not (what or marks or whole or is_exit):  # as for most lines
+                yield self._at(step or _OUTPUT, line)
                 continue
-            if isinstance(what, Error) and not (what.matches or printed.raised) and line.position in told:
-                what = None
-            if isinstance(what, Error) and what.form == "stated" and not what.matches and line.position in steps:
-                what = None
-            said: list[What] = [what] if what else []
-            if not printed.stack and (step := steps.get(line.position)):
-                said.append(step)
-            if marks:
-                said += _marked(marks, plain=not said)
-            if not said and line.position not in told:
-                said.append(_OUTPUT)
-            found += [self._of(what, printed, marks) for what in said]
-        found += [
-            self._at(Interrupted(), line)
-            for line in lines
-            if "^C" in line.text and line.position not in prose and is_ctrl_c(line)
-        ]
-        found += [seen for line, marks in marked if line.position not in prose for seen in self._layout(line, marks)]
-        found += [self._at(_OUTPUT, line) for line in lines if line.position in carried] if carried else ()
-        _share_the_carriers_fate(found)
-        found += self._untyped_errors(found, marked, errors)
-        found.sort(key=attrgetter("line.position"))
-        return found, parsed.unplaced
+            only_worded = isinstance(what, Error) and not (what.matches or printed.raised)
+            said: list[What] = [what] if what and not (only_worded and (is_exit or step)) else []
+            said += [step] if step else ()
+            said += _marked(marks, plain=not said) if marks else ()
+            for one in said or (() if is_exit else (_OUTPUT,)):
+                yield self._of(one, printed, marks)
 
     def _exits(self, marked: Sequence[tuple[Line, Marks]]) -> list[Observation]:
         return [
@@ -166,6 +168,18 @@ class Observer:
 
     def _clock(self, line: Line) -> Clock | None:
         return self._clocks.read(line.time) if line.time else None
+
+
+def _leads_on(line: Line, marks: Marks) -> bool:
+    """Whether its message goes on below it."""
+    return "continued" in marks or ("fatal" in marks.get("error", ()) and line.text.endswith(":"))
+
+
+def _logs_everything_as_an_error(lines: Sequence[Line], steps: Container[int]) -> bool:
+    """Standard error that is sent through a logger gets one level throughout, which then says nothing."""
+    stepping = {line.number for line in lines if line.position in steps}
+    errors = {line.number for line in lines if line.level in ("error", "fatal")}
+    return 2 * len(stepping & errors) > max(len(stepping), 2)
 
 
 def _carried(lines: Sequence[Line], marks: Mapping[str, Marks]) -> set[int]:
