@@ -212,3 +212,17 @@ def test_thousands_of_steps_after_a_stop_are_another_jobs():
 def test_errors_that_were_caught_before_one_that_was_outlived():
     chatter = "".join(f"the model answers {letter * 3}\n" for letter in "abcdefghijklmnopqrstuvwxyzABCDEFG")
     assert verdict(traceback("LookupError: no action", caught=True) * 3, chatter) == ("recovered", None)
+
+
+@pytest.mark.parametrize(
+    "banner", ["#### batch={} ####", "Running with batch size {}", "+ python fit.py --batch {}", "--> size{}"]
+)
+def test_any_banner_that_stands_above_and_below_a_death_labels_trials(banner):
+    trials = {8: logged(1, 5), 128: traceback(OOM), 16: logged(1, 5, minute=2)}
+    report = diagnose(*(f"{banner.format(size)}\n{log}" for size, log in trials.items()))
+    assert (report.diagnosis.id, report.summary) == ("cuda-out-of-memory", "1 of 3 trials failed")
+
+
+def test_the_same_banner_twice_is_a_second_attempt():
+    report = diagnose("== loading the data ==\n", traceback(OOM), "== loading the data ==\n", steps(1, 5))
+    assert (report.diagnosis.outcome, report.relation) == ("recovered", "attempts")

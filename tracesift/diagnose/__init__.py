@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tracesift.diagnose.cause import MISSING_INPUT
 from tracesift.diagnose.headline import (
-    MISSING_INPUT,
     choose_headline,
     has_failed,
     make_diagnosis,

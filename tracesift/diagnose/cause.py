@@ -11,6 +11,7 @@ from tracesift.model.observations import Observation
 from tracesift.model.report import Standing
 from tracesift.model.signature import CONFIDENCE_ORDER
 
+MISSING_INPUT = "missing-input"  # a class of signatures: what a script's next program says when one has failed
 _LINES_OF_A_LONG_MESSAGE = 60
 _LINES_OF_AN_ENDING = 12
 
@@ -86,6 +87,14 @@ def _standing(failure: Failure, cause: Failure, run: Run) -> Standing:
             return "survived"
     if failure.stops:
         return "independent" if cause.claim == Claim.DIVERGED else "symptom"
+    lacks_input = failure.signature is not None and MISSING_INPUT in failure.signature.classes
+    if (
+        lacks_input
+        and cause.claim == Claim.FATAL
+        and run.processes.of(failure.seen).rank is None
+        and run.order.before(cause.seen, failure.seen)
+    ):
+        return "symptom"
     alone = failure.kind == "cause" and failure.claim < Claim.RELAYED and failure.seen is not cause.seen
     return "independent" if alone else "symptom"
 

@@ -124,7 +124,7 @@ class FindingMaker:
             package=None if frames else package,
             user_frames=frames,
             origin=witness.stack.origin
-            if witness.stack and witness.stack.origin not in ("torchrun summary", f"rank {rank}")
+            if witness.stack and witness.stack.origin not in ("torchrun summary", f"rank {rank}", f"process {rank}")
             else None,
             ranks=tuple(ranks),
             hosts=tuple(sorted({host for one in group if (host := _host(one))})),

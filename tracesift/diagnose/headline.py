@@ -9,7 +9,6 @@ from tracesift.model.report import Diagnosis, Incident, Relation
 from tracesift.signatures import Database
 from tracesift.text.english import plural
 
-MISSING_INPUT = "missing-input"  # a class of signatures
 _GRAVITY = {"failed": 3, "hung": 3, "interrupted": 2, "recovered": 1, "no-failure-found": 0}
 # An unknown error is a surer lead than a guess, or than a symptom whose cause is elsewhere.
 _SURENESS = {"high": 5, "medium": 4, None: 3, "symptom": 2, "low": 1}

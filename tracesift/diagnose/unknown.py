@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tracesift.diagnose.failures import Failure
 from tracesift.diagnose.progress import last_step
 from tracesift.job import Run
-from tracesift.model.observations import Result, Step
+from tracesift.model.observations import Result, Started, Step
 from tracesift.model.report import Finding
 from tracesift.model.signature import Advice
 from tracesift.signatures.advice import printed_fix
@@ -34,6 +34,8 @@ def describe(finding: Finding, failure: Failure, library: str | None, run: Run) 
     step = last_step(run, run.processes.of(failure.seen).rank)
     if _at_import(failure):
         parts.append("while a module was being imported")
+    elif sum(started.sign == "stage" for _, started in run.seen(Started)) > 1:
+        pass  # a sweep tells of a trial's error after the last trial's steps
     elif step and not run.order.before(failure.seen, step[0]):
         parts.append(f"after {step[1].label}")
     elif (

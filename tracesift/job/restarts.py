@@ -13,6 +13,7 @@ from tracesift.model.observations import (
     Observation,
     Output,
     Remark,
+    Started,
     Step,
 )
 from tracesift.model.stacks import Announcement
@@ -123,11 +124,11 @@ class _Watch:
     def see(self, index: int, seen: Observation) -> tuple[int, Opening] | None:
         what = seen.what
         self._past_gap |= seen.line.after_gap
-        if self._end and isinstance(what, Step | Output) and self._outlasts_a_stop(self._end, seen):
+        if self._end and isinstance(what, Step) and self._outlasts_a_stop(self._end, seen):
             return self._stop_edge, "restart"
         if isinstance(what, Step):
             again = self._see_step(index, seen, what)
-        elif isinstance(what, Output):
+        elif isinstance(what, Output | Started) or (isinstance(what, Error) and not is_trouble(seen)):
             again = self._see_output(seen)
         elif isinstance(what, Remark):
             self._remark = self._remark or (index, seen.first)
@@ -167,7 +168,7 @@ class _Watch:
             return not self._stream.several_nodes and text in self._opening
         if self._steps and text in self._opening:
             self._opening.remove(text)  # it recurs by itself
-        elif self._opened < _OPENING_LINES and len(text) >= _SHORTEST_OPENING_LINE and text[0] not in " =-*#+":
+        elif self._opened < _OPENING_LINES and len(text.strip(" =-*#+|")) >= _SHORTEST_OPENING_LINE and text[0] != " ":
             self._opening.add(text)
             self._opened += 1
         return False
@@ -244,7 +245,7 @@ class _Watch:
             return False
         if what.wrapper == "points" or stack.origin:  # the program that started the one which failed, or its relay
             return False
-        started_up = self._printed >= _LINES_OF_A_START_UP
+        started_up = self._printed >= _LINES_OF_A_START_UP or self._anew > 0
         if what.wrapper and not started_up:
             return False
         results = any(one.signature.kind != "cause" or one.signature.bystander for one in what.matches)

@@ -20,6 +20,8 @@ from tracesift.model.observations import (
     Transcript,
 )
 
+_LINES_TO_THE_NEXT_BANNER = 3
+
 
 class _Cut(NamedTuple):
     at: int  # among the observations
@@ -36,7 +38,7 @@ def split_runs(transcript: Transcript) -> list[Part]:
     for cut, stop in zip(starts, [*(one.at for one in starts[1:]), len(observations)], strict=True):
         cuts += [cut, *(_Cut(at, opening, cut.label) for at, opening in find_restarts(observations, cut.at, stop))]
     # `$ pip list` under a traceback is no new attempt, and neither is a program that only starts like the last one.
-    while len(cuts) > 1 and cuts[-1].opening in ("command", "again"):
+    while len(cuts) > 1 and cuts[-1].opening in ("command", "again", "stage"):
         if any(_shows_an_attempt(seen, cuts[-1].opening) for seen in observations[cuts[-1].at :]):
             break
         cuts.pop()
@@ -67,25 +69,47 @@ def _within(lines: Sequence[Line], start: int, stop: int) -> Sequence[Line]:
 def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:
     what = seen.what
     if isinstance(what, Step):
-        return what.training or opening == "again"
+        return what.training or opening != "command"
     if isinstance(what, Interrupted):
         return what.stack is not None and what.stack.language == "python"
-    return is_trouble(seen) or isinstance(what, Finished) or (isinstance(what, Result | Saved) and opening == "again")
+    return is_trouble(seen) or isinstance(what, Finished) or (isinstance(what, Result | Saved) and opening != "command")
+
+
+def _stages(observations: Sequence[Observation], starts: Sequence[tuple[int, Started]]) -> set[int]:
+    """Banners part trials only where a process died under one, and the job went on to the next."""
+    named = [index for index, started in starts if started.sign == "stage"]
+    possible = [(index, started) for index, started in starts if started.sign == "banner"]
+    deaths = [index for index, seen in enumerate(observations) if ends_a_process(seen)] if named or possible else []
+    if not deaths:
+        return set()
+    if named and named[0] < deaths[0] < named[-1]:
+        return set(named)
+    below = [(index, one) for index, one in possible if _is_just_below(index, deaths)]
+    for index, started in below[:1]:
+        style = observations[index].line.text.partition(" ")[0]
+        alike = [(at, one) for at, one in possible if observations[at].line.text.partition(" ")[0] == style]
+        # A program that is run again prints the same banners again.
+        above = {one.label for at, one in alike if at < deaths[0]}
+        if above and started.label not in above:
+            return {at for at, _ in alike}
+    return set()
+
+
+def _is_just_below(index: int, deaths: Sequence[int]) -> bool:
+    at = bisect_left(deaths, index)
+    return at > 0 and index - deaths[at - 1] <= _LINES_TO_THE_NEXT_BANNER
 
 
 def _start_lines(observations: Sequence[Observation]) -> Iterator[_Cut]:
     starts = [(index, seen.what) for index, seen in enumerate(observations) if isinstance(seen.what, Started)]
-    stages = [index for index, started in starts if started.sign == "stage"]
-    # Banners part trials only where a process died under one, and the job went on to the next.
-    death = next((index for index, seen in enumerate(observations if stages else ()) if ends_a_process(seen)), None)
-    has_trials = death is not None and stages[0] < death < stages[-1]
+    stages = _stages(observations, starts)
     start, label = 0, None
     for (index, started), (_, following) in zip(starts, [*starts[1:], (0, None)], strict=False):
         sign = started.sign
         since = (observations[at] for at in range(index - 1, start - 1, -1))
         cut = None
-        if sign == "stage":
-            if has_trials and started.label != label:
+        if sign in ("stage", "banner"):
+            if index in stages and started.label != label:
                 cut, label = _Cut(index if label else start, "stage", started.label), started.label
         elif sign == "header" or (sign == "report" and following and following.sign == "report-end"):
             if any(not isinstance(seen.what, Started | Layout) for seen in since):

@@ -17,6 +17,7 @@ StartSign = Literal[
     "report-end",
     "restart",  # a launcher starts its workers
     "stage",  # a banner that names a trial or a stage
+    "banner",  # a line that may be one
 ]
 
 

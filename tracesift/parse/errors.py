@@ -25,6 +25,7 @@ _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|W
 _QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): (?![-\d.e]+(?:\W|$))[^`]{3,300}")
 _QUOTED_OUTPUT = LazyPattern(r"[`\"“]|\b[A-Z]\w{0,40}Error: ")
 _RELAYED_TYPE = LazyPattern(r"\(([\w.]+)\)$")  # RayTaskError(KeyError)
+_REPR = LazyPattern(r"""\b([A-Z]\w{1,40}(?:Error|Exception))\(['"]""")
 _FRAME = LazyPattern(r'\s*File "([^"]{1,500})", line (\d{1,9}), in (\S+)')
 
 
@@ -67,7 +68,10 @@ class ErrorReader:
         elif named := self._named_inside(printed, marks):
             error = Error(printed.text if matches else named[0].rstrip('`*"” '), matches, "stated", named[1])
         elif line.level == "fatal" or (stated and "fatal" in stated and line.level not in ("info", "warning")):
-            error = Error(printed.text, matches, "fatal" if stated and "fatal" in stated else "stated")
+            inner = _REPR.search(printed.text[:2000])
+            error = Error(
+                printed.text, matches, "fatal" if stated and "fatal" in stated else "stated", inner and inner[1]
+            )
         elif stated and stated.get("by") == "shell":
             error = Error(printed.text, matches, "shell")
         elif line.level == "error" or (stated and not line.level):

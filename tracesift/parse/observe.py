@@ -36,7 +36,7 @@ from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 
 _OUTPUT = Output()
-_LINES_OF_AN_UNTYPED_ERROR = 6
+_LINES_OF_AN_UNTYPED_ERROR = 10
 
 
 class Observer:
@@ -179,7 +179,9 @@ def _logs_everything_as_an_error(lines: Sequence[Line], steps: Container[int]) -
     """Standard error that is sent through a logger gets one level throughout, which then says nothing."""
     stepping = {line.number for line in lines if line.position in steps}
     errors = {line.number for line in lines if line.level in ("error", "fatal")}
-    return 2 * len(stepping & errors) > max(len(stepping), 2)
+    return bool(stepping) and (
+        2 * len(stepping & errors) > max(len(stepping), 2) or (len(errors) == 1 and errors >= stepping)
+    )
 
 
 def _carried(lines: Sequence[Line], marks: Mapping[str, Marks]) -> set[int]:
@@ -223,8 +225,9 @@ def _marked(marks: Marks, plain: bool) -> Iterator[What]:
         yield Saved(details["path"].rstrip("."), "done" in details)
     if not plain:
         return
-    if details := marks.get("start"):
-        yield Started(cast(StartSign, details["sign"]), details.get("label", "").strip() or None)
+    start = marks.get("start")
+    if start and not (start["sign"] == "banner" and marks.keys() & {"finish", "result"}):
+        yield Started(cast(StartSign, start["sign"]), start.get("label", "").strip() or None)
     elif details := marks.get("finish"):
         yield Finished(details["by"])
     elif "result" in marks:

@@ -44,8 +44,8 @@ def _above(stack: Stack, labels: Mapping[int, Marks]) -> list[Marks]:
 
 
 def _is_carried(stack: Stack, labels: Mapping[int, Marks]) -> bool:
-    """Whether it stands under the label of a sample, such as a tool's answer to a model."""
-    return any("carried-below" in marks for marks in _above(stack, labels)[1:])
+    """Whether it stands under the label of a sample, such as a tool's answer to a model, or is a compiler's note."""
+    return any("carried-below" in marks or "user-code" in marks for marks in _above(stack, labels)[1:])
 
 
 def _with_owner(stack: Stack, labels: Mapping[int, Marks]) -> Stack:

@@ -121,6 +121,7 @@ def _marker(text: str, indent: int) -> Token | None:
             Token(REPEAT, indent, count, "", _lead(lead)) if found and count.isdecimal() and len(count) < 10 else None
         )
     bare = text.removesuffix(":")
+    bare = bare.partition(": (RANK ")[0]  # as a distributed checkpoint relays it
     if bare.endswith(HEADER_TEXT):
         return Token(HEADER, indent, "", "", _lead(bare.removesuffix(HEADER_TEXT)))
     for sentence, fate in LINKS.items():
