@@ -159,3 +159,13 @@ def test_a_complaint_in_plain_words_counts_only_in_a_short_paste():
 
 def test_a_title_leaves_out_what_only_follows_the_message():
     assert lead(traceback("LookupError: no such plan"), "layer 1: 128 weights\n").title == "LookupError: no such plan"
+
+
+def test_a_known_message_that_was_pasted_without_its_type():
+    cause = lead("Cannot convert a MPS Tensor to float64 dtype as the MPS framework doesn't support float64.\n")
+    assert (cause.id is not None, cause.confidence) == (True, "medium")
+
+
+def test_a_launchers_remark_on_an_exit_is_nobodys_last_word():
+    exit_line = torchrun([1], 0).partition("Traceback")[0]
+    assert verdict(exit_line, "ERROR:torch.distributed:no error file defined for parent\n")[1] == "child-process-failed"

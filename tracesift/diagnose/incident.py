@@ -36,6 +36,7 @@ _ONLY_A_LEAD = "Only a lead: "
 _RECOVERED = "The run went on after a failure"
 _RECOVERED_AND_FINISHED = "The run went on after a failure, and finished"
 _RIVALLED = "Another failure is in another file, and no clock tells which came first."
+_ONLY_LAST_WORDS = "The log ends with this error, and no exit status shows that the job ended with it."
 _DIED_SAVING = "It happened while a checkpoint was being saved, so that file may be incomplete."
 
 
@@ -126,6 +127,12 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
         usual = duration(max(pace.usual_pause or 0, 0.1))
         remark = f"The longest pause before that was {usual}."
         return replace(finding, remarks=(remark,), evidence=(*finding.evidence, pace.end.line), message="", ranks=())
+    if (
+        judgement.cause
+        and judgement.cause.claim == Claim.LAST_WORDS
+        and not any(one.exit for one in judgement.standings)
+    ):
+        return replace(finding, remarks=(_ONLY_LAST_WORDS,))
     if judgement.rivalled:
         confidence = finding.confidence and at_most(finding.confidence, "medium")
         return replace(finding, confidence=confidence, remarks=(*finding.remarks, _RIVALLED))

@@ -28,6 +28,7 @@ _LINES_LOOKED_AT = 300
 _LINES_OF_A_POST = 200  # frames apart
 _STEPS_THAT_NO_PEER_WAITS_FOR = 20
 _SECONDS_OF_A_FLUSH = 2
+_LINES_OF_A_LAUNCHERS_REMARK = 3
 
 Sign = Literal[
     "steps",  # two different ones: one alone may be a bar that is drawn again as it closes
@@ -150,6 +151,13 @@ class Fates:
     @property
     def has_exits(self) -> bool:
         return bool(self._exited)
+
+    def follows_an_exit(self, seen: Observation) -> bool:
+        """Then it is the launcher's own remark on that exit."""
+        reports = (
+            end for end in self._stretch(seen).exits[:MANY_LINES] if isinstance(end.what, Exited) and end.what.blamed
+        )
+        return any(0 < seen.first - end.last <= _LINES_OF_A_LAUNCHERS_REMARK for end in reports)
 
     def did_other_work(self, seen: Observation) -> bool:
         return self._shows(seen, None, "bars")

@@ -22,7 +22,7 @@ _LINES_TO_USER_CODE = 60
 _LINES_OF_A_PASTE = 8
 _LINES_OF_A_HYDRA_ERROR = 8
 _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")
-_QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): (?![-\d.e]+(?:\W|$))[^`]{3,300}")
+_QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): (?!-?\d[-\d.e]*(?:\W|$))[^`]{3,300}")
 _QUOTED_OUTPUT = LazyPattern(r"[`\"“]|\b[A-Z]\w{0,40}Error: ")
 _RELAYED_TYPE = LazyPattern(r"\(([\w.]+)\)$")  # RayTaskError(KeyError)
 _REPR = LazyPattern(r"""\b([A-Z]\w{1,40}(?:Error|Exception))\(['"]""")
@@ -41,7 +41,9 @@ class ErrorReader:
         searcher: Searcher,
     ) -> None:
         self._lines, self._marks, self._database, self._searcher = lines, marks, database, searcher
-        self._is_short = len(messages) <= _LINES_OF_A_PASTE and not any(one.stack for one in messages)
+        self._is_short = len(messages) <= _LINES_OF_A_PASTE and not any(
+            one.stack or "Error: " in one.text for one in messages
+        )
         self._phrases = dict(find_phrases((printed.text for printed in messages), database))
 
     def read(self, printed: Printed, marks: Marks) -> Error | Interrupted | Snapshot | None:

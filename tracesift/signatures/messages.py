@@ -13,8 +13,8 @@ from tracesift.signatures.shapes import frame_text
 from tracesift.text.patterns import LazyPattern
 
 _LONGEST_NEARBY_LINE = 1000
-_SHORTEST_UNTYPED_PHRASE = 30
-_SOURCE_CODE = LazyPattern(r"""^\s*(?:(?:raise|assert|if|elif|except) |#|f?["'])""")
+_SHORTEST_UNTYPED_PHRASE = 28
+_SOURCE_CODE = LazyPattern(r"""^\s*(?:(?:raise|assert|if|elif|except) |#|f["']|\s\s["'])""")
 _QUIET_LEVELS = ("debug", "info", "warning")
 _REMARK = LazyPattern(r"(?i)\b(?:\w*warn(?:ing)?|info|debug|skip\w*|ignor\w+|retry\w*|fall(?:ing)? ?back)\b")
 
@@ -62,7 +62,7 @@ def _untyped_matches(
         if signature is None or signature_id in matches or len(phrase) < _SHORTEST_UNTYPED_PHRASE:
             continue
         rule = signature.messages[number]
-        if ANY_EXCEPTION not in rule.exception or _SOURCE_CODE.match(message.text) or _REMARK.search(message.text):
+        if not rule.exception or _SOURCE_CODE.match(message.lines[0].text) or _REMARK.search(message.text):
             continue
         rule = rule._replace(exception=(), warning=True, confidence="low" if rule.confidence == "low" else "medium")
         details = _details(rule, message, searcher)
