@@ -32,9 +32,10 @@ _LONG_LINE = 16 << 10
 _FIRST_STRIDE, _STRIDE_GROWTH = 24, 1.2
 # Sampling a block's routine costs ten times its scan. The first blocks and the last always get it; the others where
 # something happens, as long as that is rare.
-_FIRST_SAMPLED, _SAMPLINGS, _SAMPLINGS_PER_BLOCK = 6, 20, 1 / 128
+_FIRST_SAMPLED, _SAMPLINGS, _SAMPLINGS_PER_BLOCK = 8, 20, 1 / 128
 _SAMPLINGS_FOR_CHANGES = 12  # errors may not use these up
 _ERRORS_PER_BLOCK = 8
+_PAUSES_WITH_CONTEXT = 4
 
 _ROUTINE, _KEPT, _COUNTED = 0, 1, 2  # what becomes of a line
 _IS_ROUTINE, _IS_KEPT = (bytes(value == fate for value in range(256)) for fate in (_ROUTINE, _KEPT))
@@ -168,6 +169,7 @@ class Prefilter:
 
     def _choose(self, scanned: Scanned, *, near_end: bool) -> None:
         block, messages = scanned.block, scanned.messages
+        has_news = bool(scanned.errors)
         self._want_last_messages(scanned, near_end)
         fates = bytearray(block.end - block.first)
         self._mark_wanted(block, fates)
@@ -182,7 +184,7 @@ class Prefilter:
         self._samplings = min(_SAMPLINGS, self._samplings + _SAMPLINGS_PER_BLOCK)
         if near_end or self._blocks_done <= _FIRST_SAMPLED:
             self._sample_routine(scanned, fates, near_end)
-        elif self._samplings >= (1 if scanned.changed else _SAMPLINGS_FOR_CHANGES if scanned.errors else inf):
+        elif self._samplings >= (1 if scanned.changed else _SAMPLINGS_FOR_CHANGES if has_news else inf):
             self._samplings -= 1
             self._sample_routine(scanned, fates, near_end)
         self._mark_wanted(block, fates)
@@ -200,7 +202,9 @@ class Prefilter:
             if tally.count > 1 and tally.last < scanned.block.end:
                 tally.pauses += 1
                 lines = messages.lines(index)
-                if (near_end or tally.pauses <= WITH_CONTEXT) and tally.wording.writers <= _MANY_RANKS:
+                if (
+                    near_end or tally.pauses <= (WITH_CONTEXT if tally.wording.is_stack else _PAUSES_WITH_CONTEXT)
+                ) and tally.wording.writers <= _MANY_RANKS:
                     self._wanted.append((lines[0] - BEFORE, lines[-1] + 1 + AFTER))
                     scanned.errors.append(lines[0])
                 else:

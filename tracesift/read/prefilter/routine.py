@@ -25,7 +25,7 @@ _DAY = 24 * 60
 _WRITERS_BY_TEMPLATE = 64  # with more, each writer's lines are not told apart
 _MOST_FOLLOWED = 200_000
 _TEMPLATE_START = 24
-_END_BYTES = 6 << 10
+_END_BYTES = 4 << 10
 _Key = TypeVar("_Key")
 
 
