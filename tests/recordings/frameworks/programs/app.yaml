@@ -1,0 +1,4 @@
+output: runs
+schedule:
+  _target_: __main__.Schedule
+  warmup: 10
