@@ -208,3 +208,11 @@ def test_an_unknown_error_quoted_in_a_sentence():
 
 def test_a_failure_that_is_only_feared():
     assert verdict("I wonder whether a longer context could cause a CUDA out of memory error.\n")[1] is None
+
+
+def test_a_save_that_fails_while_a_crash_is_handled_does_not_replace_it():
+    chained = "\nDuring handling of the above exception, another exception occurred:\n\n"
+    saving = traceback("RuntimeError: Parent directory last does not exist.")
+    logs = ((0, traceback(LOST_PEER, caught=True)), (1, traceback(OOM, caught=True)))
+    lines = (f"[rank{rank}]: {line}\n" for rank, first in logs for line in (first + chained + saving).splitlines())
+    assert diagnose(*lines).diagnosis[2:6:3] == ("cuda-out-of-memory", 1)

@@ -128,7 +128,7 @@ def _aftermath(live: Sequence[Failure], run: Run) -> set[Failure]:
             firsts[process] = failure
         if failure.exit and (error := errors.get(failure.line.source)) and _is_ended_by(failure, error, run):
             results.add(failure)
-        elif failure.claim <= Claim.RELAYED and (failure.stack or failure.uncaught):
+        elif (failure.claim <= Claim.CAUGHT or failure.claim == Claim.RELAYED) and (failure.stack or failure.uncaught):
             errors[failure.line.source] = failure
     return results
 
@@ -157,6 +157,8 @@ def _is_ended_by(end: Failure, error: Failure, run: Run) -> bool:
 def _follows_from(failure: Failure, first: Failure) -> bool:
     if failure.seen is first.seen or failure.line.source != first.line.source or first.id in failure.explains:
         return False
+    if failure.stack and first.stack and first.stack.fate == "handled" and failure.stack.process == first.stack.process:
+        return first.is_bystander or first.kind == "cause"
     if first.kind == "cause":
         return (
             (first.uncaught and first.stack is not None)
@@ -188,7 +190,11 @@ def introduces(failure: Failure, known: Failure) -> bool:
 def _silent_deaths(candidates: Sequence[Failure], run: Run) -> set[Failure]:
     """A rank that a signal ended without a word did not die of a lost peer: it is the peer that the others lost."""
     spoken = [one for one in candidates if one.exit is None and one.claim < Claim.LAST_WORDS]
-    lost = all(one.is_bystander and one.kind == "symptom" and one.stack and not one.analysis for one in spoken)
+    # An exception without its traceback is from an excerpt, which may lack the other rank's too.
+    lost = all(
+        one.is_bystander and one.kind == "symptom" and not one.analysis and (one.stack or not one.exception)
+        for one in spoken
+    )
     if not (spoken and lost):
         return set()
     speakers = {run.processes.of(one.seen).rank for one in spoken}

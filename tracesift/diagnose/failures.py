@@ -11,6 +11,8 @@ from tracesift.model.observations import Error, Exited, Observation, Remark
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence, Kind, MessageMatch, Retry, Signature
 from tracesift.model.stacks import Stack
 
+_NEVER_EXPECTED = ("RuntimeError", "OutOfMemoryError", "AcceleratorError")
+
 
 class Claim(IntEnum):
     """The lowest leads. docs/diagnosis.md states each in a sentence."""
@@ -19,8 +21,8 @@ class Claim(IntEnum):
     SECOND_HAND = auto()  # a real fault, which another rank's death can also bring about
     DIVERGED = auto()  # a loss that stayed NaN: the program itself went on
     CAUGHT = auto()  # and nothing shows that its process went on
-    RELAYED = auto()  # a wrapper that repeats the message of an error which the log may lack
     SYMPTOM = auto()
+    RELAYED = auto()  # a wrapper that repeats the message of an error which the log may lack
     LAST_WORDS = auto()  # a line that states an error which no signature knows
     OUTLIVED = auto()  # caught, and its process printed on
     WARNING = auto()
@@ -201,7 +203,10 @@ def _claim_of_unknown(error: Error, stack: Stack | None, stacks: Stacks) -> Clai
 
 
 def _without_handled_errors(failures: list[Failure]) -> list[Failure]:
-    """An error that was handled leads its chain only when the chain's last error is no known cause of its own."""
+    """A program catches a missing file or module to try something else, and then its chain's last known error counts.
+
+    What fails while a crash is being handled, such as an emergency save, does not replace that crash.
+    """
     lasts = {
         one.stack.process: one
         for one in failures
@@ -210,6 +215,7 @@ def _without_handled_errors(failures: list[Failure]) -> list[Failure]:
 
     def superseded(one: Failure) -> bool:
         last = lasts.get(one.stack.process) if one.stack and one.stack.fate == "handled" else None
-        return last is not None and last.id not in one.explains
+        unexpected = one.kind == "cause" and (one.exception or "").endswith(_NEVER_EXPECTED)
+        return last is not None and last.id not in one.explains and not (unexpected or one.is_bystander)
 
     return [one for one in failures if not superseded(one)]

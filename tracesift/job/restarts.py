@@ -203,7 +203,7 @@ class _Watch:
             return True
         if before and step.counters < before.counters:
             wraps = wraps or (before.total is not None and before.counters[-1] >= 0.9 * before.total)
-            return not wraps or self._printed >= _LINES_OF_A_START_UP
+            return not wraps or seen.line.level is not None or self._printed >= _LINES_OF_A_START_UP
         if is_stop(end):
             return _long_after(end, seen)
         if self._reaped and isinstance(end.what, Exited) and end.what.launcher:

@@ -86,13 +86,18 @@ def _stages(observations: Sequence[Observation], starts: Sequence[tuple[int, Sta
         return set(named)
     below = [(index, one) for index, one in possible if _is_just_below(index, deaths)]
     for index, started in below[:1]:
-        style = observations[index].line.text.partition(" ")[0]
-        alike = [(at, one) for at, one in possible if observations[at].line.text.partition(" ")[0] == style]
+        style = _style(observations[index])
+        alike = [(at, one) for at, one in possible if _style(observations[at]) == style]
         # A program that is run again prints the same banners again.
         above = {one.label for at, one in alike if at < deaths[0]}
         if above and started.label not in above:
             return {at for at, _ in alike}
     return set()
+
+
+def _style(banner: Observation) -> str:
+    first = banner.line.text.partition(" ")[0]
+    return first.partition("=")[0] or first
 
 
 def _is_just_below(index: int, deaths: Sequence[int]) -> bool:
@@ -117,7 +122,14 @@ def _start_lines(observations: Sequence[Observation]) -> Iterator[_Cut]:
         elif sign == "footer":
             if index + 1 < len(observations):
                 cut = _Cut(index + 1, "header" if any(at > index for at, _ in starts) else "command")
-        elif sign in ("command", "author", "interrupt", "restart") and any(map(is_trouble, since)):
+        elif sign == "restart":
+            # A launcher says this at the first start too, and may have logged errors of its own by then.
+            before = list(since)
+            if any(map(is_trouble, before)) and any(
+                isinstance(one.what, Step) or ends_a_process(one) for one in before
+            ):
+                cut = _Cut(index, sign)
+        elif sign in ("command", "author", "interrupt") and any(map(is_trouble, since)):
             cut = _Cut(index, sign)
         if cut:
             start = cut.at

@@ -19,6 +19,7 @@ from tracesift.signatures.searcher import Searcher
 from tracesift.text.patterns import LazyPattern
 
 _LINES_TO_USER_CODE = 60
+_LINES_OF_A_REPORT = 24
 _LINES_OF_A_PASTE = 8
 _LINES_OF_A_HYDRA_ERROR = 8
 _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")
@@ -124,6 +125,13 @@ class ErrorReader:
         return (
             None if "goes-on" in marks or printed.line.text[:4].isspace() else _QUOTED_ERROR.search(printed.text[:2000])
         )
+
+    def raiser_above(self, line: Line) -> int | None:
+        """The rank whose report this line is part of, where a controller relays one without a traceback."""
+        labels = (
+            self._marks.get(above.text, NO_MARKS) for above in reversed(self._own_lines(line, -_LINES_OF_A_REPORT))
+        )
+        return next((int(marks["raiser"]["rank"]) for marks in labels if "raiser" in marks), None)
 
     def paragraph_above(self, line: Line) -> list[Line]:
         above = self._own_lines(line, -_LINES_OF_A_HYDRA_ERROR)

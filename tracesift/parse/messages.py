@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from tracesift.model.log import Line
@@ -37,15 +38,19 @@ class Printed(NamedTuple):
 
 
 def find_messages(
-    stacks: Sequence[Stack], rest: Sequence[Line], apart: Container[int], leads_on: Container[int]
+    stacks: Sequence[Stack],
+    rest: Sequence[Line],
+    starts: Container[int],
+    apart: Container[int],
+    leads_on: Container[int],
 ) -> Iterator[Printed]:
-    """A line at a position in `apart` continues no message, and one in `leads_on` starts a message of several lines."""
+    """By position: lines that may start a run, that continue no bare error, and that start a longer message."""
     by_writer: dict[str, list[Line]] = defaultdict(list)
     for line in rest:
         by_writer[line.writer.key].append(line)
     taken: set[int] = set()  # by `id`: hashing a line hashes all its copies
     for stack in stacks:
-        printed = _of_stack(stack, by_writer)
+        printed = _of_stack(stack, by_writer, starts)
         taken.update(map(id, printed.later_lines))
         yield printed
     for own in by_writer.values():
@@ -66,7 +71,7 @@ def _one_line(*texts: str) -> str:
     return " ".join(part.strip() for text in texts for part in text.split("\n") if part.strip())
 
 
-def _of_stack(stack: Stack, by_writer: dict[str, list[Line]]) -> Printed:
+def _of_stack(stack: Stack, by_writer: dict[str, list[Line]], starts: Container[int]) -> Printed:
     line = stack.message_line or stack.lines[-1]
     text = _one_line(": ".join(filter(None, (stack.exception, stack.message))))
     later: list[Line] = []
@@ -76,6 +81,7 @@ def _of_stack(stack: Stack, by_writer: dict[str, list[Line]]) -> Printed:
         own = by_writer.get(line.writer.key, [])
         start = bisect_right(own, line.position, key=lambda other: other.position)
         later = [other for other in own[start : start + len(parts) + 2] if other.text.strip() in wanted]
+        later = list(takewhile(lambda other: other.position not in starts, later))
     return Printed(line, text, bool(text), stack.exception, stack, tuple(later))
 
 

@@ -1,6 +1,7 @@
 """Turns one passage of a log into observations."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
+from itertools import pairwise
 from operator import attrgetter
 from typing import cast
 
@@ -36,6 +37,7 @@ from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 
 _OUTPUT = Output()
+_LINES_TO_THE_RELAYED = 3
 _LINES_OF_AN_UNTYPED_ERROR = 10
 
 
@@ -56,8 +58,9 @@ class Observer:
         prose = {line.position for line in parsed.rest if is_prose(line, has_fences=has_fences)}
         marked = [(line, marks) for line in own if (marks := self._marks.get(line.text)) and line.position not in prose]
         apart = {line.position for line, marks in marked if marks.keys() & {"start", "launcher", "exit", "signal"}}
+        starts = {line.position for line, marks in marked if "start" in marks}
         leading = {line.position for line, marks in marked if _leads_on(line, marks)}
-        messages = list(find_messages(parsed.stacks, parsed.rest, prose | steps.keys() | apart, leading))
+        messages = list(find_messages(parsed.stacks, parsed.rest, starts, prose | steps.keys() | apart, leading))
         errors = ErrorReader(lines, messages, self._marks, self._database, self._searcher)
         code = {line.position for stack in parsed.stacks for line in stack.lines if line != stack.message_line}
         found = self._exits([pair for pair in marked if pair[0].position not in code])
@@ -104,7 +107,11 @@ class Observer:
             said += [step] if step else ()
             said += _marked(marks, plain=not said) if marks else ()
             for one in said or (() if is_exit else (_OUTPUT,)):
-                yield self._of(one, printed, marks)
+                seen = self._of(one, printed, marks)
+                relayed = isinstance(one, Error) and one.matches and not one.stack and line.writer.name
+                if relayed and (rank := errors.raiser_above(line)) is not None:
+                    seen.writer = seen.writer._replace(rank=rank, pid=None)
+                yield seen
 
     def _exits(self, marked: Sequence[tuple[Line, Marks]]) -> list[Observation]:
         return [
@@ -197,6 +204,13 @@ def _carried(lines: Sequence[Line], marks: Mapping[str, Marks]) -> set[int]:
 
 def _share_the_carriers_fate(found: Sequence[Observation]) -> None:
     """An error that a worker passed on ended the program only if it was uncaught where it arrived."""
+    errors = sorted(
+        ((seen, seen.what) for seen in found if isinstance(seen.what, Error)), key=lambda pair: pair[0].first
+    )
+    for (above, wrapper), (seen, error) in pairwise(errors):
+        headless = error.stack is not None and error.stack.integrity == "cut-off"
+        if wrapper.wrapper and wrapper.stack and headless and seen.first - above.line.position <= _LINES_TO_THE_RELAYED:
+            seen.what = error._replace(uncaught=wrapper.uncaught)
     carriers: dict[int, Error] = {}
     for seen in found:
         if isinstance(seen.what, Error) and (stack := seen.what.stack) and stack.fate == "relay" and stack.frames:
@@ -227,7 +241,7 @@ def _marked(marks: Marks, plain: bool) -> Iterator[What]:
         return
     start = marks.get("start")
     if start and not (start["sign"] == "banner" and marks.keys() & {"finish", "result"}):
-        yield Started(cast(StartSign, start["sign"]), start.get("label", "").strip() or None)
+        yield Started(cast(StartSign, start["sign"]), start.get("label", "").strip(" -=:") or None)
     elif details := marks.get("finish"):
         yield Finished(details["by"])
     elif "result" in marks:

@@ -15,6 +15,7 @@ from tracesift.text.patterns import LazyPattern
 _LONGEST_NEARBY_LINE = 1000
 _SHORTEST_UNTYPED_PHRASE = 28
 _SOURCE_CODE = LazyPattern(r"""^\s*(?:(?:raise|assert|if|elif|except) |#|f["']|\s\s["'])""")
+_FAILED = LazyPattern(r"\b(?:failed|crashed)\b")
 _QUIET_LEVELS = ("debug", "info", "warning")
 _REMARK = LazyPattern(r"(?i)\b(?:\w*warn(?:ing)?|info|debug|skip\w*|ignor\w+|retry\w*|fall(?:ing)? ?back)\b")
 
@@ -64,7 +65,11 @@ def _untyped_matches(
         rule = signature.messages[number]
         if not rule.exception or _SOURCE_CODE.match(message.lines[0].text) or _REMARK.search(message.text):
             continue
-        rule = rule._replace(exception=(), warning=True, confidence="low" if rule.confidence == "low" else "medium")
+        rule = rule._replace(
+            exception=(),
+            warning=not _FAILED.search(message.text.lower().partition(phrase)[0]),
+            confidence="low" if rule.confidence == "low" else "medium",
+        )
         details = _details(rule, message, searcher)
         if details is not None:
             matches[signature_id] = MessageMatch(signature, rule, message.lines[0], details)
