@@ -100,7 +100,9 @@ def _are_last_words(failure: Failure, fates: Fates) -> bool:
     seen = failure.seen
     if fates.went_on(seen, fatal=False) or fates.did_other_work(seen) or (failure.error and failure.error.goes_on):
         return False
-    return fates.lines_after(seen) <= _LINES_AFTER_LAST_WORDS and not fates.follows_an_exit(seen)
+    return fates.lines_after(seen) <= _LINES_AFTER_LAST_WORDS and not (
+        fates.follows_an_exit(seen) or fates.heads_a_traceback(seen)
+    )
 
 
 def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates, stopped: bool) -> Claim:

@@ -14,6 +14,7 @@ from tracesift.model.observations import (
     Error,
     Exited,
     Finished,
+    Layout,
     Observation,
     Output,
     Remark,
@@ -158,6 +159,14 @@ class Fates:
             end for end in self._stretch(seen).exits[:MANY_LINES] if isinstance(end.what, Exited) and end.what.blamed
         )
         return any(0 < seen.first - end.last <= _LINES_OF_A_LAUNCHERS_REMARK for end in reports)
+
+    def heads_a_traceback(self, seen: Observation) -> bool:
+        """As a logger's record does above an exception that was caught."""
+        below = next((other for other in self._stretch(seen).after(seen) if not isinstance(other.what, Layout)), None)
+        caught = (
+            below and isinstance(below.what, Error) and below.what.stack and below.what.text and not below.what.uncaught
+        )
+        return bool(below and caught and below.first - seen.last <= 1)
 
     def did_other_work(self, seen: Observation) -> bool:
         return self._shows(seen, None, "bars")
