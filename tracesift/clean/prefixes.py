@@ -15,6 +15,7 @@ _LEARNING_ROUNDS = 4
 _REHEARSAL = 1000  # lines
 _HINT_WINDOW = 260
 _CRI_TAGS = ("stdout F", "stderr F", "stdout P", "stderr P")
+_RANK_BEFORE_DATE = r"\[rank(0|[1-9][0-9]{0,8})\]: (?=[0-9]{4}-)"  # the commonest pair of prefixes
 _RAY_REPEATS = r" ?\[repeated (\d{1,9})x across cluster\](?: \(Ray deduplicates logs.*)?\s*$"
 
 
@@ -64,10 +65,16 @@ class PrefixStripper:
         seen: dict[tuple[Stream, str], Stream] = {}
         # A logger's lines differ only in their digits, and then have headers of the same length and level.
         logged: dict[tuple[Stream, str], tuple[int, str | None]] = {}
+        plain_ranks = not self._learned and all(
+            rule.kind == RANK for rule in self._bracket_rules if rule.hint == "[rank"
+        )
         for row in rows:
             text = row.text
             if text in bare and row.time is None:
                 continue
+            if text[:5] == "[rank" and plain_ranks and (tag := compiled(_RANK_BEFORE_DATE).match(text)):
+                row.stream = row.stream.nested(RANK, f"rank{tag[1]}", {"rank": int(tag[1])})
+                row.text = text = text[tag.end() :]
             if text[4:5] == "-" and not self._learned and (stamp := read_timestamp(text)):
                 row.text = text = text[stamp.end :]
                 row.time = stamp.time

@@ -3,10 +3,9 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
 
-from tracesift.model.signature import Marker
 from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 from tracesift.text.patterns import LazyPattern, with_zeros
@@ -22,23 +21,17 @@ NO_MARKS: Marks = {}
 
 
 @lru_cache(maxsize=8)
-def _index(database: Database) -> tuple[PhraseFinder, dict[str, list[int]], set[int]]:
-    """Also gives the markers that tell one digit from another."""
+def _index(database: Database) -> tuple[PhraseFinder, dict[str, list[int]]]:
     numbers = defaultdict(list)
     for number, marker in enumerate(database.markers):
         for phrase in () if marker.marks in _NOT_OURS else marker.text:
             numbers[phrase.lower()].append(number)
-    numbered = {
-        number
-        for number, marker in enumerate(database.markers)
-        if _DIGIT.search(_SYNTAX.compiled.sub("", " ".join((*marker.text, marker.pattern or "", marker.unless or ""))))
-    }
-    return PhraseFinder(numbers), numbers, numbered
+    return PhraseFinder(numbers), numbers
 
 
 def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> dict[str, Marks]:
     """For each text that has markers."""
-    finder, numbers, numbered = _index(database)
+    finder, numbers = _index(database)
     distinct = list(dict.fromkeys(texts))
     lowered = [text[:_LONGEST_SEARCHED].lower() for text in distinct]
     ends = list(accumulate(len(text) + 1 for text in lowered))
@@ -48,8 +41,8 @@ def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> 
         for number in numbers[phrase]:
             own[number] = phrase
     found: dict[str, Marks] = {}
-    # Steps and ranks' messages differ only in digits, which few markers look at.
-    by_shape: dict[str, dict[int, Mapping[str, str] | None]] = defaultdict(dict)
+    # Steps and ranks' messages differ only in digits, which few patterns look at.
+    by_shape: dict[str, dict[str, Mapping[str, str] | None]] = defaultdict(dict)
     for index, phrases in candidates.items():
         text = distinct[index][:_LONGEST_SEARCHED]
         known = by_shape[with_zeros(text)]
@@ -58,13 +51,8 @@ def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> 
             marker = database.markers[number]
             if marker.marks in marks and marker.marks not in _ADDED_UP:
                 continue
-            if number in known:
-                captures = known[number]
-            else:
-                captures = _captures(marker, text, searcher)
-                if not captures and number not in numbered:
-                    known[number] = captures
-            if captures is not None:
+            captures = _captures(marker.pattern, text, known, searcher) if marker.pattern else {}
+            if captures is not None and (not marker.unless or _captures(marker.unless, text, known, searcher) is None):
                 marks[marker.marks] = {
                     "phrase": phrases[number],
                     **marker.details,
@@ -76,6 +64,18 @@ def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> 
     return found
 
 
-def _captures(marker: Marker, text: str, searcher: Searcher) -> Mapping[str, str] | None:
-    captures = searcher.captures(marker.pattern, text) if marker.pattern else {}
-    return None if captures is None or (marker.unless and searcher.finds(marker.unless, text)) else captures
+def _captures(
+    pattern: str, text: str, known: dict[str, Mapping[str, str] | None], searcher: Searcher
+) -> Mapping[str, str] | None:
+    """`known` holds what patterns gave for other texts with the same shape."""
+    if pattern in known:
+        return known[pattern]
+    captures = searcher.captures(pattern, text)
+    if not captures and not _names_a_digit(pattern):
+        known[pattern] = captures
+    return captures
+
+
+@cache
+def _names_a_digit(pattern: str) -> bool:
+    return _DIGIT.search(_SYNTAX.compiled.sub("", pattern)) is not None

@@ -1,5 +1,6 @@
 """The server's analyses. Each has a process of its own, which ends with it, so no cache can hold a log afterwards."""
 
+import gc
 import math
 import multiprocessing
 import os
@@ -119,6 +120,7 @@ def _prepare(prepare: Callable[[], object] | None) -> None:
     silence = os.open(os.devnull, os.O_WRONLY)  # whatever a task prints could quote the log
     os.dup2(silence, 1)
     os.dup2(silence, 2)
+    gc.disable()  # a worker ends after one task
     if prepare:
         prepare()
 
