@@ -108,29 +108,26 @@ def _is_just_below(index: int, deaths: Sequence[int]) -> bool:
 def _start_lines(observations: Sequence[Observation]) -> Iterator[_Cut]:
     starts = [(index, seen.what) for index, seen in enumerate(observations) if isinstance(seen.what, Started)]
     stages = _stages(observations, starts)
-    start, label = 0, None
+    label = None
+    read = start = 0
+    printed = troubled = worked = False  # since the last cut
     for (index, started), (_, following) in zip(starts, [*starts[1:], (0, None)], strict=False):
+        since, read = observations[max(read, start) : index], index
+        printed = printed or any(not isinstance(seen.what, Started | Layout) for seen in since)
+        troubled = troubled or any(map(is_trouble, since))
+        worked = worked or any(isinstance(seen.what, Step) or ends_a_process(seen) for seen in since)
         sign = started.sign
-        since = (observations[at] for at in range(index - 1, start - 1, -1))
         cut = None
-        if sign in ("stage", "banner"):
-            if index in stages and started.label != label:
-                cut, label = _Cut(index if label else start, "stage", started.label), started.label
-        elif sign == "header" or (sign == "report" and following and following.sign == "report-end"):
-            if any(not isinstance(seen.what, Started | Layout) for seen in since):
-                cut = _Cut(index, "header")
-        elif sign == "footer":
-            if index + 1 < len(observations):
-                cut = _Cut(index + 1, "header" if any(at > index for at, _ in starts) else "command")
-        elif sign == "restart":
-            # A launcher says this at the first start too, and may have logged errors of its own by then.
-            before = list(since)
-            if any(map(is_trouble, before)) and any(
-                isinstance(one.what, Step) or ends_a_process(one) for one in before
-            ):
-                cut = _Cut(index, sign)
-        elif sign in ("command", "author", "interrupt") and any(map(is_trouble, since)):
+        if index in stages and started.label != label:
+            cut, label = _Cut(index if label else start, "stage", started.label), started.label
+        elif printed and (sign == "header" or (sign == "report" and following and following.sign == "report-end")):
+            cut = _Cut(index, "header")
+        elif sign == "footer" and index + 1 < len(observations):
+            cut = _Cut(index + 1, "header" if following else "command")
+        # A launcher announces its first start too, and may have logged errors of its own by then.
+        elif sign in ("command", "author", "interrupt", "restart") and troubled and (worked or sign != "restart"):
             cut = _Cut(index, sign)
         if cut:
             start = cut.at
+            printed = troubled = worked = False
             yield cut

@@ -11,7 +11,7 @@ MAX_FRAME_CHARS = 4000  # patterns see no more of a line
 UNKNOWN_FILE = "?"
 
 
-class Draft:
+class StackDraft:
     """A stack under construction. `frames` are in print order."""
 
     def __init__(self, language: Language = "python", fate: Fate = "final", *, innermost_first: bool = False) -> None:
@@ -57,7 +57,7 @@ class Draft:
         )
 
 
-def result(drafts: Iterable[Draft], rest: list[Line], unplaced: Iterable[Line] = ()) -> Parsed:
+def result(drafts: Iterable[StackDraft], rest: list[Line], unplaced: Iterable[Line] = ()) -> Parsed:
     """Drafts with neither a frame nor an error are only headers, and make no stack."""
     stacks = [draft.finish() for draft in drafts if draft.frames or draft.message_line]
     return Parsed(stacks, rest, unplaced=tuple(unplaced))

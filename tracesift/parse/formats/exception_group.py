@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Parsed
-from tracesift.parse.formats.draft import Draft, follows, lines_below, result
+from tracesift.parse.formats.draft import StackDraft, follows, lines_below, result
 from tracesift.parse.formats.python_error import ERROR, HEADER, error_type, link_fate, take_error
 
 DIVIDER = re.compile(r"(?:\+-)?\+-{16} (?:\d+|\.\.\.) -{16}$")
@@ -17,7 +17,7 @@ GROUP = re.compile(r"\(\d+ sub-exceptions?\)$")
 
 
 def parse(lines: Sequence[Line]) -> Parsed:
-    drafts: list[Draft] = []
+    drafts: list[StackDraft] = []
     rest: list[Line] = []
     index = 0
     while index < len(lines):
@@ -72,9 +72,9 @@ def _tree_end(lines: Sequence[Line], start: int) -> int:
     return end
 
 
-def _read_tree(lines: list[Line], rest: list[Line]) -> list[Draft]:
-    drafts: list[Draft] = []
-    current: Draft | None = None  # still without its exception line
+def _read_tree(lines: list[Line], rest: list[Line]) -> list[StackDraft]:
+    drafts: list[StackDraft] = []
+    current: StackDraft | None = None  # still without its exception line
     error_due = False
     for index, line in enumerate(lines):
         text = line.text.strip()
@@ -90,7 +90,7 @@ def _read_tree(lines: list[Line], rest: list[Line]) -> list[Draft]:
         opens = text.endswith(HEADER + ":")
         exception = None if frame or opens else _exception(line, current, error_due)
         if opens or (current is None and (frame or exception)):
-            current = Draft()
+            current = StackDraft()
             current.integrity, current.process = "cut-off", lines[0].position
             drafts.append(current)
         if current is None:
@@ -109,7 +109,7 @@ def _read_tree(lines: list[Line], rest: list[Line]) -> list[Draft]:
     return drafts
 
 
-def _exception(line: Line, current: Draft | None, error_due: bool) -> str | None:
+def _exception(line: Line, current: StackDraft | None, error_due: bool) -> str | None:
     text = line.text.strip()
     match = ERROR.match(text)
     if not match or line.text.startswith("   "):
@@ -124,7 +124,7 @@ def _before_divider(message: list[str]) -> list[str]:
     return message[: next((index for index, text in enumerate(message) if index and text[:2] == "+-"), None)]
 
 
-def _note_frame(draft: Draft, text: str, frame: re.Match[str] | None) -> None:
+def _note_frame(draft: StackDraft, text: str, frame: re.Match[str] | None) -> None:
     if frame:
         draft.frames.append(Frame(frame["file"], int(frame["line"]), frame["function"] or "<module>"))
     elif draft.frames and (repeated := REPEATED.match(text)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import FAILED_COLLECTIVE, Frame, Parsed
-from tracesift.parse.formats.draft import MAX_FRAME_CHARS, Draft, follows, result
+from tracesift.parse.formats.draft import MAX_FRAME_CHARS, StackDraft, follows, result
 
 FRAME = re.compile(r"#(?P<depth>\d{1,4}) (?P<function>\S{1,200}) from (?P<file>.{1,600}):(?P<line>\d{1,9})$")
 MOST_WRITING = 64
@@ -13,9 +13,9 @@ MOST_WRITING = 64
 
 def parse(lines: Sequence[Line]) -> Parsed:
     """Only the heading has its rank's prefix, so the frames may stand in another writer's lines than it does."""
-    drafts: list[Draft] = []
+    drafts: list[StackDraft] = []
     rest: list[Line] = []
-    writing: list[Draft] = []
+    writing: list[StackDraft] = []
     for index, line in enumerate(lines):
         if not follows(lines, index):
             writing = []
@@ -24,7 +24,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
         depth = int(match["depth"]) if match else None
         draft = next((draft for draft in reversed(writing) if len(draft.frames) == depth), None)
         if match and not draft and depth == 0 and match["file"].endswith(".py"):
-            draft = Draft(fate="snapshot", innermost_first=True)
+            draft = StackDraft(fate="snapshot", innermost_first=True)
             draft.origin = FAILED_COLLECTIVE
             drafts.append(draft)
             writing = [*writing[-MOST_WRITING:], draft]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Parsed, Sample
-from tracesift.parse.formats.draft import Draft, follows, python_role, result
+from tracesift.parse.formats.draft import StackDraft, follows, python_role, result
 
 FIRST = "(most recent call first):"
 HEADER = re.compile(
@@ -30,11 +30,11 @@ OUTERMOST = ("<module>", "_run_module_as_main", "_bootstrap", "__bootstrap")
 
 
 def parse(lines: Sequence[Line]) -> Parsed:
-    drafts: list[Draft] = []
+    drafts: list[StackDraft] = []
     rest: list[Line] = []
     unplaced: list[Line] = []
-    writing: list[Draft] = []  # more than one when processes dump at the same moment
-    dump: dict[str | None, Draft] = {}  # by thread id
+    writing: list[StackDraft] = []  # more than one when processes dump at the same moment
+    dump: dict[str | None, StackDraft] = {}  # by thread id
     for index, line in enumerate(lines):
         text = line.text.strip()
         if (writing or dump) and not follows(lines, index):
@@ -81,14 +81,14 @@ def parse(lines: Sequence[Line]) -> Parsed:
     return result(drafts, rest, unplaced)
 
 
-def _open(line: Line, drafts: list[Draft]) -> Draft:
-    draft = Draft(fate="snapshot", innermost_first=True)
+def _open(line: Line, drafts: list[StackDraft]) -> StackDraft:
+    draft = StackDraft(fate="snapshot", innermost_first=True)
     draft.lines.append(line)
     drafts.append(draft)
     return draft
 
 
-def _place(frame: Frame, line: Line, writing: list[Draft]) -> None:
+def _place(frame: Frame, line: Line, writing: list[StackDraft]) -> None:
     """Processes that dump together mostly stand at the same place: a frame goes to the first that lacks it."""
     draft = writing[0]
     if len(writing) > 1:
@@ -99,12 +99,12 @@ def _place(frame: Frame, line: Line, writing: list[Draft]) -> None:
         draft.lines.append(line)
 
 
-def _is_last_thread(draft: Draft) -> bool:
+def _is_last_thread(draft: StackDraft) -> bool:
     """A dump ends with the process's first thread."""
     return bool(draft.frames) and (draft.frames[-1].function in OUTERMOST[:2] or python_role(draft.frames) == "worker")
 
 
-def _settle(drafts: list[Draft]) -> None:
+def _settle(drafts: list[StackDraft]) -> None:
     last = {draft.first_position: draft for draft in drafts}
     for draft in drafts:
         draft.role = python_role(draft.frames)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Parsed
-from tracesift.parse.formats.draft import MAX_FRAME_CHARS, UNKNOWN_FILE, Draft, follows, python_role, result
+from tracesift.parse.formats.draft import MAX_FRAME_CHARS, UNKNOWN_FILE, StackDraft, follows, python_role, result
 
 _TARGET = r'(?:Thread 0x[0-9a-f]{1,16}(?: \(LWP \d{1,9}\))?|(?:process|LWP) \d{1,9})(?: "(?P<name>[^"]{0,99})")?'
 THREAD = re.compile(rf"Thread (?:\d{{1,4}}\.)?(?P<id>\d{{1,9}}) \({_TARGET}\):$")
@@ -82,9 +82,9 @@ def _call(text: str, *, trusted: bool) -> Frame | None:
 
 class _Reader:
     def __init__(self) -> None:
-        self.drafts: list[Draft] = []
+        self.drafts: list[StackDraft] = []
         self.rest: list[Line] = []
-        self.current: Draft | None = None
+        self.current: StackDraft | None = None
         self.process: int | None = None
         self.depth = -1
         self.source_due = False
@@ -128,8 +128,8 @@ class _Reader:
     def _in_python(self) -> bool:
         return self.current is not None and self.current.language == "python"
 
-    def _open(self, line: Line, thread: re.Match[str] | None = None) -> Draft:
-        draft = self.current = Draft("native", "snapshot", innermost_first=True)
+    def _open(self, line: Line, thread: re.Match[str] | None = None) -> StackDraft:
+        draft = self.current = StackDraft("native", "snapshot", innermost_first=True)
         draft.lines.append(line)
         draft.process = self.process if thread else None
         self.process = draft.first_position
@@ -139,7 +139,7 @@ class _Reader:
         self.drafts.append(draft)
         return draft
 
-    def _fresh(self, line: Line) -> Draft:
+    def _fresh(self, line: Line) -> StackDraft:
         """The stack that a thread's heading has just opened, or else a new one."""
         if not self.current or self.current.frames:
             return self._open(line)
@@ -147,7 +147,7 @@ class _Reader:
         return self.current
 
     @staticmethod
-    def _add(draft: Draft, line: Line, frame: Frame) -> None:
+    def _add(draft: StackDraft, line: Line, frame: Frame) -> None:
         draft.frames.append(frame)
         if draft.lines[-1] is not line:
             draft.lines.append(line)

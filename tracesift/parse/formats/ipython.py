@@ -8,7 +8,7 @@ from tracesift.model.stacks import Frame, Parsed
 from tracesift.parse.formats.draft import (
     MAX_FRAME_CHARS,
     UNKNOWN_FILE,
-    Draft,
+    StackDraft,
     follows,
     lines_below,
     result,
@@ -125,7 +125,7 @@ def _claim_above(rest: list[Line], first: Line) -> list[Line]:
     return claimed
 
 
-def _read_trace(draft: Draft, lines: Sequence[Line], start: int, rest: list[Line]) -> int:
+def _read_trace(draft: StackDraft, lines: Sequence[Line], start: int, rest: list[Line]) -> int:
     """Reads from `start` to the exception line, or as far as the trace goes. Returns the index after that."""
     has_head = bool(draft.lines) and HEADER in draft.lines[-1].text
     bare_source_due = False
@@ -163,7 +163,7 @@ def _read_trace(draft: Draft, lines: Sequence[Line], start: int, rest: list[Line
     return len(lines)
 
 
-def _note_source(draft: Draft, context: re.Match[str]) -> None:
+def _note_source(draft: StackDraft, context: re.Match[str]) -> None:
     if not draft.frames or draft.frames[-1].code is not None:
         return
     frame, number = draft.frames[-1], int(context["line"])
@@ -172,7 +172,7 @@ def _note_source(draft: Draft, context: re.Match[str]) -> None:
         draft.frames[-1] = frame._replace(line=number, code=None if "Could not get source" in code else code or None)
 
 
-def _resumes(draft: Draft, lines: Sequence[Line], index: int) -> bool:
+def _resumes(draft: StackDraft, lines: Sequence[Line], index: int) -> bool:
     if link_fate(lines[index].text.strip()) or HEADER in lines[index].text:
         return False
     for below, text in lines_below(lines, index, 5):
@@ -185,6 +185,6 @@ def _resumes(draft: Draft, lines: Sequence[Line], index: int) -> bool:
     return False
 
 
-def _goes_on(draft: Draft, context: re.Match[str]) -> bool:
+def _goes_on(draft: StackDraft, context: re.Match[str]) -> bool:
     last = next((match for line in draft.lines[:-6:-1] if (match := CONTEXT.match(line.text.strip()))), None)
     return bool(context["arrow"]) or (last is not None and int(context["line"]) == int(last["line"]) + 1)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Parsed
-from tracesift.parse.formats.draft import MAX_FRAME_CHARS, MAX_MESSAGE_LINES, Draft, follows, result
+from tracesift.parse.formats.draft import MAX_FRAME_CHARS, MAX_MESSAGE_LINES, StackDraft, follows, result
 
 HEADER = "stack traceback:"
 CONTAINER_WARNING = "WARNING: If you see a stack trace below"
@@ -25,11 +25,11 @@ CONTINUATIONS = ("no file ", "no field ", "no module ", "expected arguments:", "
 
 
 def parse(lines: Sequence[Line]) -> Parsed:
-    drafts: list[Draft] = []
+    drafts: list[StackDraft] = []
     rest: list[Line] = []
     floor = 0  # the lines of `rest` from here on may be the next trace's message
-    current: Draft | None = None  # takes the next frame
-    previous: Draft | None = None  # ended with nothing but blanks since, so that a new trace only relays it
+    current: StackDraft | None = None  # takes the next frame
+    previous: StackDraft | None = None  # ended with nothing but blanks since, so that a new trace only relays it
     for index, line in enumerate(lines):
         if not follows(lines, index):
             current, previous, floor = None, None, len(rest)
@@ -39,14 +39,14 @@ def parse(lines: Sequence[Line]) -> Parsed:
             if before.strip():
                 rest.append(line._replace(text=before.rstrip()))
                 previous = previous if before.startswith(CONTAINER_WARNING) else None
-            current = Draft("lua", innermost_first=True)
+            current = StackDraft("lua", innermost_first=True)
             if previous:
                 _relay(current, previous)
             else:
                 _take_message(current, rest, floor)
             drafts.append(current)
         elif frames and current is None and _is_surely_lua(frames):
-            current = Draft("lua", innermost_first=True)
+            current = StackDraft("lua", innermost_first=True)
             current.integrity = "cut-off"
             drafts.append(current)
         elif frames is None or current is None:
@@ -86,7 +86,7 @@ def _is_surely_lua(frames: list[Frame]) -> bool:
     return frames[0].file == "[C]" or frames[0].file.endswith(".lua")
 
 
-def _take_message(draft: Draft, rest: list[Line], floor: int) -> None:
+def _take_message(draft: StackDraft, rest: list[Line], floor: int) -> None:
     """Moves the error's first line out of `rest`; its later lines stay there too."""
     start = _message_start(rest, floor)
     if start is None:
@@ -123,7 +123,7 @@ def _lines_above(rest: list[Line], floor: int) -> Iterator[tuple[int, str]]:
             yield index, text
 
 
-def _relay(draft: Draft, original: Draft) -> None:
+def _relay(draft: StackDraft, original: StackDraft) -> None:
     """An error that is raised again carries its first traceback in its message, so the second follows at once."""
     draft.fate = "relay"
     draft.process = original.first_position
@@ -131,7 +131,7 @@ def _relay(draft: Draft, original: Draft) -> None:
     draft.message_line = original.message_line
 
 
-def _settle(draft: Draft) -> None:
+def _settle(draft: StackDraft) -> None:
     if thread := THREAD.search("\n".join(draft.message)):
         draft.origin = f"thread {thread[1]}"
         # The thread has a dojob of its own, in queue.lua.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Parsed
-from tracesift.parse.formats.draft import MAX_FRAME_CHARS, UNKNOWN_FILE, Draft, follows, result
+from tracesift.parse.formats.draft import MAX_FRAME_CHARS, UNKNOWN_FILE, StackDraft, follows, result
 
 _DEPTH = r"(?P<depth>\d{1,6})"
 _HEX = r"0x[0-9a-fA-F]{1,16}"
@@ -31,11 +31,11 @@ FILLERS = ("<omitting python frames>", "<omitting Python frames>")
 
 
 def parse(lines: Sequence[Line]) -> Parsed:
-    drafts: list[Draft] = []
+    drafts: list[StackDraft] = []
     rest: list[Line] = []
     # Ranks abort together and mix their lines: a numbered frame goes to a trace that awaits its number.
-    awaiting: defaultdict[tuple[str, int], deque[Draft]] = defaultdict(deque)
-    current: Draft | None = None
+    awaiting: defaultdict[tuple[str, int], deque[StackDraft]] = defaultdict(deque)
+    current: StackDraft | None = None
     last_style, last_depth = "", -1
     for index, line in enumerate(lines):
         text = line.text.strip()[:MAX_FRAME_CHARS]
@@ -61,7 +61,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
             elif depth <= last_depth:
                 current = None
         if current is None:
-            current = Draft("native", "snapshot", innermost_first=True)
+            current = StackDraft("native", "snapshot", innermost_first=True)
             current.origin = "c10" if style in ("c10", "captured") or _ends_mxnet_error(style, rest) else None
             current.integrity = "cut-off" if depth and style != "captured" else "whole"
             drafts.append(current)

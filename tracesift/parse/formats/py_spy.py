@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Parsed, Sample
-from tracesift.parse.formats.draft import MAX_FRAME_CHARS, Draft, follows, python_role, result, text_below
+from tracesift.parse.formats.draft import MAX_FRAME_CHARS, StackDraft, follows, python_role, result, text_below
 
 PROCESS = re.compile(r"Process (\d{1,9}): ")
 PARENT = re.compile(r"Parent Process (\d{1,9}):")
@@ -19,9 +19,9 @@ VARIABLE = re.compile(r"(?:Arguments|Locals)::?$|[\w.]{1,200}: ")
 
 
 def parse(lines: Sequence[Line]) -> Parsed:
-    drafts: list[Draft] = []
+    drafts: list[StackDraft] = []
     rest: list[Line] = []
-    current: Draft | None = None
+    current: StackDraft | None = None
     pid: int | None = None
     process: int | None = None
     sample = Sample("py-spy")
@@ -43,7 +43,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
             if match["id"] in threads or (match["name"] == "MainThread" and "MainThread" in threads):
                 pid, process, threads, sample = None, None, set(), Sample("py-spy")  # its heading was not pasted
             threads |= {match["id"], match["name"]}
-            current, in_variables = Draft(fate="snapshot", innermost_first=True), False
+            current, in_variables = StackDraft(fate="snapshot", innermost_first=True), False
             current.lines.append(line)
             if pid is None and match["name"] == "MainThread" and match["id"].isdigit():
                 pid = int(match["id"])  # on Linux, the first thread's id is the pid
@@ -66,7 +66,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
     return result(drafts, rest)
 
 
-def assign_roles(drafts: Iterable[Draft]) -> None:
+def assign_roles(drafts: Iterable[StackDraft]) -> None:
     """Each process's first thread must come first."""
     seen: set[int] = set()
     for draft in drafts:

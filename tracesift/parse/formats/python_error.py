@@ -6,7 +6,7 @@ from typing import Literal
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Fate
-from tracesift.parse.formats.draft import MAX_MESSAGE_LINES, Draft, follows, lines_below
+from tracesift.parse.formats.draft import MAX_MESSAGE_LINES, StackDraft, follows, lines_below
 from tracesift.parse.formats.linking import POOL_ORIGIN
 
 HEADER = "Traceback (most recent call last)"
@@ -33,7 +33,7 @@ def link_fate(text: str) -> Fate | None:
     return "cause" if text.startswith("The above exception was the direct cause") else None
 
 
-def take_error(draft: Draft, lines: Sequence[Line], index: int, exception: str) -> None:
+def take_error(draft: StackDraft, lines: Sequence[Line], index: int, exception: str) -> None:
     """Reads the exception line at `index`, and looks at the message's later lines without using them up."""
     first = lines[index]
     draft.exception, draft.message_line = exception, first
@@ -48,7 +48,7 @@ def take_error(draft: Draft, lines: Sequence[Line], index: int, exception: str) 
     _mark_relay(draft, lines, index)
 
 
-def inner_header(draft: Draft) -> list[Line]:
+def inner_header(draft: StackDraft) -> list[Line]:
     """Old loaders start the worker's traceback on the exception line. That piece belongs to the ordinary parser."""
     if draft.message_line and draft.message[0].endswith(HEADER + ":"):
         return [draft.message_line._replace(text=HEADER + ":")]
@@ -65,7 +65,7 @@ def _ends_message(line: Line, first: Line) -> bool:
     )
 
 
-def _mark_relay(draft: Draft, lines: Sequence[Line], index: int) -> None:
+def _mark_relay(draft: StackDraft, lines: Sequence[Line], index: int) -> None:
     carrier = CARRIER.search(draft.message[0][:400])
     start = index if inner_header(draft) else None
     for below, text in lines_below(lines, index, 8):
@@ -97,15 +97,15 @@ class Chain:
     """Links each trace of one format to the one before, when a "During handling" line or its kin stands between."""
 
     def __init__(self) -> None:
-        self.drafts: list[Draft] = []
-        self._last: Draft | None = None
-        self._members: list[Draft] = []
+        self.drafts: list[StackDraft] = []
+        self._last: StackDraft | None = None
+        self._members: list[StackDraft] = []
         self._distance = 0
         self._process: int | None = None
         self._remote: Literal["begun", "ended", "linked"] | None = None  # a pool worker's traceback, quoted as a cause
 
-    def open(self) -> Draft:
-        draft = Draft()
+    def open(self) -> StackDraft:
+        draft = StackDraft()
         draft.integrity = "cut-off"
         draft.process, self._process = self._process, None
         if self._remote == "linked":
@@ -115,7 +115,7 @@ class Chain:
         self._last, self._distance, self._remote = draft, 0, None
         return draft
 
-    def add_members(self, members: list[Draft]) -> None:
+    def add_members(self, members: list[StackDraft]) -> None:
         """The last trace was a group, and these are its errors."""
         if self._last:
             self._last.fate = "relay"

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Parsed
-from tracesift.parse.formats.draft import MAX_FRAME_CHARS, UNKNOWN_FILE, Draft, follows, lines_below, result, text_below
+from tracesift.parse.formats.draft import (
+    MAX_FRAME_CHARS,
+    UNKNOWN_FILE,
+    StackDraft,
+    follows,
+    lines_below,
+    result,
+    text_below,
+)
 from tracesift.parse.formats.python_error import ERROR, HEADER, Chain, error_type, inner_header, take_error
 
 TOP = re.compile(r"[╭┌+][─-]{1,400} Traceback \(most recent call last\) [─-]")
@@ -24,7 +32,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
     return result(drafts, sorted(rest, key=lambda line: line.position))
 
 
-def _read(lines: Sequence[Line], rest: list[Line], depth: int) -> list[Draft]:
+def _read(lines: Sequence[Line], rest: list[Line], depth: int) -> list[StackDraft]:
     chain = Chain()
     index = 0
     while index < len(lines):
@@ -133,7 +141,7 @@ def _frames(rows: list[Line]) -> list[Frame]:
     return frames
 
 
-def _read_ending(draft: Draft, lines: Sequence[Line], start: int, rest: list[Line], width: int) -> int:
+def _read_ending(draft: StackDraft, lines: Sequence[Line], start: int, rest: list[Line], width: int) -> int:
     """Reads the exception below a box, and before it the second box that a SyntaxError gets."""
     index, text = next(lines_below(lines, start - 1, 4), (start, ""))
     if SYNTAX_TOP.match(text):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from tracesift.model.dumps import Dump, SampledProcess
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Stack
-from tracesift.parse.formats.draft import Draft
+from tracesift.parse.formats.draft import StackDraft
 from tracesift.parse.formats.py_spy import assign_roles, plain_frame
 
 
@@ -18,7 +18,7 @@ def parse(dumps: Iterable[Dump], first_position: int) -> tuple[list[Line], list[
     A process that could not be read gives no stack.
     """
     lines: list[Line] = []
-    drafts: list[Draft] = []
+    drafts: list[StackDraft] = []
     for dump in dumps:
         start = len(lines)
         for process in dump.processes:
@@ -30,7 +30,7 @@ def parse(dumps: Iterable[Dump], first_position: int) -> tuple[list[Line], list[
 
             heading = write(_heading(process))
             for thread in process.threads:
-                draft = Draft(fate="snapshot", innermost_first=True)
+                draft = StackDraft(fate="snapshot", innermost_first=True)
                 draft.frames = [plain_frame(frame) for frame in reversed(thread.frames)]
                 state = {True: " (active)", False: " (idle)", None: ""}[thread.active]
                 state += f" in {thread.kernel_function}" if thread.kernel_function else ""

@@ -16,7 +16,7 @@ _MAX_UNPLACED = 20
 _SMALL_GAP = 6  # cheaper to show than to announce
 
 
-class Row(NamedTuple):
+class ExcerptLine(NamedTuple):
     line: Line
     letters: str  # several for a line that was torn between writers
     writer: str
@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 
 class Passage(NamedTuple):
-    rows: list[Row]
+    rows: list[ExcerptLine]
     folded: bool
     new_source: bool
 
@@ -61,11 +61,11 @@ def excerpt(
 
     cited = {line.position for line in evidence}
     strays = {line.position for line in incident.unplaced}
-    rows: list[Row] = []
+    rows: list[ExcerptLine] = []
     for position, line in sorted(lines.items()):
         above = rows[-1].line if rows and rows[-1].line.source == line.source else None
         rows.append(
-            Row(
+            ExcerptLine(
                 line,
                 letters[position],
                 _writer_label(line.writer),
