@@ -83,6 +83,10 @@ CASES = {
         ),
         label("Killed once; the shell's loop runs it again to its end.", **RECOVERED),
     ),
+    "shell-stall.log": (
+        script(f'{PREPARED}\ntimeout -v 70 {STAGE} train --fault stuck\necho "exit code $? at $(date "+%F %T")"'),
+        label("Blocks in epoch 6 until timeout ends it, a minute later.", "silent-stall", outcomes=["hung"]),
+    ),
     "samples-quote-errors.log": (
         f"{PREPARED}; {STAGE} train; {STAGE} samples",
         label("Healthy; its sample prompts quote errors.", **HEALTHY),
@@ -246,18 +250,39 @@ CASES = {
         "python on_ray.py tune-trial",
         bug("The second of three trials divides by zero.", "ZeroDivisionError", "on_ray.py", "tune.report"),
     ),
+    "tune-retry.log": (
+        "python on_ray.py tune-retry",
+        label("The trial gets ESTALE once, and its retry finishes.", **RECOVERED),
+    ),
     "ray-train-missing-file.log": (
         "python on_ray.py train-file",
         label("Rank 1 misses a shard.", "missing-file", rank=1, at=place("on_ray.py", "read_bytes"), retry=["no"]),
+    ),
+    "ray-train-killed.log": (
+        "python on_ray.py train-killed",
+        label("Rank 1 gets SIGKILL.", "ray-worker-died", accept=["process-killed"], rank=1, retry=["yes", "maybe"]),
     ),
     "bar-probes-batch-size.log": (
         "python epochs.py probe",
         label("Prints two failed allocations, then trains.", **SURVIVED),
     ),
     "bar-at-exit.log": ("python epochs.py at-exit", label("Finishes; an atexit hook then raises.", **SURVIVED)),
+    "bar-preempted.log": (
+        signalled("python epochs.py preempted", "TERM", "Epoch 2"),
+        label("SIGTERM while it trains well; its handler says so.", "job-cancelled", retry=["yes"]),
+    ),
     "torchrun-worker-bug.log": (
         f"{TORCHRUN} epochs.py worker-bug",
         bug("Rank 1's loader worker raises a KeyError.", "KeyError", "epochs.py", '"image"', rank=1),
+    ),
+    "torchrun-finally.log": (
+        f"{TORCHRUN} epochs.py finally",
+        label(
+            "Rank 1 has a shape error; then each rank's emergency save fails too.",
+            "shape-mismatch",
+            rank=1,
+            at=place("epochs.py", "model(batch)"),
+        ),
     ),
     "torchrun-extra-barrier.log": (
         f"{TORCHRUN} epochs.py extra-barrier",
@@ -277,11 +302,27 @@ CASES = {
         f'n=0; for f in value none; do echo "---- fold $((n++)) ----"; {TORCHRUN} ranks.py $f; done',
         bug("Rank 1 raises in the first of two folds.", "ValueError", "ranks.py", '"1,5"', rank=1),
     ),
+    "sweep-tolerant.log": (
+        script(
+            f'{PREPARED}\nfor b in 8 128 16; do echo "bs=$b"; {STAGE} train --batch $b || echo "bs=$b FAILED"; done'
+        ),
+        bug("The second of three trials fails, and the script says so.", *NO_BATCHES),
+    ),
+    "sweep-dated.log": (
+        script(
+            f'{PREPARED}\nfor b in 8 128 16; do echo "[$(date)] START exp_b$b"; {STAGE} train --batch $b; rc=$?; echo "[$(date)] END exp_b$b (rc=$rc)"; done'
+        ),
+        bug("The second of three trials fails; each has a dated start and end.", *NO_BATCHES),
+    ),
     "retry-banners.log": (
         script(
             f'{PREPARED}\nn=0; for b in 128 8; do echo "==== launch $((++n)) at $(date +%T) ===="; {STAGE} train --batch $b && break; echo "crashed, restarting"; done'
         ),
         label("The first launch fails, and the restart finishes.", **RECOVERED),
+    ),
+    "pipeline-make.log": (
+        f"printf 'all: train\\n\\t{STAGE} evaluate\\ntrain:\\n\\t{STAGE} prepare\\n\\t{STAGE} train --fault killed\\n' >Makefile; make",
+        label("Training gets SIGKILL under make.", "process-killed"),
     ),
     "pipeline-last-stage.log": (
         script(
