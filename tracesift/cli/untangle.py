@@ -8,7 +8,7 @@ from tracesift.cli.job_input import analyze_paths, paths_argument
 from tracesift.cli.options import output_option, redact_option, write_output
 
 
-@click.command("untangle", short_help="Print shuffled tracebacks as clean ones.")
+@click.command("untangle", short_help="Print interleaved tracebacks as clean ones.")
 @paths_argument
 @output_option
 @redact_option

@@ -46,7 +46,8 @@ def group_failures(standings: Mapping[Failure, Standing], cause: Failure | None)
             continue
         if cause and failure.seen is cause.seen and failure.id != cause.id and failure.id in cause.explains:
             continue
-        if standings[failure] == "survived" and failure.stack and failure.stack.fate != "final" and not failure.id:
+        says_nothing = not failure.message or (failure.stack and failure.stack.fate != "final")
+        if standings[failure] == "survived" and cause and says_nothing and not failure.id:
             continue
         # A launcher ends the other processes when one fails, in the words of any cancellation.
         if (

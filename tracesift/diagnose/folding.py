@@ -65,7 +65,7 @@ def _merge(members: list[Stack], activities: Labels, findings: Labels) -> Stack:
     )
 
 
-def were_shuffled(stacks: Sequence[Stack]) -> bool:
+def were_interleaved(stacks: Sequence[Stack]) -> bool:
     """Whether the traces of different processes overlap in one file."""
     reach, owner = -1, -1
     for stack in stacks:

@@ -9,7 +9,7 @@ from tracesift.diagnose.cause import Judgement, judge
 from tracesift.diagnose.culprit import find_culprit, rank_states, with_whereabouts
 from tracesift.diagnose.failures import Claim, Failure, at_most, described_failures, of_signature, printed_failures
 from tracesift.diagnose.findings import FindingMaker, group_failures
-from tracesift.diagnose.folding import fold, were_shuffled
+from tracesift.diagnose.folding import fold, were_interleaved
 from tracesift.diagnose.loss import find_divergence
 from tracesift.diagnose.progress import UNFINISHED, find_progress, has_finished
 from tracesift.diagnose.stacks import Stacks
@@ -99,7 +99,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
         remarks=(_ADVANCING,) if pace.advancing and outcome == "interrupted" else () if cause else waits.remarks,
         announced=tuple(dict.fromkeys(one.name for _, one in run.seen(Announcement) if one.role == "worker")),
         unplaced=tuple(line for part in run.parts for line in part.unplaced),
-        untangled=were_shuffled(stacks.all),
+        untangled=were_interleaved(stacks.all),
         label=run.label,
         finished=finished,
         timeline=make_timeline(run, [group for standing, group in groups if standing != "survived"], rank)

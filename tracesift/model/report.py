@@ -112,7 +112,7 @@ class Incident:
     remarks: tuple[str, ...] = ()
     announced: tuple[str, ...] = ()  # worker names from "Process NAME:" headers
     unplaced: tuple[Line, ...] = ()
-    untangled: bool = False  # several processes' traces were shuffled together
+    untangled: bool = False  # several processes' traces were interleaved together
     same_as: int | None = None  # index of the incident that this one repeats
     label: str | None = None  # the log's own name for the run: "trial 3", "job 8812"
     finished: bool = False  # the run says that it reached its end
