@@ -123,7 +123,7 @@ class FindingMaker:
             exception=None if is_summary else witness.exception,
             message=shortened(first.message, _LONGEST_MESSAGE),
             frame=frames[-1] if frames else library,
-            frame_of=_whose_place(first) if frames or library else None,
+            frame_of=_whose_place(first, witness) if frames or library else None,
             package=None if frames else package,
             user_frames=frames,
             origin=witness.stack.origin
@@ -204,13 +204,16 @@ class FindingMaker:
         return [seen.line for seen in plain][::-1]
 
 
-def _whose_place(failure: Failure) -> str | None:
+def _whose_place(failure: Failure, witness: Failure) -> str | None:
     """Of an error that only reports another process's end."""
     if failure.kind != "symptom" or failure.signature is None:
         return None
     if failure.is_bystander:
         return "a rank that lost its peer"
-    return "the process that noticed the worker's end" if _WORKER_LOST in failure.signature.classes else None
+    passed_on = witness.error is not None and witness.error.wrapper and not (failure.stack or failure.exit)
+    return (
+        "the process that noticed the worker's end" if passed_on or _WORKER_LOST in failure.signature.classes else None
+    )
 
 
 def _count(failure: Failure) -> int:
