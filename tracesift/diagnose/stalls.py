@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import median
 from typing import NamedTuple
 
 from tracesift.job import Run
@@ -86,6 +85,8 @@ def _pauses(work: Sequence[tuple[Observation, Clock]]) -> tuple[float, float]:
     ]
     whole = [gap for gap in gaps if gap not in cut] if len(cut) < _FEWEST_STEPS else list(set(gaps) - set(cut))
     longest = max((seconds for seconds, _, _ in whole), default=0.0)
+    from statistics import median  # slow to import, and few logs get here
+
     # Long stretches tell the pace far more exactly than single steps do.
     paced = cut if len(cut) >= _FEWEST_STEPS else whole
     per_line = median([seconds / max(1, abs(two.number - one.number)) for seconds, one, two in paced] or [0.0])

@@ -6,9 +6,8 @@ from itertools import pairwise
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame
-from tracesift.parse.python.reader import SILENCE
-from tracesift.parse.python.tokens import EXCEPTION, HEADER, REPEAT, TEXT, Token
-from tracesift.parse.python.traces import Draft, Trace
+from tracesift.tracebacks.tokens import EXCEPTION, HEADER, REPEAT, TEXT, Token
+from tracesift.tracebacks.traces import SILENCE, Draft, Trace
 from tracesift.untangle.interleaving import Interleaving
 from tracesift.untangle.pieces import Piece, cut_into_pieces
 from tracesift.untangle.search import search

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from tracesift.model.stacks import Frame
-from tracesift.parse.python.traces import starts_process
+from tracesift.tracebacks.traces import starts_process
 from tracesift.untangle.code import names_in
 
 NAMED = 4.0

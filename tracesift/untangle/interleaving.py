@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Final
 
 from tracesift.model.stacks import Frame
-from tracesift.parse.python.tokens import EXCEPTION, HEADER, REPEAT
-from tracesift.parse.python.traces import Trace
+from tracesift.tracebacks.tokens import EXCEPTION, HEADER, REPEAT
+from tracesift.tracebacks.traces import Trace
 from tracesift.untangle.hints import UNKNOWN, UNLIKELY, Hints
 from tracesift.untangle.steps import SearchStep
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tracesift.model.log import Line
-from tracesift.parse.python.tokens import (
+from tracesift.tracebacks.tokens import (
     BLANK,
     CARETS,
     ELLIPSIS,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import log
 
 from tracesift.model.stacks import Frame
-from tracesift.parse.python.tokens import BLANK, CARETS, EXCEPTION, FRAME, HEADER, TEXT
+from tracesift.tracebacks.tokens import BLANK, CARETS, EXCEPTION, FRAME, HEADER, TEXT
 from tracesift.untangle.code import looks_like_code, names_in
 from tracesift.untangle.pieces import Piece, shape_of
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tracesift.model.stacks import Frame
-from tracesift.parse.python.tokens import BLANK, CARETS, ELLIPSIS, EXCEPTION, FRAME, HEADER, REPEAT, TEXT
+from tracesift.tracebacks.tokens import BLANK, CARETS, ELLIPSIS, EXCEPTION, FRAME, HEADER, REPEAT, TEXT
 from tracesift.untangle.code import looks_like_code
 from tracesift.untangle.pieces import Piece, shape_of
 

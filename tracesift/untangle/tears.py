@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from tracesift.parse.python.tokens import EXCEPTION, MAYBE_EXCEPTION, TEXT, Token, read_exception
+from tracesift.tracebacks.tokens import EXCEPTION, MAYBE_EXCEPTION, TEXT, Token, read_exception
 from tracesift.untangle.code import looks_like_code
 
 MAX_LENGTH = 2000  # longer lines are left as they are

@@ -6,7 +6,7 @@ from tracesift.model.log import Line
 from tracesift.model.stacks import Parsed
 from tracesift.parse.python.assembly import assemble
 from tracesift.parse.python.reader import Reader
-from tracesift.parse.python.tokens import classify
+from tracesift.tracebacks.tokens import classify
 
 __all__ = ["LITERALS", "parse"]
 

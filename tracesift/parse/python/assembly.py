@@ -9,8 +9,8 @@ from tracesift.parse.python.chains import join_chains, mark_ignored
 from tracesift.parse.python.messages import extend_messages
 from tracesift.parse.python.names import name_processes
 from tracesift.parse.python.relays import find_relays
-from tracesift.parse.python.tokens import Token
-from tracesift.parse.python.traces import Draft, Trace
+from tracesift.tracebacks.tokens import Token
+from tracesift.tracebacks.traces import Draft, Trace
 
 _PLACE = attrgetter("position", "number")
 _REPEATS = attrgetter("repeats")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from tracesift.model.log import Line
 from tracesift.parse.python.openings import SPAWN_PHRASE
-from tracesift.parse.python.tokens import LINK
-from tracesift.parse.python.traces import Draft, Trace, starts_process
+from tracesift.tracebacks.tokens import LINK
+from tracesift.tracebacks.traces import Draft, Trace, starts_process
 
 REACH = 64  # traces looked at on either side of a line, in a shuffle
 _IGNORED = ("Exception ignored ", "Error in atexit._run_exitfuncs", "Error in sys.exitfunc", "--- Logging error ---")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from tracesift.model.log import Line
 from tracesift.parse.prose import is_prose
 from tracesift.parse.python.openings import QUOTES
-from tracesift.parse.python.tokens import BLANK, EXCEPTION, FRAME, LINK, Token
-from tracesift.parse.python.traces import Draft, Trace
+from tracesift.tracebacks.tokens import BLANK, EXCEPTION, FRAME, LINK, Token
+from tracesift.tracebacks.traces import Draft, Trace
 
 MAX_LINES = 40
 MAX_CHARACTERS = 6000

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Announcement, Role
-from tracesift.parse.python.tokens import ANNOUNCEMENT
-from tracesift.parse.python.traces import Draft, Mark, Trace, role_of, starts_process
+from tracesift.tracebacks.tokens import ANNOUNCEMENT
+from tracesift.tracebacks.traces import Draft, Mark, Trace, role_of, starts_process
 
 _ROLES: tuple[Role, ...] = ("worker", "thread")
 

@@ -1,6 +1,6 @@
 """Tells from the words before a stack whether it is a traceback of its own, a quoted one or a snapshot."""
 
-from tracesift.parse.python.traces import Opening
+from tracesift.tracebacks.traces import Opening
 
 QUOTES = ('"""', "'''")
 SPAWN_PHRASE = "terminated with the following error:"

@@ -5,14 +5,13 @@ from functools import lru_cache
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame
-from tracesift.parse.python import tokens as kinds
 from tracesift.parse.python.openings import is_quoting, opening_after
-from tracesift.parse.python.tokens import BLANK, CARETS, ELLIPSIS, EXCEPTION, FRAME, HEADER, Token, read_exception
-from tracesift.parse.python.traces import Draft, Mark, Trace
+from tracesift.tracebacks import tokens as kinds
+from tracesift.tracebacks.tokens import BLANK, CARETS, ELLIPSIS, EXCEPTION, FRAME, HEADER, Token, read_exception
+from tracesift.tracebacks.traces import SILENCE, Draft, Mark, Trace
 
 PATIENCE = 30  # foreign lines after which an unfinished traceback counts as cut off
 LOOKAHEAD = 12
-SILENCE = 200  # foreign lines after which no interrupted writer is expected to go on
 
 
 @lru_cache(8192)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tracesift.model.log import Line, Writer
 from tracesift.parse.python.openings import QUOTES, SPAWN_PHRASE
-from tracesift.parse.python.traces import Draft, Trace
+from tracesift.tracebacks.traces import Draft, Trace
 
 REACH = 8  # lines between a relay's exception and the trace in its message
 SUMMARY_ORIGIN = "torchrun summary"

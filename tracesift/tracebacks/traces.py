@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from tracesift.model.log import Line, Writer
 from tracesift.model.stacks import Fate, Frame, Role
-from tracesift.parse.python.tokens import Token
+from tracesift.tracebacks.tokens import Token
 
 Opening = Literal[
     "header",  # "Traceback (most recent call last):"
@@ -15,6 +15,7 @@ Opening = Literal[
 ]
 
 
+SILENCE = 200  # foreign lines after which no interrupted writer is expected to go on
 _WORKER_LOOPS = ("_worker_loop", "worker_loop", "_process_worker")
 
 
