@@ -1,3 +1,4 @@
+import copyreg
 import enum
 import pickle
 import sys
@@ -5,6 +6,7 @@ import types
 
 import pytest
 from support.triage_jobs import write
+from tblib.pickling_support import pickle_exception
 
 import tracesift
 from tracesift.read.hydra_result import trial_error
@@ -33,7 +35,11 @@ def result(monkeypatch):
 @pytest.mark.parametrize(
     "error", [ValueError("no such split"), KeyError("lr"), FileNotFoundError(2, "No such file or directory", "a.bin")]
 )
-def test_a_failed_trial_is_failed_whatever_its_log_says(result, tmp_path, error):
+@pytest.mark.parametrize("with_tblib", [False, True])
+def test_a_failed_trial_is_failed_whatever_its_log_says(result, tmp_path, monkeypatch, error, with_tblib):
+    monkeypatch.delitem(copyreg.dispatch_table, type(error), raising=False)
+    if with_tblib:
+        monkeypatch.setitem(copyreg.dispatch_table, type(error), pickle_exception)
     write(tmp_path, {"4411_0_log.out": SUCCESS, "4411_0_result.pkl": result(error)})
     assert trial_error(result(error)) == f"{type(error).__name__}: {error}"
     diagnosis = tracesift.analyze(tmp_path).diagnosis

@@ -50,6 +50,8 @@ def search(query: str, database: Database) -> Results:
 
 def recognise(query: str, database: Database) -> list[Recognised]:
     """Reads the query as a log. A server does this step in a worker."""
+    if query.strip().lower() in {signature.title.lower() for signature in database}:
+        return []  # a title may hold another failure's words
     data = query.encode(errors="replace")
     try:
         report = run_pipeline([NamedInput("query", data)], database=database)

@@ -195,7 +195,9 @@ class FindingMaker:
         if failure.stack or not (failure.exit or fatal or failure.kind == "symptom"):
             return []
         above = self._fates.last_words(failure.seen)
-        stated = [seen for seen in above if isinstance(seen.what, Error) and not seen.what.warning]
+        stated = [
+            seen for seen in above if isinstance(seen.what, Error) and not (seen.what.warning or seen.what.wrapper)
+        ]
         if stated and not self._fates.went_on(stated[-1], fatal=False):
             return [seen.line for seen in stated[-_LAST_WORDS_SHOWN:]]
         if not (failure.exit and not failure.exit.launcher):

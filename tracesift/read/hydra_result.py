@@ -28,6 +28,12 @@ def trial_error(data: bytes) -> str | None:
         return None
     name = values[named - 1]
     arguments = [value for value in values[named + 1 : built] if isinstance(value, str | int)]
+    if name == "unpickle_exception_with_attrs" and "args" in arguments[2:]:  # tblib's layout, which Dask turns on
+        name, arguments = arguments[1], arguments[arguments.index("args") + 1 :]
+        if "errno" in arguments:
+            arguments = arguments[:2] + (
+                arguments[arguments.index("filename") + 1 :][:1] if "filename" in arguments else []
+            )
     if name == "KeyError":
         arguments = list(map(repr, arguments))
     elif len(arguments) > 1 and isinstance(arguments[0], int):  # an OSError
