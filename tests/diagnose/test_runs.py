@@ -226,3 +226,8 @@ def test_any_banner_that_stands_above_and_below_a_death_labels_trials(banner):
 def test_the_same_banner_twice_is_a_second_attempt():
     report = diagnose("== loading the data ==\n", traceback(OOM), "== loading the data ==\n", steps(1, 5))
     assert (report.diagnosis.outcome, report.relation) == ("recovered", "attempts")
+
+
+def test_a_sweep_whose_every_trial_raises_has_failed():
+    trial = "Settings saved to runs/sweep.yaml\n" + traceback("KeyError: 'tune'", caught=True)
+    assert verdict(trial * 4) == ("failed", None)

@@ -28,6 +28,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
     live: list[Failure] = []
     survived: list[Failure] = []
     got_past: set[object] = set()
+    trained = any(step.training for _, step in run.seen(Step))
     chronic = _chronic(failures)
     for failure in failures:
         # The links of a chain share the fate of its last one.
@@ -35,12 +36,14 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
         uncaught = isinstance(seen.what, Error) and seen.what.uncaught
         said = isinstance(seen.what, Error) and seen.what.goes_on
         fatal = failure.claim != Claim.WARNING and (uncaught or (failure.kind != "cause" and not failure.stack))
+        # A sweep whose every trial raises the same error has got past nothing.
+        routine = not (fatal or exited) and (trained or not failure.stack)
         if failure.claim == Claim.LAST_WORDS:
             if not stopped and masked(failure.text) not in chronic and _are_last_words(failure, fates):
                 live.append(failure)
         elif failure.error and failure.error.form == "shell" and not stopped and _are_last_words(failure, fates):
             live.append(replace(failure, claim=min(failure.claim, Claim.LAST_WORDS)))
-        elif _went_on(failure, seen, fatal, fates) or (_place(failure) in got_past and (said or not (fatal or exited))):
+        elif _went_on(failure, seen, fatal, fates) or (_place(failure) in got_past and (said or routine)):
             # What the run has outlived before does not end it the next time.
             got_past.add(_place(failure))
             survived.append(failure)
