@@ -52,3 +52,11 @@ def keep(output, target, folder, python):
 def write_cases(folder, labels):
     lines = (json.dumps({"file": file, **fields}) + "\n" for file, fields in labels.items())
     (folder / "cases.jsonl").write_text("".join(lines))
+
+
+def run_in(folder, command, env):
+    """Runs a shell command as a job would, with both of its streams appended to the file `out`."""
+    with open(folder / "out", "ab") as out:
+        subprocess.run(
+            ["bash", "-c", command], cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=out, timeout=600
+        )

@@ -172,15 +172,15 @@ def _follows_from(failure: Failure, first: Failure) -> bool:
 
 def _only_introduces(failure: Failure, candidates: Sequence[Failure]) -> bool:
     """`MemoryError:` with nothing after the colon introduces a long message, and a known cause in that says more."""
-    return (
-        failure.signature is None
-        and failure.line.text.rstrip().endswith(":")
-        and any(introduces(failure, other) for other in candidates[:1000])
-    )
+    return _is_left_open(failure) and any(introduces(failure, other) for other in candidates[:1000])
+
+
+def _is_left_open(failure: Failure) -> bool:
+    return failure.signature is None and failure.line.text.rstrip().endswith(":")
 
 
 def introduces(failure: Failure, known: Failure) -> bool:
-    if failure.signature or not failure.line.text.rstrip().endswith(":") or known.stack or known.exit:
+    if not _is_left_open(failure) or known.stack or known.exit:
         return False
     same_writer = (failure.line.source, failure.line.writer) == (known.line.source, known.line.writer)
     near = 0 < known.line.number - failure.line.number <= _LINES_OF_A_LONG_MESSAGE

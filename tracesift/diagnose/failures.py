@@ -10,6 +10,7 @@ from tracesift.model.log import Line
 from tracesift.model.observations import Error, Exited, Observation, Remark
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence, Kind, MessageMatch, Retry, Signature
 from tracesift.model.stacks import Stack
+from tracesift.signatures import Database
 
 _NEVER_EXPECTED = ("RuntimeError", "OutOfMemoryError", "AcceleratorError")
 
@@ -97,9 +98,12 @@ def at_most(confidence: Confidence, ceiling: Confidence) -> Confidence:
     return min(confidence, ceiling, key=CONFIDENCE_ORDER.__getitem__)
 
 
-def of_signature(signature: Signature, confidence: Confidence, seen: Observation, claim: Claim) -> Failure:
-    """A failure that a rule found, not a wording."""
-    return Failure(seen, seen.line, seen.line.text.strip(), claim, signature, confidence, retry=signature.retry)
+def of_analysis(
+    name: str, database: Database, confidence: Confidence, seen: Observation, claim: Claim
+) -> list[Failure]:
+    """A failure that a rule found, not a wording; none if no signature names that analysis."""
+    known = [signature for signature in database if signature.analysis == name][:1]
+    return [Failure(seen, seen.line, seen.line.text.strip(), claim, one, confidence, retry=one.retry) for one in known]
 
 
 def printed_failures(run: Run, stacks: Stacks) -> list[Failure]:

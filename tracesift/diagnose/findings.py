@@ -100,7 +100,8 @@ class FindingMaker:
         stack = self._place(witness) or self._place(first)
         frames = self._user_frames(stack, (witness, *related))
         library = self._library_frame(witness.stack or stack)
-        package = package_of(library.file, self._run.lines) if library and standing != "survived" else None
+        names_it = standing != "survived" and not (frames and signature)
+        package = package_of(library.file, self._run.lines) if library and names_it else None
         details, remarks, more = self._analyse(group)
         details = {name: shortened(value, _LONGEST_DETAIL) for name, value in {**first.details, **details}.items()}
         last_words = self._last_words(first, live) if standing == "cause" else []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tracesift.diagnose import hangs, stalls
 from tracesift.diagnose.cause import Judgement, judge
 from tracesift.diagnose.culprit import find_culprit, rank_states, with_whereabouts
-from tracesift.diagnose.failures import Claim, Failure, at_most, described_failures, of_signature, printed_failures
+from tracesift.diagnose.failures import Claim, Failure, at_most, described_failures, of_analysis, printed_failures
 from tracesift.diagnose.findings import FindingMaker, group_failures
 from tracesift.diagnose.folding import fold, were_interleaved
 from tracesift.diagnose.loss import find_divergence
@@ -117,8 +117,7 @@ def _described(run: Run, fates: Fates) -> Survival:
 
 
 def _silent_stall(pace: Pace, database: Database) -> list[Failure]:
-    known = [signature for signature in database if signature.analysis == stalls.NAME][:1]
-    return [of_signature(one, "medium", pace.last, Claim.SYMPTOM) for one in known if pace.last and pace.end]
+    return of_analysis(stalls.NAME, database, "medium", pace.last, Claim.SYMPTOM) if pace.last and pace.end else []
 
 
 def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:

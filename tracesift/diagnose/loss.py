@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from tracesift.diagnose.failures import Claim, Failure, of_signature
+from tracesift.diagnose.failures import Claim, Failure, of_analysis
 from tracesift.job import Run
 from tracesift.model.observations import Observation, Step
 from tracesift.signatures import Database
@@ -20,9 +20,8 @@ class Divergence(NamedTuple):
     was_finite: bool
 
     def failures(self, database: Database) -> list[Failure]:
-        known = [signature for signature in database if signature.analysis == NAME][:1]
         certain = self.steps >= _STEPS_THAT_LEAVE_NO_DOUBT
-        return [of_signature(one, "high" if certain else "medium", self.onset, Claim.DIVERGED) for one in known]
+        return of_analysis(NAME, database, "high" if certain else "medium", self.onset, Claim.DIVERGED)
 
     @property
     def remark(self) -> str:

@@ -10,7 +10,7 @@ from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.job.fate import MANY_LINES, Fates
 from tracesift.job.restarts import is_stop
-from tracesift.model.observations import Error, Exited, Observation, Output, Step
+from tracesift.model.observations import Error, Observation, Output, Step
 
 _LINES_AFTER_LAST_WORDS = 3
 _LINES_OF_AN_ENDING = 10
@@ -23,7 +23,6 @@ class Survival(NamedTuple):
 
 
 def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates) -> Survival:
-    exited = any(not end.cleanup for _, end in run.seen(Exited))
     stopped = bool(run.interrupts) or any(is_stop(seen) for seen, _ in run.seen(Error))
     live: list[Failure] = []
     survived: list[Failure] = []
@@ -37,7 +36,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
         said = isinstance(seen.what, Error) and seen.what.goes_on
         fatal = failure.claim != Claim.WARNING and (uncaught or (failure.kind != "cause" and not failure.stack))
         # A sweep whose every trial raises the same error has got past nothing.
-        routine = not (fatal or exited) and (trained or not failure.stack)
+        routine = not (fatal or fates.has_exits) and (trained or not failure.stack)
         if failure.claim == Claim.LAST_WORDS:
             if not stopped and masked(failure.text) not in chronic and _are_last_words(failure, fates):
                 live.append(failure)
@@ -114,8 +113,9 @@ def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates
     if in_a_librarys_thread and run.count(Output) + run.count(Step) > _LINES_OF_AN_ENDING:
         return Claim.WARNING
     printed = fates.lines_after(seen) + (len(failure.error.lines) if failure.error and not stack else 0)
-    if fates.did_other_work(seen) or printed >= (_LINES_OF_AN_ENDING if stopped else MANY_LINES):
-        sure = failure.confidence == "high" and not stopped and not fates.did_other_work(seen)
+    worked = fates.did_other_work(seen)
+    if worked or printed >= (_LINES_OF_AN_ENDING if stopped else MANY_LINES):
+        sure = failure.confidence == "high" and not (stopped or worked)
         return Claim.CAUGHT if sure else Claim.OUTLIVED
     return Claim.CAUGHT if stack and not (isinstance(seen.what, Error) and seen.what.uncaught) else failure.claim
 

@@ -133,9 +133,9 @@ class Fates:
         whose = process if process.rank is not None and process in self._exited else None
         signs: tuple[Sign, ...] = ("steps", "result", "finish")
         moved = any(self._shows(seen, one, sign) for sign in signs for one in (whose, process))
-        return moved or self.had_finished(seen) or self._finished_elsewhere(seen)
+        return moved or self._had_finished(seen) or self._finished_elsewhere(seen)
 
-    def had_finished(self, seen: Observation) -> bool:
+    def _had_finished(self, seen: Observation) -> bool:
         """Whether this is the noise of shutting down."""
         signs = self._stretch(seen).signs
         done, step = signs.get((None, "finish")), signs.get((None, "steps"))

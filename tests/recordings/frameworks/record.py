@@ -2,11 +2,10 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
-from support.recording import HEALTHY, RECOVERED, at, keep, label, options, write_cases
+from support.recording import HEALTHY, RECOVERED, at, keep, label, options, run_in, write_cases
 
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "programs"
@@ -337,16 +336,7 @@ def record(name, command, python):
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(PROGRAMS, Path(scratch, "project"))
         env = {"PATH": f"{python.parent}:{os.defpath}", "HOME": str(folder), **ENVIRONMENT}
-        with open(folder / "out", "ab") as out:
-            subprocess.run(
-                ["bash", "-c", command],
-                cwd=folder,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=out,
-                timeout=600,
-            )
+        run_in(folder, command, env)
         keep(folder / "out", HERE / name, folder, python)
 
 

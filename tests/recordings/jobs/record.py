@@ -1,11 +1,10 @@
 """Records the jobs of this folder. See ../README.md."""
 
 import os
-import subprocess
 import tempfile
 from pathlib import Path
 
-from support.recording import HEALTHY, RECOVERED, at, keep, label, options, with_programs, write_cases
+from support.recording import HEALTHY, RECOVERED, at, keep, label, options, run_in, with_programs, write_cases
 
 HERE = Path(__file__).parent
 TRAIN = "python train.py"
@@ -156,16 +155,7 @@ def record(name, command, python):
     with tempfile.TemporaryDirectory() as scratch:
         folder = with_programs(Path(scratch, "project"))
         env = {"PATH": f"{python.parent}:{os.defpath}", "GLOO_SOCKET_IFNAME": "lo"}
-        with open(folder / "out", "ab") as out:
-            subprocess.run(
-                ["bash", "-c", command],
-                cwd=folder,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=out,
-                timeout=600,
-            )
+        run_in(folder, command, env)
         keep(folder / ("out" if name.endswith(".log") else "logs"), HERE / name, folder, python)
 
 
