@@ -7,6 +7,7 @@ import pytest
 from support.cleaning import texts
 
 from tracesift import analyze_text
+from tracesift.clean.secrets import redact_text
 from tracesift.report import render
 
 RNG = random.Random(14)
@@ -265,3 +266,8 @@ def test_local_values_are_masked_and_the_trace_still_parses(log, secret):
 )
 def test_hashes_paths_and_counts_stay_readable(text):
     assert texts(text) == [text]
+
+
+def test_a_password_in_a_query_may_hold_an_ampersand():
+    masked = redact_text("GET https://db.example.com/x?user=me&password=Tr0ub&4dor9x&ssl=1")
+    assert masked == "GET https://db.example.com/x?user=me&password=[redacted]&ssl=1"

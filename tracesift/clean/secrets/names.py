@@ -113,7 +113,8 @@ def _value_span(before: str, setting: Match[str]) -> Span | None:
 
 def _bare_value(value: str, *, in_query: bool, in_braces: bool, in_tag: bool) -> str:
     """A password may hold any sign, so one ends the value only where another setting starts."""
-    end = "&" if in_query else "}" if in_braces else "</" if in_tag else r"[,;&](?=[A-Za-z_][\w.-]{1,40}=|[A-Z]\w+$)"
+    next_setting = r"&(?=[\w.%\[\]-]{1,60}=)" if in_query else r"[,;&](?=[A-Za-z_][\w.-]{1,40}=|[A-Z]\w+$)"
+    end = "}" if in_braces and not in_query else "</" if in_tag and not in_query else next_setting
     return str(compiled(end).split(value, maxsplit=1)[0]).rstrip(",;)]}.:\\`")
 
 
