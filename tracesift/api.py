@@ -1,7 +1,9 @@
 """The one way in: the command, the web form, the bot and triage all call `analyze`."""
 
+import gc
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from tracesift.diagnose import diagnose, make_report
@@ -54,18 +56,31 @@ def run_pipeline(
 ) -> Report:
     """Not public. `keep_all` turns the prefilter off."""
     database = load_database() if database is None else database
-    reading = read_inputs(
-        inputs,
-        database.literals,
-        stack_literals=STACK_LITERALS,
-        redact=redact,
-        limits=limits,
-        on_progress=on_progress,
-        keep_all=keep_all,
-    )
-    searcher = Searcher()
-    job = build_job(parse(reading, database, searcher), reading.dumps)
-    return diagnose(job, reading, database, searcher, limits)
+    with _collector_paused():
+        reading = read_inputs(
+            inputs,
+            database.literals,
+            stack_literals=STACK_LITERALS,
+            redact=redact,
+            limits=limits,
+            on_progress=on_progress,
+            keep_all=keep_all,
+        )
+        searcher = Searcher(database)
+        job = build_job(parse(reading, database, searcher), reading.dumps)
+        return diagnose(job, reading, database, searcher, limits)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """An analysis makes many objects and hardly a cycle, so the garbage collector would scan them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def combine_reports(reports: Sequence[Report]) -> Report:

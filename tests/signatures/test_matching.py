@@ -9,7 +9,7 @@ from tracesift.model.log import Line
 from tracesift.model.signature import Message
 from tracesift.signatures import load_database
 from tracesift.signatures.context import read_context
-from tracesift.signatures.messages import find_phrases, match_message
+from tracesift.signatures.messages import match_message
 from tracesift.signatures.searcher import Searcher
 
 HEAD = 'format = 1\nid = "lease-lost"\ntitle = "A lease was lost"\nexplanation = "It expired."\n'
@@ -22,7 +22,7 @@ def own(folder, body):
 
 def matches(database, text, exception=None, level=None):
     message = Message(text, [Line("log", 1, text, level=level)], exception)
-    found = match_message(message, find_phrases([text], database).get(text, ()), database, Searcher())
+    found = match_message(message, database, Searcher(database))
     return {match.signature.id: match for match in found}
 
 
@@ -112,7 +112,7 @@ def test_a_clause_has_its_own_verdict_on_retrying(text, signature_id, retry):
     ],
 )
 def test_context_comes_from_what_a_program_prints_and_not_from_its_name(text, context):
-    assert read_context([Line("log", 1, text)], load_database(), Searcher()) == context
+    assert read_context([Line("log", 1, text)], load_database(), Searcher(load_database())) == context
 
 
 def test_a_folder_without_signatures_is_an_error(tmp_path):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
 from tracesift.model.signature import MessageRule
-from tracesift.signatures.searcher import Searcher
+from tracesift.signatures.searcher import PatternSearcher
 
 _TOKEN = re.compile(
     r"(?s)\\.|\[\^?\]?(?:\\.|[^\]])*\]|\(\?(?:P?<\w+>|<?[=!]|[a-z-]*:|[>|])|(?:[*+?]|\{[\d,]+\})[?+]?|."
@@ -28,7 +28,7 @@ def unreached_branches(rule: MessageRule, messages: Sequence[str]) -> Iterator[s
         return
     phrases = [phrase.lower() for phrase in rule.text]
     reached = [*rule.text, *(text for text in messages if any(phrase in text.lower() for phrase in phrases))]
-    searcher = Searcher()
+    searcher = PatternSearcher()
     for branch in branches:
         if any(phrase in spelling for spelling in _spellings(branch) for phrase in phrases):
             continue

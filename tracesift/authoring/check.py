@@ -16,7 +16,7 @@ from tracesift.resources import data_folder
 from tracesift.signatures.context import marker_fits
 from tracesift.signatures.database import Database, build_database
 from tracesift.signatures.folders import read_file, read_folder, stamp_files
-from tracesift.signatures.searcher import Searcher
+from tracesift.signatures.searcher import PatternSearcher
 
 _LONGEST_MESSAGE = 12  # lines of an example
 
@@ -101,7 +101,7 @@ def _unknown_contexts(signature: Signature, database: Database) -> Iterator[str]
 
 
 def _markers(table: Mapping[str, Any]) -> Iterator[str]:
-    searcher = Searcher()
+    searcher = PatternSearcher()
     for number, written in enumerate(table.get("marker", ()), 1):
         marker = Marker(**written)
         if not marker.examples:

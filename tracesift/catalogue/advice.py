@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tracesift.catalogue.conditions import case_in_words, jobs_in_words
 from tracesift.model.signature import PLACEHOLDER, Advice, Signature
-from tracesift.signatures.searcher import Searcher
+from tracesift.signatures.searcher import PatternSearcher
 
 _CODE_SPAN = re.compile(r"(`[^`]*`)")
 
@@ -24,7 +24,7 @@ class AdviceGroup(NamedTuple):
 
 def advice_groups(signature: Signature) -> list[AdviceGroup]:
     """First the steps that a report gives when its log tells nothing special, then each case, then each kind of job."""
-    searcher = Searcher()
+    searcher = PatternSearcher()
     headings = {frozenset(step.when.items()): step.heading for step in reversed(signature.advice) if step.heading}
 
     def is_common(when: Mapping[str, str]) -> bool:

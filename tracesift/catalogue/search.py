@@ -15,7 +15,7 @@ from tracesift.model.report import Finding
 from tracesift.model.signature import Message, Signature
 from tracesift.read import NamedInput
 from tracesift.signatures import Database
-from tracesift.signatures.messages import find_phrases, match_message
+from tracesift.signatures.messages import match_message
 from tracesift.signatures.searcher import Searcher
 
 MOST_HITS = 20
@@ -75,13 +75,13 @@ def _is_sure(finding: Finding) -> bool:
 
 def _harmless(query: str, database: Database) -> list[Recognised]:
     """A report leaves these out, but they are what people look up."""
-    searcher = Searcher()
+    searcher = Searcher(database)
     found = []
-    for text, phrases in find_phrases(query.splitlines(), database).items():
+    for text in dict.fromkeys(query.splitlines()):
         lines = [Line("query", 1, text)]
-        matches = match_message(Message(text, lines, nearby=lines.copy), phrases, database, searcher)
-        shown = redact_text(one_line(text))
-        found += [Recognised(one.signature.id, shown, True) for one in matches if one.signature.kind == "harmless"]
+        matches = match_message(Message(text, lines, nearby=lines.copy), database, searcher)
+        harmless = [one.signature.id for one in matches if one.signature.kind == "harmless"]
+        found += [Recognised(signature_id, redact_text(one_line(text)), True) for signature_id in harmless]
     return found
 
 

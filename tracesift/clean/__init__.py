@@ -4,7 +4,6 @@ The layers come off in the reverse of the order in which they went on: what a pa
 packed several lines into one (whose pieces may have prefixes again), and at last the secrets that all this uncovered.
 """
 
-import gc
 from collections.abc import Sequence
 
 from tracesift.clean import bars, escaped, flattened, frames, layout, markup, secrets, terminal, wraps
@@ -20,25 +19,12 @@ __all__ = ["LITERALS", "clean_lines", "clean_name"]
 LITERALS: tuple[str, ...] = ("```", "PRIVATE KEY-----")
 
 _DEEPEST_PACKING = 6
-_MANY_LINES = 20_000
 
 
 def clean_lines(
     raw: Sequence[RawLine], *, source: str, writer: Writer, first_position: int, redact: bool
 ) -> list[Line]:
     """The lines of one source. `writer` is what its path tells; prefixes override that field by field."""
-    # The collector would scan these objects, which hold no garbage, again and again while they are being made.
-    pauses_collector = len(raw) > _MANY_LINES and gc.isenabled()
-    if pauses_collector:
-        gc.disable()
-    try:
-        return _clean(raw, source, writer, first_position, redact)
-    finally:
-        if pauses_collector:
-            gc.enable()
-
-
-def _clean(raw: Sequence[RawLine], source: str, writer: Writer, first_position: int, redact: bool) -> list[Line]:
     root = Stream(None, "", "", {})
     rows = [Row(number, text, after_gap, repeats, root) for number, text, after_gap, repeats in raw]
     stripper = PrefixStripper()

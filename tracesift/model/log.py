@@ -1,5 +1,8 @@
 """What was read: lines that know where they stood and who wrote them."""
 
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -44,6 +47,14 @@ class Line(NamedTuple):
     after_gap: bool = False
     repeats: int = 1
     copies: "tuple[Copy, ...]" = ()  # shared by all lines of a block that other processes printed too
+
+
+def group_by_writer(lines: Sequence[Line]) -> Mapping[str, Sequence[Line]]:
+    """By the writer's key, in the order in which they first speak."""
+    groups: dict[str, list[Line]] = {}
+    for key, run in groupby(lines, attrgetter("writer.key")):
+        groups.setdefault(key, []).extend(run)
+    return groups
 
 
 class Copy(NamedTuple):

@@ -1,34 +1,31 @@
 """Lines to observations: who printed what, and when."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from tracesift.model.log import Line, Reading
 from tracesift.model.observations import Observation, Snapshot, Transcript
-from tracesift.parse import formats, python
-from tracesift.parse.markers import find_marks
 from tracesift.parse.observe import Observer
 from tracesift.parse.passages import split_passages
 from tracesift.parse.prose import is_all_prose
+from tracesift.parse.stacks import STACK_LITERALS
 from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 
-STACK_LITERALS: tuple[str, ...] = (*python.LITERALS, *formats.LITERALS)
+__all__ = ["STACK_LITERALS", "parse"]
 
 
 def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Transcript]:
     """One transcript for each source that has lines or sampled stacks."""
-    by_source: dict[str, list[Line]] = defaultdict(list)
-    for line in reading.lines:
-        by_source[line.source].append(line)
     attempts = {source.name: source.attempt for source in reading.sources}
-    marks = find_marks((line.text for line in reading.lines), database, searcher)
-    observer = Observer(marks, database, searcher)
+    observer = Observer(reading.lines, database, searcher)
     transcripts = []
-    for name, lines in by_source.items():
+    for name, own in groupby(reading.lines, attrgetter("source")):
+        lines = list(own)
         observations: list[Observation] = []
         unplaced: list[Line] = []
-        for started, passage in split_passages(lines, marks):
+        for started, passage in split_passages(lines, observer.marks):
             first = passage[0]
             if started:
                 observations.append(Observation(started, first, first.writer, first.position, first.position, None))

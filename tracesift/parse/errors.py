@@ -14,13 +14,12 @@ from tracesift.parse.markers import NO_MARKS, Marks
 from tracesift.parse.messages import Printed
 from tracesift.parse.sizes import read_sizes
 from tracesift.signatures import Database
-from tracesift.signatures.messages import find_phrases, match_message
+from tracesift.signatures.messages import has_phrase, match_message
 from tracesift.signatures.searcher import Searcher
 from tracesift.text.patterns import LazyPattern
 
 _LINES_TO_USER_CODE = 60
 _LINES_OF_A_REPORT = 24
-_LINES_OF_A_PASTE = 8
 _LINES_OF_A_HYDRA_ERROR = 8
 _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")
 _QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): (?!-?\d[-\d.e]*(?:\W|$))[^`]{3,300}")
@@ -34,29 +33,20 @@ class ErrorReader:
     """For the messages of one passage."""
 
     def __init__(
-        self,
-        lines: Sequence[Line],
-        messages: Sequence[Printed],
-        marks: Mapping[str, Marks],
-        database: Database,
-        searcher: Searcher,
+        self, lines: Sequence[Line], marks: Mapping[str, Marks], database: Database, searcher: Searcher, is_short: bool
     ) -> None:
+        """`is_short`: the passage is a paste of a few lines, none of which is plainly an error."""
         self._lines, self._marks, self._database, self._searcher = lines, marks, database, searcher
-        self._is_short = len(messages) <= _LINES_OF_A_PASTE and not any(
-            one.stack or "Error: " in one.text for one in messages
-        )
-        self._phrases = dict(find_phrases((printed.text for printed in messages), database))
+        self._is_short = is_short
 
     def read(self, printed: Printed, marks: Marks) -> Error | Interrupted | Snapshot | None:
         printed = self._without_closing_line(printed) if printed.later_lines else printed
         stack, line = printed.stack, printed.line
         if printed.exception == "KeyboardInterrupt" or "interrupt" in marks:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
-        if not (
-            stack or printed.raised or marks or line.level or printed.text in self._phrases or "Error: " in printed.text
-        ):
-            return None
         matches = self._matches(printed)
+        if not (stack or printed.raised or marks or line.level or matches or "Error: " in printed.text):
+            return None
         if stack and stack.fate == "snapshot" and not matches:
             return Snapshot(stack)
         stated = marks.get("error")
@@ -110,7 +100,6 @@ class ErrorReader:
         for index, line in enumerate(printed.later_lines):
             if "ended-above" in self._marks.get(line.text, NO_MARKS):
                 text = printed.text.partition(line.text.strip())[0].rstrip()
-                self._phrases[text] = {one for one in self._phrases.get(printed.text, ()) if one in text.lower()}
                 return printed._replace(text=text, later_lines=printed.later_lines[:index])
         return printed
 
@@ -163,12 +152,12 @@ class ErrorReader:
         )
 
     def _matches(self, printed: Printed) -> Sequence[MessageMatch]:
-        if not (phrases := self._phrases.get(printed.text)):
+        if not has_phrase(printed.text, self._database, self._searcher):
             return ()
         frames = printed.stack.frames if printed.stack else ()
         nearby = partial(self._around, printed.line, NEARBY_LINES, NEARBY_LINES)
         message = Message(printed.text, (printed.line, *printed.later_lines), printed.exception, frames, nearby)
-        return match_message(message, phrases, self._database, self._searcher)
+        return match_message(message, self._database, self._searcher)
 
     def _around(self, line: Line, above: int, below: int) -> Sequence[Line]:
         index = bisect_left(self._lines, line.position, key=lambda other: other.position)

@@ -1,15 +1,13 @@
 """Finds the markers of the signature database in lines of text."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
-from itertools import accumulate
 
+from tracesift.model.signature import Marker
 from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 from tracesift.text.patterns import LazyPattern, with_zeros
-from tracesift.text.phrases import PhraseFinder
 
 _LONGEST_SEARCHED = 2000
 _ADDED_UP = ("collective", "size", "speaker")  # of any other kind, the first marker that fits is used
@@ -18,50 +16,51 @@ _NOT_OURS = ("context", "keep")
 
 Marks = Mapping[str, Mapping[str, str]]  # by kind: the details, and under "phrase" the phrase that was found
 NO_MARKS: Marks = {}
-
-
-@lru_cache(maxsize=8)
-def _index(database: Database) -> tuple[PhraseFinder, dict[str, list[int]]]:
-    numbers = defaultdict(list)
-    for number, marker in enumerate(database.markers):
-        for phrase in () if marker.marks in _NOT_OURS else marker.text:
-            numbers[phrase.lower()].append(number)
-    return PhraseFinder(numbers), numbers
+_Candidates = list[tuple[Marker, str]]  # in the database's order, each with its phrase
 
 
 def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> dict[str, Marks]:
     """For each text that has markers."""
-    finder, numbers = _index(database)
-    distinct = list(dict.fromkeys(texts))
-    lowered = [text[:_LONGEST_SEARCHED].lower() for text in distinct]
-    ends = list(accumulate(len(text) + 1 for text in lowered))
-    candidates: dict[int, dict[int, str]] = defaultdict(dict)
-    for phrase, offset in finder.find("\n".join(lowered)):
-        own = candidates[bisect_right(ends, offset)]
-        for number in numbers[phrase]:
-            own[number] = phrase
     found: dict[str, Marks] = {}
+    by_phrases: dict[tuple[str, ...], _Candidates] = {(): []}
     # Steps and ranks' messages differ only in digits, which few patterns look at.
     by_shape: dict[str, dict[str, Mapping[str, str] | None]] = defaultdict(dict)
-    for index, phrases in candidates.items():
-        text = distinct[index][:_LONGEST_SEARCHED]
-        known = by_shape[with_zeros(text)]
-        marks: dict[str, Mapping[str, str]] = {}
-        for number in sorted(phrases):
-            marker = database.markers[number]
-            if marker.marks in marks and marker.marks not in _ADDED_UP:
-                continue
-            captures = _captures(marker.pattern, text, known, searcher) if marker.pattern else {}
-            if captures is not None and (not marker.unless or _captures(marker.unless, text, known, searcher) is None):
-                marks[marker.marks] = {
-                    "phrase": phrases[number],
-                    **marker.details,
-                    **captures,
-                    **marks.get(marker.marks, {}),
-                }
-        if marks:
-            found[distinct[index]] = marks
+    for whole in texts:
+        text = whole[:_LONGEST_SEARCHED]
+        phrases = searcher.phrases(text)
+        candidates = by_phrases.get(phrases)
+        if candidates is None:
+            candidates = by_phrases[phrases] = _candidates(phrases, database)
+        if candidates and (marks := _marks(text, candidates, by_shape[with_zeros(text)], searcher)):
+            found[whole] = marks
     return found
+
+
+@lru_cache(maxsize=8)
+def _numbers_by_phrase(database: Database) -> dict[str, list[int]]:
+    numbers = defaultdict(list)
+    for number, marker in enumerate(database.markers):
+        for phrase in () if marker.marks in _NOT_OURS else marker.text:
+            numbers[phrase.lower()].append(number)
+    return numbers
+
+
+def _candidates(phrases: Iterable[str], database: Database) -> _Candidates:
+    numbers = _numbers_by_phrase(database)
+    last = {number: phrase for phrase in phrases for number in numbers.get(phrase, ())}
+    return [(database.markers[number], last[number]) for number in sorted(last)]
+
+
+def _marks(text: str, candidates: _Candidates, known: dict[str, Mapping[str, str] | None], searcher: Searcher) -> Marks:
+    marks: dict[str, Mapping[str, str]] = {}
+    for marker, phrase in candidates:
+        kind = marker.marks
+        if kind in marks and kind not in _ADDED_UP:
+            continue
+        captures = _captures(marker.pattern, text, known, searcher) if marker.pattern else {}
+        if captures is not None and (not marker.unless or _captures(marker.unless, text, known, searcher) is None):
+            marks[kind] = {"phrase": phrase, **marker.details, **captures, **marks.get(kind, {})}
+    return marks
 
 
 def _captures(

@@ -1,12 +1,11 @@
 """Gathers what signatures are matched against: each exception with its later lines, and each other line."""
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from tracesift.model.log import Line
+from tracesift.model.log import Line, group_by_writer
 from tracesift.model.stacks import Stack
 from tracesift.text.patterns import LazyPattern
 
@@ -37,41 +36,50 @@ class Printed(NamedTuple):
     later_lines: tuple[Line, ...] = ()
 
 
+class Roles(NamedTuple):
+    """Lines, by position, that bear on where a message ends."""
+
+    starts: Container[int]  # may start a run
+    apart: Container[int]  # continue no bare error
+    leads_on: Container[int]  # start a longer message
+
+
 def find_messages(
-    stacks: Sequence[Stack],
-    rest: Sequence[Line],
-    starts: Container[int],
-    apart: Container[int],
-    leads_on: Container[int],
-) -> Iterator[Printed]:
-    """By position: lines that may start a run, that continue no bare error, and that start a longer message."""
-    by_writer: dict[str, list[Line]] = defaultdict(list)
-    for line in rest:
-        by_writer[line.writer.key].append(line)
-    taken: set[int] = set()  # by `id`: hashing a line hashes all its copies
-    for stack in stacks:
-        printed = _of_stack(stack, by_writer, starts)
-        taken.update(map(id, printed.later_lines))
-        yield printed
+    stacks: Sequence[Stack], rest: Sequence[Line], notable: Container[int], roles: Roles
+) -> tuple[list[Printed], list[Line]]:
+    """Each stack, and each of the lines at `notable` positions. Also returns the lines that are part of neither."""
+    by_writer = group_by_writer(rest)
+    messages = [_of_stack(stack, by_writer, roles.starts) for stack in stacks]
+    # By `id`: hashing a line hashes all its copies.
+    taken = {id(line) for printed in messages for line in printed.later_lines}
     for own in by_writer.values():
-        for index, line in enumerate(own):
+        for index in [index for index, line in enumerate(own) if line.position in notable]:
+            line = own[index]
             if id(line) in taken or not (text := line.text.strip()):
                 continue
             bare = _bare_error(line)
-            if bare or line.position in leads_on:
-                later = _continuation(own[index + 1 : index + _LONGEST_BARE_MESSAGE], apart)
+            printed = bare or Printed(line, text)
+            if bare or line.position in roles.leads_on:
+                later = _continuation(own[index + 1 : index + _LONGEST_BARE_MESSAGE], roles.apart)
                 taken.update(map(id, later))
-                printed = bare or Printed(line, text)
-                yield printed._replace(text=_one_line(printed.text, *(part.text for part in later)), later_lines=later)
-            else:
-                yield Printed(line, text)
+                text = _one_line(printed.text, *(part.text for part in later))
+                printed = printed._replace(text=text, later_lines=later)
+            messages.append(printed)
+    plain = [line for line in rest if line.position not in notable and line.text.strip() and id(line) not in taken]
+    return messages, plain
+
+
+def may_raise(text: str) -> bool:
+    """Whether it might name an exception or a Lua error."""
+    named = "Error" in text or "Ex" in text or "Interrupt" in text or "StopIt" in text or "terminate" in text
+    return named or "lua" in text or "PANIC" in text or (": " in text and _DOTTED_NAME.search(text) is not None)
 
 
 def _one_line(*texts: str) -> str:
     return " ".join(part.strip() for text in texts for part in text.split("\n") if part.strip())
 
 
-def _of_stack(stack: Stack, by_writer: dict[str, list[Line]], starts: Container[int]) -> Printed:
+def _of_stack(stack: Stack, by_writer: Mapping[str, Sequence[Line]], starts: Container[int]) -> Printed:
     line = stack.message_line or stack.lines[-1]
     text = _one_line(": ".join(filter(None, (stack.exception, stack.message))))
     later: list[Line] = []
@@ -87,10 +95,9 @@ def _of_stack(stack: Stack, by_writer: dict[str, list[Line]], starts: Container[
 
 def _bare_error(line: Line) -> Printed | None:
     text = line.text
-    if line.level in ("debug", "info", "warning"):
+    if line.level in ("debug", "info", "warning") or not may_raise(text):
         return None
-    named = "Error" in text or "Ex" in text or "Interrupt" in text or "StopIt" in text or "terminate" in text
-    if (named or (": " in text and _DOTTED_NAME.search(text))) and (match := _BARE_EXCEPTION.match(text)):
+    if match := _BARE_EXCEPTION.match(text):
         start = 0 if match["native"] else match.start(match.lastgroup or 0)
         return Printed(line, text[start:], True, match["type"] or match["dotted"] or match["native"])
     if ("lua" in text or "PANIC" in text) and _LUA_ERROR.match(text):

@@ -28,43 +28,60 @@ from tracesift.parse.clocks import ClockReader, read_duration
 from tracesift.parse.errors import ErrorReader
 from tracesift.parse.exits import SIGINT, find_exits
 from tracesift.parse.markers import NO_MARKS, Marks, find_marks
-from tracesift.parse.messages import Printed, find_messages
+from tracesift.parse.messages import Printed, Roles, find_messages, may_raise
 from tracesift.parse.passages import is_ctrl_c
 from tracesift.parse.progress import find_steps
-from tracesift.parse.prose import is_prose
-from tracesift.parse.stacks import find_stacks
+from tracesift.parse.prose import find_prose
+from tracesift.parse.stacks import find_stacks, stack_texts
 from tracesift.signatures import Database
+from tracesift.signatures.messages import has_phrase
 from tracesift.signatures.searcher import Searcher
 
 _OUTPUT = Output()
+_GRAVE = ("error", "fatal")
+_APART = frozenset({"start", "launcher", "exit", "signal"})
+_LINES_OF_A_PASTE = 8
 _LINES_TO_THE_RELAYED = 3
 _LINES_OF_AN_UNTYPED_ERROR = 10
 
 
 class Observer:
-    def __init__(self, marks: Mapping[str, Marks], database: Database, searcher: Searcher) -> None:
-        self._marks, self._database, self._searcher = marks, database, searcher
+    def __init__(self, lines: Sequence[Line], database: Database, searcher: Searcher) -> None:
+        """Whatever depends on a line's text alone is worked out once for each distinct text."""
+        self._database, self._searcher = database, searcher
         self._clocks = ClockReader()
+        texts = self._texts = {line.text for line in lines}
+        self.marks = find_marks(texts, database, searcher)
+        self._notable = {text for text in texts if may_raise(text) or has_phrase(text, database, searcher)}
+        self._notable.update(self.marks)
+        self._of_stacks = stack_texts(texts)
 
     def observe(self, lines: Sequence[Line]) -> tuple[list[Observation], Sequence[Line]]:
         """In print order, with the frame lines that fit no stack."""
-        carried = _carried(lines, self._marks)
+        marks_of = self.marks
+        carried = _carried(lines, marks_of)
         own = [line for line in lines if line.position not in carried] if carried else lines
-        parsed = find_stacks(own, self._marks)
+        parsed = find_stacks(own, self._of_stacks, marks_of)
         steps = find_steps(parsed.rest, lines)
         if _logs_everything_as_an_error(parsed.rest, steps):
             return self.observe([line._replace(level=None) for line in lines])
-        has_fences = any(line.fenced for line in lines)
-        prose = {line.position for line in parsed.rest if is_prose(line, has_fences=has_fences)}
-        marked = [(line, marks) for line in own if (marks := self._marks.get(line.text)) and line.position not in prose]
-        apart = {line.position for line, marks in marked if marks.keys() & {"start", "launcher", "exit", "signal"}}
-        starts = {line.position for line, marks in marked if "start" in marks}
-        leading = {line.position for line, marks in marked if _leads_on(line, marks)}
-        messages = list(find_messages(parsed.stacks, parsed.rest, starts, prose | steps.keys() | apart, leading))
-        errors = ErrorReader(lines, messages, self._marks, self._database, self._searcher)
+        prose = find_prose(parsed.rest, has_fences=any(map(attrgetter("fenced"), lines)))
+        marked = [(line, marks_of[line.text]) for line in own if line.text in marks_of and line.position not in prose]
+        notable = prose | {
+            line.position
+            for line in parsed.rest
+            # A line that a stack's parser cut from another has a text of its own.
+            if line.text in self._notable or line.level in _GRAVE or line.text not in self._texts
+        }
+        messages, plain = find_messages(parsed.stacks, parsed.rest, notable, _roles(marked, prose | steps.keys()))
+        is_short = len(messages) + len(plain) <= _LINES_OF_A_PASTE and not any(
+            one.stack or "Error: " in one.text for one in messages
+        )
+        errors = ErrorReader(lines, marks_of, self._database, self._searcher, is_short)
         code = {line.position for stack in parsed.stacks for line in stack.lines if line != stack.message_line}
         found = self._exits([pair for pair in marked if pair[0].position not in code])
         found += self._of_messages(messages, errors, steps, prose, exits={seen.first for seen in found})
+        found += self._of_plain_lines(plain, steps)
         found += [self._at(header, header.line) for header in parsed.announced]
         found += [
             self._at(Interrupted(), line)
@@ -77,6 +94,15 @@ class Observer:
         _share_the_carriers_fate(found)
         found.sort(key=attrgetter("line.position"))
         return found, parsed.unplaced
+
+    def _of_plain_lines(self, lines: Sequence[Line], steps: Mapping[int, Step]) -> list[Observation]:
+        """Most lines come this way."""
+        step_at, clock = steps.get, self._clocks.read
+        return [
+            Observation(step_at(at, _OUTPUT), line, line.writer, at, at, clock(line.time) if line.time else None)
+            for line in lines
+            for at in (line.position,)
+        ]
 
     def _of_messages(
         self,
@@ -92,14 +118,14 @@ class Observer:
         for printed in messages:
             line = printed.line
             whole = printed.stack or printed.later_lines
-            marks = joined.get(printed.text, NO_MARKS) if whole else self._marks.get(line.text, NO_MARKS)
+            marks = joined.get(printed.text, NO_MARKS) if whole else self.marks.get(line.text, NO_MARKS)
             if line.position in prose and not (printed.stack or printed.raised):
                 yield self._at(errors.read_words(printed, marks), line)
                 continue
             what = errors.read(printed, marks)
             step = None if printed.stack else steps.get(line.position)
             is_exit = line.position in exits
-            if not (what or marks or whole or is_exit):  # as for most lines
+            if not (what or marks or whole or is_exit):
                 yield self._at(step or _OUTPUT, line)
                 continue
             only_worded = isinstance(what, Error) and not (what.matches or printed.raised)
@@ -177,6 +203,14 @@ class Observer:
         return self._clocks.read(line.time) if line.time else None
 
 
+def _roles(marked: Sequence[tuple[Line, Marks]], apart: set[int]) -> Roles:
+    return Roles(
+        starts={line.position for line, marks in marked if "start" in marks},
+        apart=apart | {line.position for line, marks in marked if not _APART.isdisjoint(marks)},
+        leads_on={line.position for line, marks in marked if _leads_on(line, marks)},
+    )
+
+
 def _leads_on(line: Line, marks: Marks) -> bool:
     """Whether its message goes on below it."""
     return "continued" in marks or ("fatal" in marks.get("error", ()) and line.text.endswith(":"))
@@ -184,8 +218,8 @@ def _leads_on(line: Line, marks: Marks) -> bool:
 
 def _logs_everything_as_an_error(lines: Sequence[Line], steps: Container[int]) -> bool:
     """Standard error that is sent through a logger gets one level throughout, which then says nothing."""
-    stepping = {line.number for line in lines if line.position in steps}
-    errors = {line.number for line in lines if line.level in ("error", "fatal")}
+    errors = {line.number for line in lines if line.level in _GRAVE}
+    stepping = {line.number for line in lines if line.position in steps} if errors else set()
     return bool(stepping) and (
         2 * len(stepping & errors) > max(len(stepping), 2) or (len(errors) == 1 and errors >= stepping)
     )
@@ -194,7 +228,7 @@ def _logs_everything_as_an_error(lines: Sequence[Line], steps: Container[int]) -
 def _carried(lines: Sequence[Line], marks: Mapping[str, Marks]) -> set[int]:
     """The positions of text that the job only carries: a marked line, and the pieces that were escaped inside it."""
     positions = set()
-    for index in [index for index, line in enumerate(lines) if "carried" in marks.get(line.text, NO_MARKS)]:
+    for index in [at for at, line in enumerate(lines) if line.text in marks and "carried" in marks[line.text]]:
         number = lines[index].number
         while index < len(lines) and lines[index].number == number:
             positions.add(lines[index].position)

@@ -1,29 +1,42 @@
 """Finds every stack in a passage, and says whose each one is."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
-from tracesift.model.log import Line
+from tracesift.model.log import Line, group_by_writer
 from tracesift.model.stacks import Announcement, Parsed, Stack
 from tracesift.parse import formats, python
 from tracesift.parse.markers import NO_MARKS, Marks
+from tracesift.text.phrases import PhraseFinder
+from tracesift.tracebacks.traces import SILENCE
+
+STACK_LITERALS: tuple[str, ...] = (*python.LITERALS, *formats.LITERALS)
 
 _OUTER_LINES = 14
 _LINES_TO_A_LABEL = 2
+_LINES_ABOVE_A_STACK = 45
+_LINES_PER_FRAME = 4
+_SIGNS = PhraseFinder([*STACK_LITERALS, *formats.SIGNS, ", line ", "Process "])
 
 
-def find_stacks(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Parsed:
-    by_writer: dict[str, list[Line]] = defaultdict(list)
-    for line in lines:
-        by_writer[line.writer.key].append(line)
+def stack_texts(texts: Iterable[str]) -> set[str]:
+    """Those that show that a stack may be near."""
+    return _SIGNS.lines_with("\n".join(texts))
+
+
+def find_stacks(lines: Sequence[Line], signs: Container[str], marks: Mapping[str, Marks]) -> Parsed:
+    """`signs` are the `stack_texts`."""
     stacks: list[Stack] = []
     rest: list[Line] = []
     announced: list[Announcement] = []
     unplaced: list[Line] = []
-    for own in by_writer.values():
-        special = formats.parse(own)
+    for own in group_by_writer(lines).values():
+        near, far = _near_signs(own, signs)
+        rest += far
+        if not near:
+            continue
+        special = formats.parse(near)
         plain = python.parse(special.rest)
         rest += plain.rest
         stacks += formats.link(special.stacks, plain.stacks)
@@ -36,6 +49,22 @@ def find_stacks(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Parsed:
     labels = {line.position: marks[line.text] for line in lines if line.text in marks} if stacks else {}
     owned = [_with_owner(stack, labels) for stack in stacks if not _is_carried(stack, labels)]
     return Parsed(owned, rest, tuple(announced), tuple(unplaced))
+
+
+def _near_signs(lines: Sequence[Line], signs: Container[str]) -> tuple[list[Line], list[Line]]:
+    """The lines that a stack's parser could reach, and the others."""
+    near: list[Line] = []
+    far: list[Line] = []
+    start = end = count = 0
+    for index in [index for index, line in enumerate(lines) if line.text in signs]:
+        if index - _LINES_ABOVE_A_STACK > end:
+            near += lines[start:end]
+            start, count = index - _LINES_ABOVE_A_STACK, 0
+            far += lines[end:start]
+        count += 1
+        # Ranks in lockstep all print a frame, and then all print its source line.
+        end = index + 1 + SILENCE + _LINES_PER_FRAME * count
+    return [*near, *lines[start:end]], [*far, *lines[end:]]
 
 
 def _above(stack: Stack, labels: Mapping[int, Marks]) -> list[Marks]:

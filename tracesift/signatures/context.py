@@ -1,15 +1,13 @@
 """Reads what kind of job a log comes from, so that advice can depend on it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import islice
 
 from tracesift.model.log import Line
 from tracesift.model.signature import LISTED_FACETS, Marker
 from tracesift.signatures.database import Database
-from tracesift.signatures.searcher import Searcher
-from tracesift.text.phrases import PhraseFinder
+from tracesift.signatures.searcher import PatternSearcher, Searcher
 
 # What advice takes a job to be where its log does not tell.
 ASSUMED = {
@@ -28,47 +26,35 @@ def read_context(lines: Sequence[Line], database: Database, searcher: Searcher) 
     """For each facet that the log shows, the value of the first `context` marker that fits; of all, if it is a list."""
     if len(lines) > _FIRST_LINES + _LAST_LINES:
         lines = [*lines[:_FIRST_LINES], *lines[-_LAST_LINES:]]
-    texts = list(dict.fromkeys(line.text[:_LONGEST_LINE] for line in lines))
+    texts = list(dict.fromkeys([line.text[:_LONGEST_LINE] for line in lines]))
     texts += dict.fromkeys(f"({line.writer.name})" for line in lines if line.writer.name)
-    lowered = "\n".join(texts).lower().replace("\\", "/")
-    markers, finder = _context_markers(database)
-    offsets: dict[str, list[int]] = defaultdict(list)
-    for phrase, offset in finder.find(lowered):
-        offsets[phrase].append(offset)
+    holders: dict[str, list[str]] = defaultdict(list)  # by phrase
+    for text in texts:
+        for phrase in searcher.phrases(text.replace("\\", "/")):
+            if text not in holders[phrase][-1:]:
+                holders[phrase].append(text)
     found: dict[str, list[str]] = {}
-    for marker, phrases in markers:
-        if phrases.isdisjoint(offsets):
+    for marker, phrases in _context_markers(database):
+        if phrases.isdisjoint(holders):
             continue
         news = {
             facet: value
             for facet, value in marker.details.items()
             if facet not in found or (facet in LISTED_FACETS and value not in found[facet])
         }
-        indexes = (
-            index for phrase in phrases for index in islice(_lines_at(offsets.get(phrase, ()), lowered), _MOST_TRIES)
-        )
-        if news and any(marker_fits(marker, texts[index], searcher) for index in indexes):
+        tried = (text for phrase in phrases for text in holders.get(phrase, ())[:_MOST_TRIES])
+        if news and any(marker_fits(marker, text, searcher) for text in tried):
             for facet, value in news.items():
                 found.setdefault(facet, []).append(value)
     return {facet: ", ".join(values) for facet, values in found.items()}
 
 
 @lru_cache(maxsize=8)
-def _context_markers(database: Database) -> tuple[list[tuple[Marker, frozenset[str]]], PhraseFinder]:
-    markers = [(one, frozenset(map(str.lower, one.text))) for one in database.markers if one.marks == "context"]
-    return markers, PhraseFinder(phrase for _, phrases in markers for phrase in phrases)
+def _context_markers(database: Database) -> list[tuple[Marker, frozenset[str]]]:
+    return [(one, frozenset(map(str.lower, one.text))) for one in database.markers if one.marks == "context"]
 
 
-def _lines_at(offsets: Iterable[int], text: str) -> Iterator[int]:
-    index, start = -1, 0
-    for offset in offsets:
-        if offset >= start:
-            index += 1 + text.count("\n", start, offset)
-            yield index
-            start = text.find("\n", offset) + 1 or len(text)
-
-
-def marker_fits(marker: Marker, text: str, searcher: Searcher) -> bool:
+def marker_fits(marker: Marker, text: str, searcher: PatternSearcher) -> bool:
     lowered = text.lower()
     if marker.marks == "context":
         lowered = lowered.replace("\\", "/")

@@ -23,7 +23,10 @@ class Database:
         shapes: Sequence[Shape],
         libraries: Sequence[str],
         markers: Sequence[Marker],
+        *,
+        is_built_in: bool = False,
     ) -> None:
+        self.is_built_in = is_built_in  # nothing is laid over it
         self.markers = markers
         self._by_id = {signature.id: signature for signature in signatures}
         self.shapes = shapes
@@ -57,7 +60,8 @@ class Database:
 
     @cached_property
     def finder(self) -> PhraseFinder:
-        return PhraseFinder(self.rules_by_phrase)
+        """Of the signatures' phrases and the markers'."""
+        return PhraseFinder([*self.rules_by_phrase, *(phrase for marker in self.markers for phrase in marker.text)])
 
 
 def load_database(folders: Sequence[str | os.PathLike[str]] = ()) -> Database:
@@ -66,12 +70,18 @@ def load_database(folders: Sequence[str | os.PathLike[str]] = ()) -> Database:
     return _load(tuple(Path(name) for name in (*named, *folders)))
 
 
-@lru_cache(maxsize=8)
-def _load(folders: tuple[Path, ...]) -> Database:
-    return build_database([(folder, read_folder(folder)) for folder in (data_folder("signatures"), *folders)])
+def read_database(folders: Sequence[Path]) -> Database:
+    """The built-in one with these folders over it, as their files are now."""
+    tables = [(folder, read_folder(folder)) for folder in (data_folder("signatures"), *folders)]
+    return build_database(tables, is_built_in=not folders)
 
 
-def build_database(folders: Sequence[tuple[Path, Mapping[str, dict[str, Any]]]]) -> Database:
+_load = lru_cache(maxsize=8)(read_database)
+
+
+def build_database(
+    folders: Sequence[tuple[Path, Mapping[str, dict[str, Any]]]], *, is_built_in: bool = False
+) -> Database:
     signatures: dict[str, Signature] = {}
     shapes: list[Shape] = []
     libraries: list[str] = []
@@ -97,7 +107,7 @@ def build_database(folders: Sequence[tuple[Path, Mapping[str, dict[str, Any]]]])
                 members[CLASS_PREFIX + class_name].append(signature.id)
         signatures |= own
         markers[:0] = own_markers
-    return Database(_with_classes_resolved(signatures, members), shapes, libraries, markers)
+    return Database(_with_classes_resolved(signatures, members), shapes, libraries, markers, is_built_in=is_built_in)
 
 
 def with_signature(database: Database, table: Mapping[str, Any]) -> Database:

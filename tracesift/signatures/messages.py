@@ -1,10 +1,7 @@
 """Matches `[[message]]` clauses."""
 
 import re
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
 
 from tracesift.model.signature import ANY_EXCEPTION, Message, MessageMatch, MessageRule
 from tracesift.signatures.database import Database
@@ -20,21 +17,14 @@ _QUIET_LEVELS = ("debug", "info", "warning")
 _REMARK = LazyPattern(r"(?i)\b(?:\w*warn(?:ing)?|info|debug|skip\w*|ignor\w+|retry\w*|fall(?:ing)? ?back)\b")
 
 
-def find_phrases(texts: Iterable[str], database: Database) -> Mapping[str, set[str]]:
-    """For each text that holds phrases of the database, those phrases in lower case. One search serves all."""
-    distinct = list(dict.fromkeys(texts))
-    lowered = [text.lower() for text in distinct]
-    ends = list(accumulate(len(text) + 1 for text in lowered))
-    phrases = defaultdict(set)
-    for phrase, offset in database.finder.find("\n".join(lowered)):
-        phrases[distinct[bisect_right(ends, offset)]].add(phrase)
-    return dict(phrases)
+def has_phrase(text: str, database: Database, searcher: Searcher) -> bool:
+    """Whether any signature might match it."""
+    return not database.rules_by_phrase.keys().isdisjoint(searcher.phrases(text))
 
 
-def match_message(
-    message: Message, phrases: Iterable[str], database: Database, searcher: Searcher
-) -> list[MessageMatch]:
-    """Each signature's first clause that holds. `phrases` are those that `database.finder` found in the text."""
+def match_message(message: Message, database: Database, searcher: Searcher) -> list[MessageMatch]:
+    """Each signature's first clause that holds."""
+    phrases = set(searcher.phrases(message.text))
     matches: dict[str, MessageMatch] = {}
     tried = set()
     candidates = sorted((*rule, phrase) for phrase in phrases for rule in database.rules_by_phrase.get(phrase, ()))

@@ -1,35 +1,61 @@
-"""Runs a signature's regular expressions under a timeout."""
+"""Looks for the database's phrases and regular expressions in a log's text."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
+from tracesift.signatures.database import Database
+
 TIMEOUT_SECONDS = 0.1
+# No built-in pattern comes near the timeout on a text of this length; benchmarks/patterns.py checks that.
+LONGEST_UNTIMED = 2000
 
 
 @cache
-def _compiled(pattern: str) -> Any:
+def _timed(pattern: str) -> Any:
     import regex
 
     return regex.compile(pattern)
 
 
-class Searcher:
-    """One for each analysis. A pattern that runs out of time is not tried again, so that the cost stays bounded."""
+@cache
+def _untimed(pattern: str) -> re.Pattern[str] | None:
+    """`re` compiles and searches about three times as fast. None if the pattern needs the syntax of `regex`."""
+    try:
+        return re.compile(pattern)
+    except re.error:
+        return None
 
-    def __init__(self) -> None:
+
+class PatternSearcher:
+    """A pattern that runs out of time is not tried again, so that the cost stays bounded."""
+
+    def __init__(self, *, only_built_in: bool = False) -> None:
         self.timed_out: dict[str, None] = {}
+        self._longest_untimed = LONGEST_UNTIMED if only_built_in else -1
 
     def captures(self, pattern: str, text: str) -> Mapping[str, str] | None:
         """The named groups that took part, or None when there is no match."""
-        if pattern in self.timed_out:
+        if len(text) <= self._longest_untimed and (untimed := _untimed(pattern)):
+            match = untimed.search(text)
+        elif pattern in self.timed_out:
             return None
-        try:
-            match = _compiled(pattern).search(text, timeout=TIMEOUT_SECONDS)
-        except (TimeoutError, MemoryError):
-            self.timed_out[pattern] = None
-            return None
+        else:
+            try:
+                match = _timed(pattern).search(text, timeout=TIMEOUT_SECONDS)
+            except (TimeoutError, MemoryError):
+                self.timed_out[pattern] = None
+                return None
         return match and {name: value for name, value in match.groupdict().items() if value is not None}
 
     def finds(self, pattern: str, text: str) -> bool:
         return self.captures(pattern, text) is not None
+
+
+class Searcher(PatternSearcher):
+    """One for each analysis. It remembers each text's phrases, which markers, signatures and the context all need."""
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(only_built_in=database.is_built_in)
+        self.phrases = cache(database.finder.within)

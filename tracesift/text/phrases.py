@@ -24,6 +24,15 @@ class PhraseFinder:
         for index, start, _ in self._for_text.find_matches_as_indexes(lowered, overlapping=True):
             yield self.phrases[index], start
 
+    def within(self, text: str) -> tuple[str, ...]:
+        """Every phrase in the text, in lower case, by where they end."""
+        return tuple(self._for_text.find_matches_as_strings(text.lower(), True))
+
+    def lines_with(self, whole: str) -> set[str]:
+        """The lines of a text that hold a phrase."""
+        data = whole.encode(errors="surrogatepass")
+        return lines_at(data, self.ends(data))
+
     def phrases_in(self, line: bytes) -> frozenset[str]:
         phrases = self.phrases
         return frozenset([phrases[match[0]] for match in self._for_bytes.find_matches_as_indexes(line.lower(), True)])
@@ -53,7 +62,7 @@ class PhraseFinder:
 
     @cached_property
     def _for_text(self) -> AhoCorasick:
-        return AhoCorasick(self.phrases)
+        return AhoCorasick(self.phrases, store_patterns=True)
 
     @cached_property
     def _for_bytes(self) -> BytesAhoCorasick:
@@ -77,3 +86,13 @@ class PhraseFinder:
         except hyperscan.error:
             return None
         return database
+
+
+def lines_at(data: bytes, ends: Iterable[int]) -> set[str]:
+    """The lines in which these ascending offsets lie."""
+    lines, stop = set(), -1
+    for end in ends:
+        if end > stop:
+            stop = data.find(b"\n", end) % (len(data) + 1)
+            lines.add(data[data.rfind(b"\n", 0, end) + 1 : stop].decode(errors="surrogatepass"))
+    return lines

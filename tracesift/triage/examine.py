@@ -13,9 +13,7 @@ from tracesift.model.report import Finding, Incident, Report
 from tracesift.model.signature import Advice
 from tracesift.report.entries import headline
 from tracesift.report.places import key_line
-from tracesift.resources import data_folder
-from tracesift.signatures.database import ENVIRONMENT_VARIABLE, Database, build_database
-from tracesift.signatures.folders import read_folder
+from tracesift.signatures.database import ENVIRONMENT_VARIABLE, Database, read_database
 from tracesift.text.english import shortened
 from tracesift.triage.fingerprint import file_name, fingerprint, has_place, masked_message
 from tracesift.triage.hosts import hardware_faults
@@ -38,8 +36,7 @@ def make_settings(signatures: Sequence[str | os.PathLike[str]] = (), redact: boo
 
 @lru_cache(maxsize=2)
 def _database(settings: WorkerSettings) -> Database:
-    folders = (data_folder("signatures"), *map(Path, settings.signatures))
-    return build_database([(folder, read_folder(folder)) for folder in folders])
+    return read_database([Path(folder) for folder in settings.signatures])
 
 
 def examine(job: JobFiles, settings: WorkerSettings) -> JobResult:

@@ -8,7 +8,7 @@ from re import Match
 from tracesift.clean.rows import Row, compiled
 from tracesift.clean.secrets import known, multiline, names
 from tracesift.clean.secrets.values import MASK, Span, looks_random
-from tracesift.text.phrases import PhraseFinder
+from tracesift.text.phrases import PhraseFinder, lines_at
 
 __all__ = ["MASK", "redact_rows", "redact_text", "redactions"]
 
@@ -49,8 +49,8 @@ def redactions(texts: Iterable[str]) -> dict[str, str]:
 def _find(whole: str) -> tuple[defaultdict[str, list[Span]], set[str]]:
     """The secrets in each line, and the lines that held a hint. Most lines hold none, and meet no pattern."""
     data = whole.encode(errors="surrogatepass")
-    hinted = _lines_at(data, _HINTS.ends(data))
-    prefixed = _lines_at(data, _offsets(data.translate(_AS_RUNS), _PREFIXED_RUN))
+    hinted = lines_at(data, _HINTS.ends(data))
+    prefixed = lines_at(data, _offsets(data.translate(_AS_RUNS), _PREFIXED_RUN))
     found: defaultdict[str, list[Span]] = defaultdict(list)
     for text in hinted | prefixed:
         for view in _views(text):
@@ -78,23 +78,13 @@ def _offsets(data: bytes, part: bytes) -> Iterator[int]:
         yield (end := start + len(part))
 
 
-def _lines_at(data: bytes, ends: Iterable[int]) -> set[str]:
-    lines, stop = set(), -1
-    for end in ends:
-        if end > stop:
-            stop = data.find(b"\n", end) % (len(data) + 1)
-            lines.add(data[data.rfind(b"\n", 0, end) + 1 : stop].decode(errors="surrogatepass"))
-    return lines
-
-
 def _mask_all(found: defaultdict[str, list[Span]], whole: str) -> dict[str, str]:
     """A value that was a secret in one line is one in all, unless it could be an ordinary word or number."""
     values = {text[start:end] for text, spans in found.items() for start, end in spans}
     values = {value for value in values if _is_distinctive(value)}
     if values:
-        data = whole.encode(errors="surrogatepass")
         finder = PhraseFinder(value for value in values if value.isascii())
-        for text in _lines_at(data, finder.ends(data)) if finder.phrases else ():
+        for text in finder.lines_with(whole) if finder.phrases else ():
             lowered = text.encode("ascii", "replace").decode().lower()  # of the same length
             spans = ((start, start + len(phrase)) for phrase, start in finder.find(lowered))
             found[text] += [(start, end) for start, end in spans if text[start:end] in values]

@@ -12,7 +12,7 @@ from tracesift.model.stacks import Parsed, Stack
 from tracesift.parse.formats.linking import link
 from tracesift.text.phrases import PhraseFinder
 
-__all__ = ["LITERALS", "link", "parse"]
+__all__ = ["LITERALS", "SIGNS", "link", "parse"]
 
 
 def _with_digit(template: str) -> tuple[str, ...]:
@@ -35,6 +35,7 @@ FORMATS: dict[str, tuple[str, ...]] = {
     "native": ("frame #", "[bt] (", "@ 0x", "@  ", "[0x", " 0x0000", "capturedtraceback", " from ??:"),
     "lua": ("stack traceback:", ": in function ", ": in main chunk"),
 }
+SIGNS = tuple(marker.strip("\n") for markers in FORMATS.values() for marker in markers)
 
 # For the reader's prefilter, which ignores case and keeps only the lines near a hit: long dumps need one that recurs.
 LITERALS: tuple[str, ...] = (
@@ -57,8 +58,7 @@ def _markers() -> PhraseFinder:
 def parse(lines: Sequence[Line]) -> Parsed:
     """Reads one writer's lines. Ordinary Python tracebacks stay in `rest`."""
     rest = list(lines)
-    text = "\n".join(["", *[line.text for line in rest], ""]).lower()
-    found = {marker for marker, _ in _markers().find(text)}
+    found = set(_markers().within("\n".join(["", *{line.text for line in rest}, ""])))
     if not found:
         return Parsed([], rest)
     stacks: list[Stack] = []
