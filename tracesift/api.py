@@ -9,6 +9,7 @@ from dataclasses import replace
 from tracesift.diagnose import diagnose, make_report
 from tracesift.job import build_job
 from tracesift.model.limits import Limits
+from tracesift.model.log import Reading
 from tracesift.model.report import Report
 from tracesift.parse import STACK_LITERALS, parse
 from tracesift.read import Input, NamedInput, read_inputs
@@ -56,19 +57,26 @@ def run_pipeline(
 ) -> Report:
     """Not public. `keep_all` turns the prefilter off."""
     database = load_database() if database is None else database
-    with _collector_paused():
-        reading = read_inputs(
-            inputs,
-            database.literals,
-            stack_literals=STACK_LITERALS,
-            redact=redact,
-            limits=limits,
-            on_progress=on_progress,
-            keep_all=keep_all,
+    with _collector_paused():  # the stages' data is freed before it goes on again
+        return _report(
+            read_inputs(
+                inputs,
+                database.literals,
+                stack_literals=STACK_LITERALS,
+                redact=redact,
+                limits=limits,
+                on_progress=on_progress,
+                keep_all=keep_all,
+            ),
+            database,
+            limits,
         )
-        searcher = Searcher(database)
-        job = build_job(parse(reading, database, searcher), reading.dumps)
-        return diagnose(job, reading, database, searcher, limits)
+
+
+def _report(reading: Reading, database: Database, limits: Limits) -> Report:
+    searcher = Searcher(database)
+    job = build_job(parse(reading, database, searcher), reading.dumps)
+    return diagnose(job, reading, database, searcher, limits)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from tracesift.clean.prefixes import PrefixStripper, join_fragments
 from tracesift.clean.rows import Row, joined, spliced
 from tracesift.clean.streams import Stream, resolve_writers
 from tracesift.model.log import Line, RawLine, Writer
+from tracesift.text.phrases import PhraseFinder
 
 __all__ = ["LITERALS", "clean_lines", "clean_name"]
 
@@ -19,6 +20,7 @@ __all__ = ["LITERALS", "clean_lines", "clean_name"]
 LITERALS: tuple[str, ...] = ("```", "PRIVATE KEY-----")
 
 _DEEPEST_PACKING = 6
+_PACKING_SIGNS = PhraseFinder(('{"', "\\n", *bars.SIGNS, *flattened.SIGNS))
 
 
 def clean_lines(
@@ -81,10 +83,11 @@ def _split_packed(rows: list[Row], distinct: set[str], stripper: PrefixStripper)
     if replacements:
         # What was not a fragment goes round again with them.
         return {row: [row] for row in rows} | replacements
-    if records := {text for text in distinct if text.startswith('{"')}:
+    signed = _PACKING_SIGNS.lines_with("\n".join(distinct)) | {text for text in distinct if "\n" in text}
+    if records := {text for text in signed if text.startswith('{"')}:
         replacements = unpack_records([row for row in rows if row.text in records])
-    suspects = {text for text in distinct if "\n" in text or "\\n" in text}
-    suspects.update(filter(bars.may_need_splitting, distinct), filter(flattened.may_be_flattened, distinct))
+    suspects = {text for text in signed if "\n" in text or "\\n" in text}
+    suspects.update(filter(bars.may_need_splitting, signed), filter(flattened.may_be_flattened, signed))
     if suspects:
         for row in rows:
             if row.text in suspects and row not in replacements and (pieces := _split_row(row)):
@@ -106,10 +109,10 @@ def _split_row(row: Row) -> list[Row] | None:
 
 
 def _repair_traces(rows: list[Row], distinct: set[str]) -> tuple[list[Row], set[str]]:
-    if cut := {text for text in distinct if "File" in text and wraps.is_cut_frame_line(text)}:
+    if cut := {text for text in distinct if "F" in text and "File" in text and wraps.is_cut_frame_line(text)}:
         rows = wraps.join_frame_lines(rows, cut)
         distinct = {row.text for row in rows}
-    repairs = {text: escaped.unescape_quotes(text) for text in distinct if "\\'" in text}
+    repairs = {text: escaped.unescape_quotes(text) for text in distinct if "\\" in text and "\\'" in text}
     repairs |= frames.restored_frames(distinct)
     if repairs:
         for row in rows:

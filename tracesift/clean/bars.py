@@ -4,6 +4,8 @@ from tracesift.clean.rows import Row, compiled
 from tracesift.clean.streams import RANK, TEE
 
 STATES_KEPT = 3  # enough to tell a bar that moves from one that stalled
+# Every line that may need splitting holds one of these.
+SIGNS = ("\r", "]:", "%|", "ETA", "Step: ", "/s]", "/s, ", "s/it", " [0")
 
 _TQDM_END = r"\[[\d:]{4,12}(?:<[^,\[\]]{1,24})?, (?:[^\[\]]|\[[^\[\]]{0,80}\]){1,400}+\]|^[\d.?]{1,9} ?(?:it/s|s/it)\]"
 _DRAWN_BAR = r"\d%\||\[[=>.#\- ]{10}|[=.]{10}\]|[━█]{5}"

@@ -6,6 +6,9 @@ from re import Match
 
 from tracesift.clean.rows import HEADER, LUA_HEADER, Row, compiled
 
+# Every line that may be flattened holds one of these.
+SIGNS = ('", line ', LUA_HEADER, "raise ", "frame #")
+
 _FRAME = r'File "[^"]{1,500}", line \d{1,9}'
 _LINE_START = (
     rf"(?P<frame>{_FRAME})"
@@ -31,8 +34,6 @@ _RAISE_AND_RESULT = r"(raise (\w{1,60})\(.{0,300}?\)(?: from \w+)?) ((?:\w+\.){0
 
 
 def may_be_flattened(text: str) -> bool:
-    if '"' not in text and "#" not in text and "k:" not in text:  # most lines, and a test of one character is quick
-        return text.startswith("raise ")
     start = text.find('", line ')
     if start >= 0:
         # An intact frame line ends with ", line N, in NAME".

@@ -27,6 +27,7 @@ _NOT_A_PREFIX = (
 )
 _TIME = rf"(?:\d{{2,4}}[-/]\d\d(?:[-/]\d{{2,4}})?[T _,-])?{CLOCK}Z?|\d+\.\d{{3,}}(?![.\d])|\b\d{{10,}}\b"
 _KNOWN_PREFIX = r"(?<=[\s:|>\]])(?:\[(?:rank|default)\d+\]:|\[\d+,\d+\]<std|\(\w+ pid=\d+\) )"
+_LABEL_SIGN = r" {0,7}(?=[^\W_])(?:P\d+ +)?[\w.-]++(?:: | +\| )"
 _WORD = r"([^\W_]+)"
 
 
@@ -39,11 +40,15 @@ class _Sample(NamedTuple):
     follows_prefixed: bool  # the trace line before it had something in front too
 
 
-def confirmed_rules(texts: Iterable[str]) -> list[Rule]:
+def confirmed_rules(rows: Sequence[Row], distinct: Collection[str]) -> list[Rule]:
     """The ambiguous rules that these lines give reason to apply."""
-    candidates = [text for text in texts if text[:8].lstrip(" ")[:1].isalnum() and _has_label(text)]
-    if not candidates:
+    labelled = set(filter(_has_label, filter(compiled(_LABEL_SIGN).match, distinct)))
+    if not labelled:
         return []
+    # Each text once if that saves much, and in an order that does not depend on hashing.
+    candidates = (
+        sorted(labelled) if 8 * len(distinct) < len(rows) else [row.text for row in rows if row.text in labelled]
+    )
     if len(candidates) > _MOST_SAMPLES:
         half = _MOST_SAMPLES // 2
         candidates = candidates[:: len(candidates) // half] + candidates[-half:]
@@ -68,7 +73,8 @@ def _has_label(text: str) -> bool:
 
 def learn_prefixes(rows: Sequence[Row], distinct: Collection[str]) -> list[Reader]:
     """A reader for each unknown prefix that is repeated down a trace."""
-    leads = {text: found for text in distinct if (found := _lead_of(text))}
+    traced = [text for text in distinct if '"' in text or "#" in text or ": in " in text or "raceback" in text]
+    leads = {text: found for text in traced if (found := _lead_of(text))}
     if not any(lead for lead, _, _ in leads.values()):
         return []
     texts = [row.text for row in rows]

@@ -1,11 +1,19 @@
 """Takes prefixes off lines, outermost first, and keeps what they say about the writer."""
 
+from itertools import filterfalse
 from typing import Any
 
 from tracesift.clean import launchers
 from tracesift.clean.launchers import Prefix, Reader, Rule
 from tracesift.clean.learned import confirmed_rules, learn_prefixes
-from tracesift.clean.records import LEVEL_WORDS, read_header, read_timestamp, stated_level, stated_rank
+from tracesift.clean.records import (
+    LEVEL_WORDS,
+    may_open_with_header,
+    read_header,
+    read_timestamp,
+    stated_level,
+    stated_rank,
+)
 from tracesift.clean.rows import Row, compiled
 from tracesift.clean.streams import MESSAGE, RANK, RECORD, TEE, Stream
 from tracesift.text.patterns import with_zeros
@@ -45,7 +53,7 @@ class PrefixStripper:
         for _ in range(_LEARNING_ROUNDS):
             if self.fragments:
                 break
-            if rules := [rule for rule in confirmed_rules(_in_order(rows, distinct)) if rule not in self._confirmed]:
+            if rules := [rule for rule in confirmed_rules(rows, distinct) if rule not in self._confirmed]:
                 self._confirmed += rules
                 readers: list[Reader] = [rule.read for rule in rules]
             elif readers := learn_prefixes(rows, distinct):
@@ -68,6 +76,9 @@ class PrefixStripper:
         plain_ranks = not self._learned and all(
             rule.kind == RANK for rule in self._bracket_rules if rule.hint == "[rank"
         )
+        if not (self._confirmed or self._learned):
+            texts = {row.text for row in rows if row.stream.parent is None and row.time is None}
+            bare = set(filterfalse(_may_have_prefix, texts))
         for row in rows:
             text = row.text
             if text in bare and row.time is None:
@@ -169,17 +180,22 @@ class PrefixStripper:
         return None
 
 
+def _may_have_prefix(text: str) -> bool:
+    """Of the known kinds. Those of launchers open with a bracket too, but for these."""
+    return (
+        may_open_with_header(text)
+        or (text[:1] == " " and text.lstrip(" ")[:1] == "[")
+        or ("\t" in text and text[0] != "\t")
+        or "x across cluster]" in text
+    )
+
+
 def _name_writer(row: Row, fields: dict[str, Any]) -> None:
     """A logger may count ranks within a node, so PyTorch's own prefix comes first."""
     if "rank" in fields and row.stream.find(RANK):
         fields = {name: value for name, value in fields.items() if name != "rank"}
     if fields:
         row.stream = row.stream.nested(RECORD, " ".join(f"{name}{value}" for name, value in fields.items()), fields)
-
-
-def _in_order(rows: list[Row], distinct: set[str]) -> list[str]:
-    """Each text once if that saves much, and in an order that does not depend on hashing."""
-    return sorted(distinct) if 8 * len(distinct) < len(rows) else [row.text for row in rows]
 
 
 def join_fragments(fragments: dict[Row, tuple[str, bool]]) -> dict[Row, list[Row]]:

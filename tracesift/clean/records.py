@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from tracesift.clean.rows import compiled
+from tracesift.text.patterns import LazyPattern
 
 LEVELS = {
     **dict.fromkeys(("TRACE", "DEBUG", "D", "V"), "debug"),
@@ -71,6 +72,8 @@ _TIME_INSIDE = (
     rf"(?:time|ts)=\"?{_TIME}\"? (?:level=[a-z]+ )?",  # logfmt
     rf"(?P<time>\d\d/\d\d \[{CLOCK})\] ",  # rich
 )
+_OPENING = LazyPattern(rf"[\d\[(]|[DVIWEF][\d ]|{LEVEL}|(?i:(?:global_)?rank)")
+_CLOCK_SIGN = LazyPattern(r":(?<=\d:)\d\d:\d\d")
 
 
 class Header(NamedTuple):
@@ -78,6 +81,11 @@ class Header(NamedTuple):
     time: str | None = None
     level: str | None = None
     fields: dict[str, Any] | None = None
+
+
+def may_open_with_header(text: str) -> bool:
+    """False for most lines that have none, and quick to tell."""
+    return bool(_OPENING.match(text) or (":" in text[:48] and _CLOCK_SIGN.compiled.search(text, 0, 64)))
 
 
 def read_header(text: str, timed: bool) -> Header | None:
@@ -156,7 +164,7 @@ def read_timestamp(text: str) -> Header | None:
 
 def _time_inside(text: str) -> Header | None:
     """A header whose time stands among other fields."""
-    if not compiled(r":(?<=\d:)\d\d:\d\d").search(text, 0, 64):
+    if not _CLOCK_SIGN.compiled.search(text, 0, 64):
         return None
     for layout in _TIME_INSIDE:
         if match := compiled(layout).match(text):

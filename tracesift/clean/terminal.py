@@ -28,6 +28,7 @@ _OCTAL_SIGN = (
 )
 _OCTALS = {"#011": "\t", "#012": "\n", "#015": "\r", "#010": "\b"}
 _BYTE_BEFORE_TIME = r"(?<![^\s\x00-\x1f])\S(?=\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z )"
+_NO_CONTROLS = b"\t\n" + bytes(range(0x20, 0x7F)) + bytes(range(0x80, 0x100))
 _SAMPLE = 4000  # characters
 _REDRAW = 4  # so many backspaces redraw a bar; fewer correct a typo
 
@@ -35,7 +36,9 @@ _REDRAW = 4  # so many backspaces redraw a bar; fewer correct a typo
 def strip_codes(rows: list[Row], whole: str) -> bool:
     """Leaves only text, tabs and inner line breaks. Tells whether anything may have changed."""
     changed = _strip_docker_headers(rows, whole) | _restore_spelt_codes(rows, whole)
-    for row in [row for row in rows if not row.text.isprintable()]:
+    has_controls = changed or bool(whole.encode(errors="surrogatepass").translate(None, _NO_CONTROLS))
+    suspects = rows if has_controls else [row for row in rows if not row.text.isascii()]
+    for row in [row for row in suspects if not row.text.isprintable()]:
         text = without_codes(row.text)
         changed = changed or text != row.text
         row.text = text
