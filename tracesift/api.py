@@ -11,7 +11,7 @@ from tracesift.job import build_job
 from tracesift.model.limits import Limits
 from tracesift.model.log import Reading
 from tracesift.model.report import Report
-from tracesift.parse import STACK_LITERALS, parse
+from tracesift.parse import SIGNS, STACK_LITERALS, parse
 from tracesift.read import Input, NamedInput, read_inputs
 from tracesift.signatures import Database, load_database
 from tracesift.signatures.searcher import Searcher
@@ -74,7 +74,7 @@ def run_pipeline(
 
 
 def _report(reading: Reading, database: Database, limits: Limits) -> Report:
-    searcher = Searcher(database)
+    searcher = Searcher(database, SIGNS)
     job = build_job(parse(reading, database, searcher), reading.dumps)
     return diagnose(job, reading, database, searcher, limits)
 

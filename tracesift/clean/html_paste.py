@@ -16,6 +16,7 @@ _BREAK = r"<br ?/?>"
 _QUOTED = r"""(?<!\w)[bfr]?(?:'[^']{0,4000}+'|"[^"]{0,4000}+")"""
 _ERROR = r"[\w.]{0,80}(?:Error|Exception)\b"
 _OUTPUT = rf"(?:\s|&nbsp;)*+(?:Traceback \(|stack traceback:|File (?:\"|&quot;)|{_ERROR}|Killed|\[rank\d)"
+_WRAPPER_TAG = rf"<(?:(?<=\n<)(?:{_NAME})|/?(?:details|pre)|code>)"  # far quicker to rule out than the sign
 _WRAPPER_SIGN = (
     r"(?m)^[> ]{0,4}</?(?:details|pre)[ >]|</(?:details|pre)>\s*$"
     rf"|^(?:<(?:{_NAME})(?: [^<>\n]{{0,300}})?>){{1,9}}{_OUTPUT}|<(?:pre|code)>(?:Traceback \(|stack traceback:)"
@@ -36,9 +37,11 @@ _ESCAPE_LAYERS = 3
 
 
 def may_hold_html(whole: str) -> bool:
-    return ("<" in whole and ("</" in whole or "<br" in whole or "<pre" in whole or "<details" in whole)) or (
-        "&" in whole and compiled(_ENTITY).search(whole) is not None
-    )
+    return compiled("<(?:/|br|pre|details)").search(whole) is not None or _has_entity(whole)
+
+
+def _has_entity(text: str) -> bool:
+    return compiled(_ENTITY).search(text) is not None
 
 
 def strip_html(rows: list[Row]) -> tuple[list[Row], bool]:
@@ -47,8 +50,8 @@ def strip_html(rows: list[Row]) -> tuple[list[Row], bool]:
     text = joined(marked)
     # Whatever escapes a log escapes all of it, so beside a raw "<module>" only the lines that show it were escaped.
     has_raw = ", in <module>" in text
-    escaped = "&" in text and compiled(_ENTITY_SIGN).search(text) is not None
-    wrapped = "<" in text and compiled(_WRAPPER_SIGN).search(text) is not None
+    escaped = _has_entity(text) and compiled(_ENTITY_SIGN).search(text) is not None
+    wrapped = compiled(_WRAPPER_TAG).search(text) is not None and compiled(_WRAPPER_SIGN).search(text) is not None
     replacements = _split_at_breaks(marked, rows, escaped and not has_raw) if "<br" in text else {}
     if not (escaped or wrapped or replacements):
         return rows, False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from operator import attrgetter
 
 from tracesift.clean.rows import HEADER, LUA_HEADER, TRACE_MARK, Row, compiled, indent_of
 
@@ -28,7 +29,7 @@ def restore_layout(rows: list[Row], whole: str) -> list[Row]:
 
 def blocks(rows: list[Row]) -> list[list[Row]]:
     """Each code block, and each stretch between them."""
-    if not any(row.fenced for row in rows):
+    if not any(map(attrgetter("fenced"), rows)):
         return [rows]
     return [list(group) for _, group in groupby(rows, lambda row: row.fenced)]
 

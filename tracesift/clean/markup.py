@@ -25,12 +25,12 @@ def strip_markup(rows: list[Row], whole: str) -> tuple[list[Row], bool]:
     if may_hold_html(whole):
         rows, pasted = strip_html(rows)
         whole = joined(rows) if pasted else whole
-    starts = {row.text[:1] for row in rows}
+    starts = set(compiled(r"\n([>|~`*_]| >)").findall(whole))
     for needed, repair in (
-        (">" in starts or (" " in starts and "\n >" in whole), _strip_quotes),
+        (">" in starts or " >" in starts, _strip_quotes),
         ("|" in starts, _strip_table_bars),
         ('call last):\\n",\n' in whole, _unquote_json_list),
-        ("`" in whole or "~" in starts, _mark_fences),
+        (("`" in whole and "```" in whole) or "~" in starts, _mark_fences),
         ("`" in starts or (">" in starts and "> `" in whole), _strip_backticks),
     ):
         if needed and repair(rows):

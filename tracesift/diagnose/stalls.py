@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tracesift.job import Run
+from tracesift.job.events import ends_a_process, is_stop
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
-from tracesift.job.restarts import ends_a_process, is_stop
 from tracesift.model.observations import (
     LAUNCHER,
     Clock,
@@ -109,7 +109,7 @@ def _new_lines_after(last: Observation, run: Run) -> int | None:
         if isinstance(seen.what, Output) and seen.writer != LAUNCHER:
             news.add(without_numbers(seen.line.text))
     if news:
-        news -= {without_numbers(seen.line.text) for seen in own[:index] if isinstance(seen.what, Output)}
+        news -= set(map(without_numbers, {seen.line.text for seen in own[:index] if isinstance(seen.what, Output)}))
     return None if len(news) > _LINES_OF_AN_ENDING else len(news)
 
 

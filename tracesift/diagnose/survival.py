@@ -8,8 +8,8 @@ from tracesift.diagnose.failures import Claim, Failure
 from tracesift.diagnose.folding import masked
 from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
+from tracesift.job.events import is_stop
 from tracesift.job.fate import MANY_LINES, Fates
-from tracesift.job.restarts import is_stop
 from tracesift.model.observations import Error, Observation, Output, Step
 
 _LINES_AFTER_LAST_WORDS = 3

@@ -2,12 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, count, islice, pairwise
+from operator import ne
 from typing import Literal
 
+from tracesift.job.events import is_stop, is_trouble, is_unbuffered
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import ANONYMOUS, THE_LAUNCHER, Process
-from tracesift.job.restarts import is_stop, is_trouble, is_unbuffered
 from tracesift.job.run import Run
 from tracesift.model.observations import (
     LAUNCHER,
@@ -53,7 +54,7 @@ class _Stretch:
         self.exits = [seen for seen in observations if isinstance(seen.what, Exited) and not seen.what.cleanup]
         latest: dict[object, Observation] = {}
         live: dict[Process, int] = {}
-        for seen in reversed(observations):
+        for seen in [seen for seen in reversed(observations) if type(seen.what) is not Output]:
             what = seen.what
             if isinstance(what, Step):
                 process = run.processes.of(seen)
@@ -241,15 +242,10 @@ def _distinct_lines(following: Iterator[Observation], until: Observation | None 
     return len(shapes)
 
 
-def _continuous(observations: Sequence[Observation]) -> Iterator[Sequence[Observation]]:
-    start = 0
+def _continuous(observations: Sequence[Observation]) -> list[Sequence[Observation]]:
     # A model's samples can read like a person's words, in a log that is plainly no post.
     is_post = len(observations) < _LINES_OF_A_POST
-    for index, seen in enumerate(observations):
-        if index > start and (
-            (is_post and isinstance(seen.what, Remark)) or seen.line.fenced != observations[index - 1].line.fenced
-        ):
-            yield observations[start:index]
-            start = index
-    if observations:
-        yield observations[start:]
+    starts = {index for index, seen in enumerate(observations) if isinstance(seen.what, Remark)} if is_post else set()
+    fenced = [seen.line.fenced for seen in observations]
+    starts.update(compress(count(1), map(ne, fenced, fenced[1:])))
+    return [observations[start:end] for start, end in pairwise(sorted({0, *starts, len(observations)}))]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from tracesift.job.events import eventful
 from tracesift.model.log import Writer
 from tracesift.model.observations import LAUNCHER, Exited, Layout, Observation
 from tracesift.model.stacks import Announcement
@@ -25,9 +26,10 @@ class Processes:
     """Of one run."""
 
     def __init__(self, observations: Sequence[Observation]) -> None:
-        self._exits = [(seen, seen.what) for seen in observations if isinstance(seen.what, Exited)]
-        self._layouts = [seen.what for seen in observations if isinstance(seen.what, Layout)]
-        self._has_workers = any(isinstance(seen.what, Announcement) for seen in observations)
+        events = eventful(observations)
+        self._exits = [(seen, seen.what) for seen in events if isinstance(seen.what, Exited)]
+        self._layouts = [seen.what for seen in events if isinstance(seen.what, Layout)]
+        self._has_workers = any(isinstance(seen.what, Announcement) for seen in events)
         self._printing = {seen.line.writer for seen in observations}
         others = [seen for seen in observations if seen.writer is not seen.line.writer]
         copies = {id(seen.line.copies): seen.line.copies for seen in observations if seen.line.copies}

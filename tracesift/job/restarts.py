@@ -1,7 +1,9 @@
 """Finds where a process that had ended speaks again, in output that has no start line."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
+from tracesift.job.events import ends_a_process, eventful, is_stop, is_trouble, is_unbuffered
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
 from tracesift.job.run import Opening
 from tracesift.model.observations import (
@@ -27,34 +29,6 @@ _LONGEST_GRACE = 600  # seconds between a scheduler's notice and its kill
 _AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError")
 
 
-def is_stop(seen: Observation) -> bool:
-    """Whether the job was told to end, from outside."""
-    what = seen.what
-    if isinstance(what, Exited):
-        return what.signature is not None and what.signature.stops and not what.cleanup
-    return isinstance(what, Error) and any(one.signature.stops and not one.rule.words for one in what.matches)
-
-
-def ends_a_process(seen: Observation) -> bool:
-    what = seen.what
-    if isinstance(what, Error):
-        return (what.uncaught and (what.stack is None or what.stack.fate in ("final", "relay"))) or is_stop(seen)
-    return isinstance(what, Exited | Interrupted)
-
-
-def is_trouble(seen: Observation) -> bool:
-    what = seen.what
-    if isinstance(what, Error):
-        known = any(one.signature.kind != "harmless" and not one.rule.words for one in what.matches)
-        return known or what.form in ("traceback", "exception", "fatal")
-    return isinstance(what, Exited | Interrupted)
-
-
-def is_unbuffered(seen: Observation) -> bool:
-    """A bar goes to standard error, and a logger flushes each record. Plain output may be older than it looks."""
-    return isinstance(seen.what, Step) and (seen.what.elapsed is not None or seen.line.level is not None)
-
-
 def entry_script(seen: Observation) -> str | None:
     stack = seen.stack
     return next((one.file for one in stack.frames if one.function == "<module>"), None) if stack else None
@@ -63,7 +37,7 @@ def entry_script(seen: Observation) -> str | None:
 def find_restarts(observations: Sequence[Observation], start: int, stop: int) -> Iterator[tuple[int, Opening]]:
     """Where each later run starts, between these indexes."""
     stretch = observations[start:stop]
-    if not any(map(is_trouble, stretch)):
+    if not any(map(is_trouble, eventful(stretch))):
         return
     stream = _Stream(stretch)
     index, watch = start, _Watch(stream, start)
@@ -79,9 +53,9 @@ class _Stream:
     """Who may be writing to it."""
 
     def __init__(self, observations: Sequence[Observation]) -> None:
-        writers = {seen.writer for seen in observations}
+        writers, printing = (set(map(attrgetter(name), observations)) for name in ("writer", "line.writer"))
+        observations = eventful(observations)
         layouts = [seen.what for seen in observations if isinstance(seen.what, Layout)]
-        printing = {seen.line.writer for seen in observations}
         ranks = {writer.rank for writer in printing}
         labelled = all(writer.rank is not None for writer in printing)
         self.shared = (
@@ -128,7 +102,7 @@ class _Watch:
             return self._stop_edge, "restart"
         if isinstance(what, Step):
             again = self._see_step(index, seen, what)
-        elif isinstance(what, Output | Started) or (isinstance(what, Error) and not is_trouble(seen)):
+        elif isinstance(what, (Output, Started)) or (isinstance(what, Error) and not is_trouble(seen)):
             again = self._see_output(seen)
         elif isinstance(what, Remark):
             self._remark = self._remark or (index, seen.first)

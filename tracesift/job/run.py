@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import Literal, NamedTuple, TypeVar
 
@@ -59,7 +60,7 @@ class Run:
 
     @cached_property
     def lines(self) -> tuple[Line, ...]:
-        return tuple(line for part in self.parts for line in part.lines)
+        return tuple(chain.from_iterable(part.lines for part in self.parts))
 
     @cached_property
     def processes(self) -> Processes:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tracesift.job.restarts import ends_a_process, find_restarts, is_trouble
+from tracesift.job.events import ends_a_process, eventful, is_trouble
+from tracesift.job.restarts import find_restarts
 from tracesift.job.run import Opening, Part
 from tracesift.model.log import Line
 from tracesift.model.observations import (
@@ -51,7 +52,7 @@ def split_runs(transcript: Transcript) -> list[Part]:
             _within(transcript.unplaced, *edge),
             cut.opening,
             cut.label,
-            any(map(ends_a_process, own)),
+            any(map(ends_a_process, eventful(own))),
         )
         for cut, stop, edge in zip(cuts, stops, pairwise(edges), strict=True)
     ]
@@ -114,7 +115,7 @@ def _start_lines(observations: Sequence[Observation]) -> Iterator[_Cut]:
     for (index, started), (_, following) in zip(starts, [*starts[1:], (0, None)], strict=False):
         since, read = observations[max(read, start) : index], index
         printed = printed or any(not isinstance(seen.what, Started | Layout) for seen in since)
-        troubled = troubled or any(map(is_trouble, since))
+        troubled = troubled or any(map(is_trouble, eventful(since)))
         worked = worked or any(isinstance(seen.what, Step) or ends_a_process(seen) for seen in since)
         sign = started.sign
         cut = None

@@ -10,22 +10,24 @@ from tracesift.parse.observe import Observer
 from tracesift.parse.passages import split_passages
 from tracesift.parse.prose import is_all_prose
 from tracesift.parse.stacks import STACK_LITERALS
+from tracesift.parse.survey import SIGNS, Survey
 from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 
-__all__ = ["STACK_LITERALS", "parse"]
+__all__ = ["SIGNS", "STACK_LITERALS", "parse"]
 
 
 def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Transcript]:
-    """One transcript for each source that has lines or sampled stacks."""
+    """One transcript for each source that has lines or sampled stacks. `searcher` must know the SIGNS."""
     attempts = {source.name: source.attempt for source in reading.sources}
-    observer = Observer(reading.lines, database, searcher)
+    survey = Survey({line.text for line in reading.lines}, database, searcher)
+    observer = Observer(survey, database, searcher)
     transcripts = []
     for name, own in groupby(reading.lines, attrgetter("source")):
         lines = list(own)
         observations: list[Observation] = []
         unplaced: list[Line] = []
-        for started, passage in split_passages(lines, observer.marks):
+        for started, passage in split_passages(lines, survey.marks):
             first = passage[0]
             if started:
                 observations.append(Observation(started, first, first.writer, first.position, first.position, None))

@@ -14,6 +14,7 @@ from tracesift.parse.markers import NO_MARKS, Marks
 from tracesift.parse.messages import Printed
 from tracesift.parse.sizes import read_sizes
 from tracesift.signatures import Database
+from tracesift.signatures.context import marker_fits
 from tracesift.signatures.messages import has_phrase, match_message
 from tracesift.signatures.searcher import Searcher
 from tracesift.text.patterns import LazyPattern
@@ -45,13 +46,11 @@ class ErrorReader:
         if printed.exception == "KeyboardInterrupt" or "interrupt" in marks:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
         matches = self._matches(printed)
-        if not (stack or printed.raised or marks or line.level or matches or "Error: " in printed.text):
+        stated = marks.get("error") or ({"by": "paste"} if self._is_complaint(printed) else None)
+        if not (stack or printed.raised or stated or line.level or matches or "Error: " in printed.text):
             return None
         if stack and stack.fate == "snapshot" and not matches:
             return Snapshot(stack)
-        stated = marks.get("error")
-        if stated and stated.get("by") == "paste" and (line.level or line.time or not self._is_short):
-            stated = None
         if stack:
             return self._traceback(printed, stack, matches, marks)
         if printed.raised:
@@ -94,6 +93,13 @@ class ErrorReader:
         elif named:
             error = Error(named[0].rstrip('`*"” '), exception=named[1])
         return Remark(error, quoted, "says-hang" in marks, "says-stopped" in marks)
+
+    def _is_complaint(self, printed: Printed) -> bool:
+        line = printed.line
+        if not self._is_short or line.level or line.time:
+            return False
+        markers = (marker for marker in self._database.markers if marker.marks == "complaint")
+        return any(marker_fits(marker, line.text[:2000], self._searcher) for marker in markers)
 
     def _without_closing_line(self, printed: Printed) -> Printed:
         """Hydra's fixed line, and whatever follows it, is no part of the message above."""

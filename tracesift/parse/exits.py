@@ -39,7 +39,7 @@ def find_exits(marked: Sequence[tuple[Line, Marks]], database: Database) -> list
     closed = {int(marks["clean-up"]["pid"]): line for line, marks in marked if "clean-up" in marks}
     if not exits and not closed:
         return []
-    rules = {rule.signal: (signature, rule) for signature in database for rule in signature.exits}
+    rules = database.by_signal
 
     def judged(end: Exit) -> Exit:
         what = end.what

@@ -9,6 +9,16 @@ from tracesift.model.log import Line, group_by_writer
 from tracesift.model.stacks import Stack
 from tracesift.text.patterns import LazyPattern
 
+_TROUBLE = (
+    *("Error", "Fail", "Timeout", "NotFound", "Expired", "Invalid", "Missing", "Denied", "Refused", "Abort"),
+    *("Unsupported", "Unavailable", "Broken", "Exceed", "Bad", "Mismatch", "Empty"),
+)
+# Every line that names an exception or a Lua error holds one of these.
+SIGNS = (
+    *(*_TROUBLE, "Exception", "exc.", "KeyboardInterrupt", "SystemExit", "StopIteration"),
+    *("terminate called", "lua", "PANIC"),
+)
+
 _LONGEST_BARE_MESSAGE = 8  # lines
 _BARE_EXCEPTION = LazyPattern(
     r"\s{0,8}(?:\^C)*(?:E {3}|raise |[`\"'“>]{1,3} ?|\*\*|.{0,300}(?:it/s|s/it|B/s)[^\]]{0,200}\] ?)?"
@@ -16,8 +26,8 @@ _BARE_EXCEPTION = LazyPattern(
     r"(?:_?[A-Z]\w{0,60}Error|(?:[A-Z]\w{0,60})?Exception|KeyboardInterrupt|SystemExit|StopIteration))(?::\s|:?\s*$)"
     # In a module for exceptions, any name will do; in another, one that tells of trouble.
     r"|(?P<dotted>(?:[a-z_][a-z_\d]{1,40}\.){0,12}(?:\w{0,20}(?:errors?|exceptions?)|exc)\.[A-Z]\w{1,60}(?<!Warning)"
-    r"|(?:[a-z_][a-z_\d]{1,40}\.){1,12}(?:error|\w{0,40}(?:Error|Fail|Timeout|NotFound|Expired|Invalid|Missing|Denied"
-    r"|Refused|Abort|Unsupported|Unavailable|Broken|Exceed|Bad|Mismatch|Empty)\w{0,40}(?<!Warning))): [^\s\d])"
+    rf"|(?:[a-z_][a-z_\d]{{1,40}}\.){{1,12}}"
+    rf"(?:error|\w{{0,40}}(?:{'|'.join(_TROUBLE)})\w{{0,40}}(?<!Warning))): [^\s\d])"
     r"|terminate called after throwing an instance of '(?P<native>[^']{1,200})'"
 )
 _DOTTED_NAME = LazyPattern(r"\.(?:_?[A-Z][A-Za-z]+|error): ")
@@ -69,12 +79,6 @@ def find_messages(
     return messages, plain
 
 
-def may_raise(text: str) -> bool:
-    """Whether it might name an exception or a Lua error."""
-    named = "Error" in text or "Ex" in text or "Interrupt" in text or "StopIt" in text or "terminate" in text
-    return named or "lua" in text or "PANIC" in text or (": " in text and _DOTTED_NAME.search(text) is not None)
-
-
 def _one_line(*texts: str) -> str:
     return " ".join(part.strip() for text in texts for part in text.split("\n") if part.strip())
 
@@ -95,9 +99,10 @@ def _of_stack(stack: Stack, by_writer: Mapping[str, Sequence[Line]], starts: Con
 
 def _bare_error(line: Line) -> Printed | None:
     text = line.text
-    if line.level in ("debug", "info", "warning") or not may_raise(text):
+    if line.level in ("debug", "info", "warning"):
         return None
-    if match := _BARE_EXCEPTION.match(text):
+    named = "Error" in text or "Ex" in text or "Interrupt" in text or "StopIt" in text or "terminate" in text
+    if (named or (": " in text and _DOTTED_NAME.search(text))) and (match := _BARE_EXCEPTION.match(text)):
         start = 0 if match["native"] else match.start(match.lastgroup or 0)
         return Printed(line, text[start:], True, match["type"] or match["dotted"] or match["native"])
     if ("lua" in text or "PANIC" in text) and _LUA_ERROR.match(text):

@@ -1,7 +1,7 @@
 """Turns one passage of a log into observations."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from operator import attrgetter
 from typing import cast
 
@@ -28,13 +28,13 @@ from tracesift.parse.clocks import ClockReader, read_duration
 from tracesift.parse.errors import ErrorReader
 from tracesift.parse.exits import SIGINT, find_exits
 from tracesift.parse.markers import NO_MARKS, Marks, find_marks
-from tracesift.parse.messages import Printed, Roles, find_messages, may_raise
+from tracesift.parse.messages import Printed, Roles, find_messages
 from tracesift.parse.passages import is_ctrl_c
 from tracesift.parse.progress import find_steps
 from tracesift.parse.prose import find_prose
-from tracesift.parse.stacks import find_stacks, stack_texts
+from tracesift.parse.stacks import find_stacks
+from tracesift.parse.survey import Survey
 from tracesift.signatures import Database
-from tracesift.signatures.messages import has_phrase
 from tracesift.signatures.searcher import Searcher
 
 _OUTPUT = Output()
@@ -46,33 +46,24 @@ _LINES_OF_AN_UNTYPED_ERROR = 10
 
 
 class Observer:
-    def __init__(self, lines: Sequence[Line], database: Database, searcher: Searcher) -> None:
-        """Whatever depends on a line's text alone is worked out once for each distinct text."""
-        self._database, self._searcher = database, searcher
+    def __init__(self, survey: Survey, database: Database, searcher: Searcher) -> None:
+        self._survey, self._marks, self._database, self._searcher = survey, survey.marks, database, searcher
         self._clocks = ClockReader()
-        texts = self._texts = {line.text for line in lines}
-        self.marks = find_marks(texts, database, searcher)
-        self._notable = {text for text in texts if may_raise(text) or has_phrase(text, database, searcher)}
-        self._notable.update(self.marks)
-        self._of_stacks = stack_texts(texts)
 
     def observe(self, lines: Sequence[Line]) -> tuple[list[Observation], Sequence[Line]]:
         """In print order, with the frame lines that fit no stack."""
-        marks_of = self.marks
+        survey, marks_of = self._survey, self._marks
         carried = _carried(lines, marks_of)
         own = [line for line in lines if line.position not in carried] if carried else lines
-        parsed = find_stacks(own, self._of_stacks, marks_of)
-        steps = find_steps(parsed.rest, lines)
+        parsed = find_stacks(own, survey.of_stacks, marks_of)
+        steps = find_steps(parsed.rest, survey.of_steps, lines)
         if _logs_everything_as_an_error(parsed.rest, steps):
             return self.observe([line._replace(level=None) for line in lines])
-        prose = find_prose(parsed.rest, has_fences=any(map(attrgetter("fenced"), lines)))
+        prose = find_prose(parsed.rest, survey.of_prose, has_fences=any(map(attrgetter("fenced"), lines)))
         marked = [(line, marks_of[line.text]) for line in own if line.text in marks_of and line.position not in prose]
-        notable = prose | {
-            line.position
-            for line in parsed.rest
-            # A line that a stack's parser cut from another has a text of its own.
-            if line.text in self._notable or line.level in _GRAVE or line.text not in self._texts
-        }
+        # In a paste of a few lines, any of them may be a complaint.
+        routine = () if _are_few(parsed.rest) else survey.plain
+        notable = prose | {line.position for line in parsed.rest if line.text not in routine or line.level in _GRAVE}
         messages, plain = find_messages(parsed.stacks, parsed.rest, notable, _roles(marked, prose | steps.keys()))
         is_short = len(messages) + len(plain) <= _LINES_OF_A_PASTE and not any(
             one.stack or "Error: " in one.text for one in messages
@@ -86,7 +77,7 @@ class Observer:
         found += [
             self._at(Interrupted(), line)
             for line in own
-            if "^C" in line.text and line.position not in prose and is_ctrl_c(line)
+            if "^" in line.text and line.position not in prose and is_ctrl_c(line)
         ]
         found += [seen for line, marks in marked for seen in self._layout(line, marks)]
         found += [self._at(_OUTPUT, line) for line in lines if line.position in carried] if carried else ()
@@ -118,7 +109,7 @@ class Observer:
         for printed in messages:
             line = printed.line
             whole = printed.stack or printed.later_lines
-            marks = joined.get(printed.text, NO_MARKS) if whole else self.marks.get(line.text, NO_MARKS)
+            marks = joined.get(printed.text, NO_MARKS) if whole else self._marks.get(line.text, NO_MARKS)
             if line.position in prose and not (printed.stack or printed.raised):
                 yield self._at(errors.read_words(printed, marks), line)
                 continue
@@ -201,6 +192,12 @@ class Observer:
 
     def _clock(self, line: Line) -> Clock | None:
         return self._clocks.read(line.time) if line.time else None
+
+
+def _are_few(lines: Sequence[Line]) -> bool:
+    """Whether they could make so few messages as a paste has."""
+    most = 2 * _LINES_OF_A_PASTE  # some lines continue others
+    return not any(islice((True for line in lines if line.text.strip()), most, None))
 
 
 def _roles(marked: Sequence[tuple[Line, Marks]], apart: set[int]) -> Roles:

@@ -28,7 +28,7 @@ def _cuts(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Iterator[tuple[i
     interrupted = -1
     for index, line in enumerate(lines):
         text = line.text
-        if line.writer.key:
+        if not (text in marks or "^" in text or text[-1:] == "]") or line.writer.key:
             continue
         if text in marks and marks[text].get("start", {}).get("sign") in ("command", "author"):
             interrupted = -1

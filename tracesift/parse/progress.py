@@ -1,6 +1,6 @@
 """Reads progress: step counters, progress bars, rows of metrics and the loss."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,6 +8,9 @@ from tracesift.model.log import Line
 from tracesift.model.observations import Step
 from tracesift.parse.clocks import read_duration
 from tracesift.text.patterns import LazyPattern, with_zeros
+
+# Every line of progress holds one of these, but for a row under a table's header.
+SIGNS = ("loss", "cost", "step", "epoch", "iter", "batch", "update", " avg", *(f"{digit} [" for digit in range(10)))
 
 _LONGEST_PROGRESS_LINE = 600
 _FEWEST_COLUMNS = 3
@@ -37,11 +40,13 @@ _PREPARES = LazyPattern(r"load|generating|tokeniz|\bmap\b|filter|scanning|cach|p
 _CELL = LazyPattern(rf"(?:{_NUMBER}|-?nan|-?inf|[\d:]{{4,9}}|\d{{1,9}}/\d{{1,9}}|[\d.]{{1,9}}g)$")
 
 
-def find_steps(lines: Sequence[Line], passage: Sequence[Line]) -> dict[int, Step]:
-    """By position. `lines` are those of the passage that belong to no stack."""
+def find_steps(lines: Sequence[Line], signs: Container[str], passage: Sequence[Line]) -> dict[int, Step]:
+    """By position. `lines` are those of the passage that belong to no stack; `signs`, texts with one of the SIGNS."""
     steps = {}
     header: list[str] = []
     for line in lines:
+        if line.text not in signs and not (header and line.text.lstrip(" |")[:1].isdigit()):
+            continue
         text = line.text[:_LONGEST_PROGRESS_LINE].lower()
         step = None
         if "/" in text or "loss" in text or "step" in text or "epoch" in text or "iter" in text or "batch" in text:
@@ -66,6 +71,8 @@ def find_steps(lines: Sequence[Line], passage: Sequence[Line]) -> dict[int, Step
 
 def _with_training_bars(steps: dict[int, Step]) -> dict[int, Step]:
     """A bar without a caption counts training steps if the loss is logged while it runs."""
+    if all(step.training for step in steps.values()):
+        return steps
     row = list(steps.values())
     totals = {
         before.total

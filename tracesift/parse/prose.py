@@ -1,11 +1,17 @@
 """Tells a person's words from a program's. Programs print sentences too, so in doubt a line is output."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.observations import Layout, Observation, Output, Remark
 from tracesift.text.patterns import LazyPattern
-from tracesift.text.phrases import PhraseFinder
+
+# Outside a post with code fences, every line of a person's holds one of these.
+SIGNS = (
+    *("@", "## ", "?", "i ", "i'", "i’", "my ", "our ", "anyone ", "thank", "，", "。", "：", "？"),
+    *("same ", "similar ", "different ", "another "),
+    *(" get", " gives", " yields", " hangs", " freezes", " ends", " stops", " dies"),
+)
 
 _LONGEST_PARAGRAPH = 2000
 _WORDS = LazyPattern(r"(?:\b[A-Za-z][a-z']{0,20}[,.]? ){3}")
@@ -17,14 +23,6 @@ _PERSONAL = LazyPattern(
     r"|(?:[Ww]e|[Ii]t|[Tt]his|[Tt]hat|script|job|training) "
     r"(?:now |just |then |still )?(?:gets?|gives|yields|hangs|freezes|ends|stops|dies)\b)"
 )
-# Every line that _OPENING or _PERSONAL matches holds one of these.
-_SIGNS = PhraseFinder(
-    [
-        *("@", "## ", "?", "i ", "i'", "my ", "our ", "anyone ", "thank"),
-        *("same ", "similar ", "different ", "another "),
-        *(" get", " gives", " yields", " hangs", " freezes", " ends", " stops", " dies"),
-    ]
-)
 _MACHINE = LazyPattern(
     r"\s{2}|\t|\W{0,3}[\w.]{0,80}(?:Error|Exception|Warning|ERROR|WARNING|INFO|FATAL|PANIC)\b"
     r"|\S{0,300}[/\\]\S{0,300}:|\w{1,20}: |\["
@@ -33,24 +31,16 @@ _SENTENCE = LazyPattern(r"\W{0,4}(?:[^\W\d_][\w'’-]{0,30}[\"”)]?[,;:.!?]? [\
 _HAN = LazyPattern(r"^[^\x00-\x7f]{2}.{0,200}[，。：？]")
 
 
-def find_prose(lines: Sequence[Line], *, has_fences: bool) -> set[int]:
-    """The positions of a person's lines."""
-    bare = [line for line in lines if not (line.fenced or line.time or line.level or line.writer.key)]
-    texts = {line.text for line in bare}
-    if not has_fences:
-        texts = _SIGNS.lines_with("\n".join(texts)) | {text for text in texts if not text.isascii()}
-    prose = {text for text in texts if _reads_as_prose(text, has_fences)}
-    return {line.position for line in bare if line.text in prose} if prose else set()
+def find_prose(lines: Sequence[Line], signs: Container[str], *, has_fences: bool) -> set[int]:
+    """The positions of a person's lines. `signs` are the texts that hold one of the SIGNS."""
+    possible = lines if has_fences else [line for line in lines if line.text in signs]
+    return {line.position for line in possible if is_prose(line, has_fences=has_fences)}
 
 
 def is_prose(line: Line, *, has_fences: bool) -> bool:
-    return not (line.fenced or line.time or line.level or line.writer.key) and _reads_as_prose(line.text, has_fences)
-
-
-def _reads_as_prose(text: str, has_fences: bool) -> bool:
-    if len(text) < 8:
+    if line.fenced or line.writer.key or line.time or line.level or len(line.text) < 8:
         return False
-    text = text[:_LONGEST_PARAGRAPH]
+    text = line.text[:_LONGEST_PARAGRAPH]
     if not text.isascii() and _HAN.match(text):
         return "Error" not in text and "ERROR" not in text
     if " " not in text or _MACHINE.match(text):

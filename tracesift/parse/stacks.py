@@ -1,6 +1,6 @@
 """Finds every stack in a passage, and says whose each one is."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
@@ -8,25 +8,20 @@ from tracesift.model.log import Line, group_by_writer
 from tracesift.model.stacks import Announcement, Parsed, Stack
 from tracesift.parse import formats, python
 from tracesift.parse.markers import NO_MARKS, Marks
-from tracesift.text.phrases import PhraseFinder
 from tracesift.tracebacks.traces import SILENCE
 
 STACK_LITERALS: tuple[str, ...] = (*python.LITERALS, *formats.LITERALS)
+# Every stack has a line that holds one of these.
+SIGNS = (*STACK_LITERALS, *formats.SIGNS, ", line ", "Process ")
 
 _OUTER_LINES = 14
 _LINES_TO_A_LABEL = 2
 _LINES_ABOVE_A_STACK = 45
 _LINES_PER_FRAME = 4
-_SIGNS = PhraseFinder([*STACK_LITERALS, *formats.SIGNS, ", line ", "Process "])
-
-
-def stack_texts(texts: Iterable[str]) -> set[str]:
-    """Those that show that a stack may be near."""
-    return _SIGNS.lines_with("\n".join(texts))
 
 
 def find_stacks(lines: Sequence[Line], signs: Container[str], marks: Mapping[str, Marks]) -> Parsed:
-    """`signs` are the `stack_texts`."""
+    """`signs` are the texts that hold one of the SIGNS."""
     stacks: list[Stack] = []
     rest: list[Line] = []
     announced: list[Announcement] = []

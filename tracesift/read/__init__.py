@@ -6,7 +6,7 @@ inputs > containers > sources (encoding, documents) > lines (blocks > prefilter 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from tracesift.clean import LITERALS, clean_lines, clean_name
+from tracesift.clean import clean_lines, clean_name
 from tracesift.model.limits import Limits
 from tracesift.model.log import Reading, Source
 from tracesift.read.budget import LineBudget
@@ -44,7 +44,7 @@ def read_inputs(
         sizes = [file.size for files in listed for file in files]
         total = None if None in sizes else sum(filter(None, sizes))
         state.on_progress = lambda done: on_progress(done, total and max(done, total))  # a live log grows
-    reader = SourceReader(LineReader((*literals, *LITERALS), stack_literals, state, keep_all=keep_all), state)
+    reader = SourceReader(LineReader(literals, stack_literals, state, keep_all=keep_all), state)
     sources = _read(listed, reader, state)
     if not (state.dumps or any(source.lines for source in sources)):
         note_missing_log(inputs, {source.name for source in sources if not source.size}, state)

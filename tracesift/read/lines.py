@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from tracesift.clean import LITERALS
 from tracesift.clean.records import LEVELS
 from tracesift.model.log import RawLine
 from tracesift.read.blocks import Splitter
@@ -35,9 +36,9 @@ class Selection(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def _finder(phrases: tuple[str, ...]) -> PhraseFinder:
+def _finder(phrases: frozenset[str], stack_phrases: tuple[str, ...]) -> PhraseFinder:
     """Compiling it costs more than reading most logs, so the jobs of one process share it."""
-    return PhraseFinder(phrases, _CASED_PHRASES)
+    return PhraseFinder((*phrases, *stack_phrases, *LITERALS), _CASED_PHRASES)
 
 
 class LineReader:
@@ -46,7 +47,7 @@ class LineReader:
     def __init__(
         self, phrases: Collection[str], stack_phrases: Collection[str], state: ReadState, *, keep_all: bool
     ) -> None:
-        self._finder = _finder((*phrases, *stack_phrases))
+        self._finder = _finder(frozenset(phrases), tuple(stack_phrases))
         self._stack_phrases = stack_phrases
         self._state = state
         self._keep_all = keep_all

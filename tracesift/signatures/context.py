@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 from tracesift.model.log import Line
 from tracesift.model.signature import LISTED_FACETS, Marker
@@ -26,16 +27,17 @@ def read_context(lines: Sequence[Line], database: Database, searcher: Searcher) 
     """For each facet that the log shows, the value of the first `context` marker that fits; of all, if it is a list."""
     if len(lines) > _FIRST_LINES + _LAST_LINES:
         lines = [*lines[:_FIRST_LINES], *lines[-_LAST_LINES:]]
-    texts = list(dict.fromkeys([line.text[:_LONGEST_LINE] for line in lines]))
-    texts += dict.fromkeys(f"({line.writer.name})" for line in lines if line.writer.name)
+    texts = [*dict.fromkeys(map(attrgetter("text"), lines))]
+    texts += [f"({name})" for name in dict.fromkeys(map(attrgetter("writer.name"), lines)) if name]
+    markers, wanted = _context_markers(database)
     holders: dict[str, list[str]] = defaultdict(list)  # by phrase
-    for text in texts:
-        for phrase in searcher.phrases(text.replace("\\", "/")):
-            if text not in holders[phrase][-1:]:
-                holders[phrase].append(text)
+    for text in dict.fromkeys([text[:_LONGEST_LINE] for text in texts]):
+        for phrase in wanted.intersection(searcher.phrases(text.replace("\\", "/"))):
+            holders[phrase].append(text)
+    shown = set(holders)
     found: dict[str, list[str]] = {}
-    for marker, phrases in _context_markers(database):
-        if phrases.isdisjoint(holders):
+    for marker, phrases in markers:
+        if phrases.isdisjoint(shown):
             continue
         news = {
             facet: value
@@ -50,8 +52,10 @@ def read_context(lines: Sequence[Line], database: Database, searcher: Searcher) 
 
 
 @lru_cache(maxsize=8)
-def _context_markers(database: Database) -> list[tuple[Marker, frozenset[str]]]:
-    return [(one, frozenset(map(str.lower, one.text))) for one in database.markers if one.marks == "context"]
+def _context_markers(database: Database) -> tuple[list[tuple[Marker, frozenset[str]]], set[str]]:
+    """Each with its phrases, and all of those."""
+    markers = [(one, frozenset(map(str.lower, one.text))) for one in database.markers if one.marks == "context"]
+    return markers, {phrase for _, phrases in markers for phrase in phrases}
 
 
 def marker_fits(marker: Marker, text: str, searcher: PatternSearcher) -> bool:

@@ -11,7 +11,6 @@ from tracesift.errors import SignatureError
 from tracesift.model.signature import CLASS_PREFIX, Advice, ExitRule, Marker, MessageRule, Shape, Signature, StackRule
 from tracesift.resources import data_folder
 from tracesift.signatures.folders import MARKERS_ENDING, SHAPES_FILE, read_folder
-from tracesift.text.phrases import PhraseFinder
 
 ENVIRONMENT_VARIABLE = "TRACESIFT_SIGNATURES"
 
@@ -52,16 +51,19 @@ class Database:
         return rules
 
     @cached_property
-    def literals(self) -> tuple[str, ...]:
+    def by_signal(self) -> Mapping[int | None, tuple[Signature, ExitRule]]:
+        return {rule.signal: (signature, rule) for signature in self for rule in signature.exits}
+
+    @cached_property
+    def of_stacks(self) -> Sequence[Signature]:
+        return [signature for signature in self if signature.stacks]
+
+    @cached_property
+    def literals(self) -> frozenset[str]:
         """What the reader must look for. Words are left out: healthy logs have them, and a paste is kept whole."""
         wanted: list[MessageRule | Marker] = [rule for one in self for rule in one.messages if not rule.words]
         wanted += [marker for marker in self.markers if not marker.common and marker.marks != "context"]
-        return tuple(sorted({phrase.lower() for rule in wanted for phrase in rule.text}))
-
-    @cached_property
-    def finder(self) -> PhraseFinder:
-        """Of the signatures' phrases and the markers'."""
-        return PhraseFinder([*self.rules_by_phrase, *(phrase for marker in self.markers for phrase in marker.text)])
+        return frozenset(phrase.lower() for rule in wanted for phrase in rule.text)
 
 
 def load_database(folders: Sequence[str | os.PathLike[str]] = ()) -> Database:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from tracesift.signatures.database import Database
+from tracesift.text.phrases import PhraseFinder
 
 TIMEOUT_SECONDS = 0.1
 # No built-in pattern comes near the timeout on a text of this length; benchmarks/patterns.py checks that.
@@ -26,6 +27,12 @@ def _untimed(pattern: str) -> re.Pattern[str] | None:
         return re.compile(pattern)
     except re.error:
         return None
+
+
+@lru_cache(maxsize=8)
+def _finder(database: Database, more: tuple[str, ...]) -> PhraseFinder:
+    of_markers = (phrase for marker in database.markers for phrase in marker.text)
+    return PhraseFinder([*database.rules_by_phrase, *of_markers, *more])
 
 
 class PatternSearcher:
@@ -56,6 +63,6 @@ class PatternSearcher:
 class Searcher(PatternSearcher):
     """One for each analysis. It remembers each text's phrases, which markers, signatures and the context all need."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, more_phrases: tuple[str, ...] = ()) -> None:
         super().__init__(only_built_in=database.is_built_in)
-        self.phrases = cache(database.finder.within)
+        self.phrases = cache(_finder(database, more_phrases).within)

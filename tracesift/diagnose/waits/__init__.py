@@ -85,7 +85,7 @@ def _from_consumers(
     processes: Sequence[Seen], workers: Workers, evidence: WaitEvidence, database: Database
 ) -> WaitFinding | None:
     leads = [one for one in processes if one.role != "worker" and one.shape not in HELPERS and not one.frozen]
-    wanted = {shape for signature in database for rule in signature.stacks for shape in rule.main} if processes else ()
+    wanted = {shape for signature in database.of_stacks for rule in signature.stacks for shape in rule.main}
     found: list[Fit] = []
     # Consumers without a pid that stand at one place have the same workers.
     for _, alike in grouped(((one.shape, one.writer), one) for one in leads if one.shape in wanted):

@@ -87,7 +87,7 @@ def fits(
     frozen = [one for one in workers if one.frozen]
     shapes = {"working" if one.frozen else one.shape for one in workers}
     suspected = evidence.said_to_hang or any(one.sampled for one in (*workers, consumer) if one)
-    for signature in database:
+    for signature in database.of_stacks:
         for rule in signature.stacks:
             wanted = (stalled or not rule.stalled) and (suspected or not rule.suspected)
             if shape in rule.main and wanted and workers_fit(rule, shapes):

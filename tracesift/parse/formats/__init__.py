@@ -24,7 +24,7 @@ FORMATS: dict[str, tuple[str, ...]] = {
     "rich_box": ("call last) ─", "call last) -", "❱", "\\u2771", "| > ", "│ /", "─╯"),
     "ipython": (
         *("call last)\n", "call last) ", "  traceback (most", "cell in[", "cell in [", "input in [", ".py in "),
-        *("--> ", "\n-> ", "file ~", "file /", "file c:", "file d:"),
+        *("--> ", "\n-> ", *(f"{edge}file {root}" for edge in ("\n", "  ") for root in ("~", "/", "c:", "d:"))),
     ),
     "loguru": ('> file "', "└ ", "  -> ", "\n-> "),
     "exception_group": ("exception group traceback", "sub-exception", "+---------------- "),
@@ -35,7 +35,8 @@ FORMATS: dict[str, tuple[str, ...]] = {
     "native": ("frame #", "[bt] (", "@ 0x", "@  ", "[0x", " 0x0000", "capturedtraceback", " from ??:"),
     "lua": ("stack traceback:", ": in function ", ": in main chunk"),
 }
-SIGNS = tuple(marker.strip("\n") for markers in FORMATS.values() for marker in markers)
+# faulthandler's frames are ordinary ones, but for a comma.
+SIGNS = tuple(marker.strip("\n") for name, markers in FORMATS.items() if name != "faulthandler" for marker in markers)
 
 # For the reader's prefilter, which ignores case and keeps only the lines near a hit: long dumps need one that recurs.
 LITERALS: tuple[str, ...] = (
@@ -58,7 +59,8 @@ def _markers() -> PhraseFinder:
 def parse(lines: Sequence[Line]) -> Parsed:
     """Reads one writer's lines. Ordinary Python tracebacks stay in `rest`."""
     rest = list(lines)
-    found = set(_markers().within("\n".join(["", *{line.text for line in rest}, ""])))
+    text = "\n".join(["", *{line.text for line in rest}, ""])
+    found = _markers().phrases_in(text.encode(errors="replace"))
     if not found:
         return Parsed([], rest)
     stacks: list[Stack] = []

@@ -30,6 +30,8 @@ OUTERMOST = ("<module>", "_run_module_as_main", "_bootstrap", "__bootstrap")
 
 
 def parse(lines: Sequence[Line]) -> Parsed:
+    if not any(FIRST in text or FRAME.match(text.strip()) for text in {line.text for line in lines}):
+        return Parsed([], list(lines))  # "3 in " is no rare thing to print
     drafts: list[StackDraft] = []
     rest: list[Line] = []
     unplaced: list[Line] = []

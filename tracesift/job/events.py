@@ -1,0 +1,40 @@
+"""What an observation means for its process."""
+
+from collections.abc import Iterable
+
+from tracesift.model.observations import Error, Exited, Interrupted, Observation, Output, Step
+
+_ROUTINE = frozenset({Output, Step})
+
+
+def eventful(observations: Iterable[Observation]) -> list[Observation]:
+    """Without steps and plain output, which most of a log is."""
+    return [seen for seen in observations if type(seen.what) not in _ROUTINE]
+
+
+def is_stop(seen: Observation) -> bool:
+    """Whether the job was told to end, from outside."""
+    what = seen.what
+    if isinstance(what, Exited):
+        return what.signature is not None and what.signature.stops and not what.cleanup
+    return isinstance(what, Error) and any(one.signature.stops and not one.rule.words for one in what.matches)
+
+
+def ends_a_process(seen: Observation) -> bool:
+    what = seen.what
+    if isinstance(what, Error):
+        return (what.uncaught and (what.stack is None or what.stack.fate in ("final", "relay"))) or is_stop(seen)
+    return isinstance(what, Exited | Interrupted)
+
+
+def is_trouble(seen: Observation) -> bool:
+    what = seen.what
+    if isinstance(what, Error):
+        known = any(one.signature.kind != "harmless" and not one.rule.words for one in what.matches)
+        return known or what.form in ("traceback", "exception", "fatal")
+    return isinstance(what, Exited | Interrupted)
+
+
+def is_unbuffered(seen: Observation) -> bool:
+    """A bar goes to standard error, and a logger flushes each record. Plain output may be older than it looks."""
+    return isinstance(seen.what, Step) and (seen.what.elapsed is not None or seen.line.level is not None)
