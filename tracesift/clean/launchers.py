@@ -63,7 +63,7 @@ def bracket_rules(whole: str) -> list[Rule]:
             rules.append(Rule(TEE, "[rank", tee))
         elif is_tee:
             rules.append(Rule(TEE, "]:[rank", tee + r"(?=\[rank\d)"))
-    unspaced = "]<std" in whole and compiled(r'\]<std(?:err|out)>:(?:\S|  File "|\t)').search(whole)
+    unspaced = "<" in whole and compiled(r'\]<std(?:err|out)>:(?:\S|  File "|\t)').search(whole)
     mpi_end = r"<std(?:err|out|diag)>:" + ("" if unspaced else " ?")
     return [
         *rules,

@@ -17,11 +17,11 @@ def restore_layout(rows: list[Row], whole: str) -> list[Row]:
     if len(rows) > LONGEST_PASTE:
         _dedent(rows)
         return rows
-    if "\n\n" in whole or "\n \n" in whole:
+    if compiled(r"\n ?\n").search(whole):
         rows = _single_spaced(rows)
     for block in blocks(rows):
         _dedent(block)
-    if "\n\n    " in whole or "\n\n\t" in whole or whole.startswith(("\n    ", "\n\t")):
+    if compiled(r"\n\n(?:    |\t)").search(whole) or whole.startswith(("\n    ", "\n\t")):
         for block in _indented_blocks(rows):
             _dedent(block)
     return rows

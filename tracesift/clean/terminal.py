@@ -48,7 +48,7 @@ def strip_codes(rows: list[Row], whole: str) -> bool:
 def _strip_docker_headers(rows: list[Row], whole: str) -> bool:
     """Docker's API puts 8 bytes before each write: the stream, NULs and the size, which may end in a letter."""
     changed = False
-    if "\n\x01" in whole or "\n\x02" in whole:
+    if "\x01" in whole or "\x02" in whole:
         for row in rows:
             if header := compiled(r"(?s)[\x01\x02][\x01-\x08]?(.)").match(row.text):
                 rest = row.text[header.end() :]
@@ -97,12 +97,12 @@ def _apply_backspaces(text: str) -> str:
 
 def _restore_spelt_codes(rows: list[Row], whole: str) -> bool:
     changed = False
-    if "#" in whole and "#0" in whole and compiled(_OCTAL_SIGN).search(whole):
+    if "#" in whole and compiled(_OCTAL_SIGN).search(whole):
         changed = True
         for row in rows:
             if "#01" in row.text:
                 row.text = compiled("#01[0125]").sub(lambda octal: _OCTALS[octal[0]], row.text)
-    if "^M\n" in whole:
+    if "^" in whole and compiled(r"\^M\n").search(whole):
         changed = True
         for row in rows:
             row.text = row.text.replace("^M", "\r")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
+from itertools import count
 from typing import Any
 
 from tracesift.signatures.database import Database
@@ -11,6 +12,7 @@ from tracesift.text.phrases import PhraseFinder
 TIMEOUT_SECONDS = 0.1
 # No built-in pattern comes near the timeout on a text of this length; benchmarks/patterns.py checks that.
 LONGEST_UNTIMED = 2000
+_GROUP = re.compile(r"\(\?P<\w+")
 
 
 @cache
@@ -23,10 +25,15 @@ def _timed(pattern: str) -> Any:
 @cache
 def _untimed(pattern: str) -> re.Pattern[str] | None:
     """`re` compiles and searches about three times as fast. None if the pattern needs the syntax of `regex`."""
+    numbers = count()  # `re` lets no two groups share a name
     try:
-        return re.compile(pattern)
+        return re.compile(_GROUP.sub(lambda group: f"{group[0]}__{next(numbers)}", pattern))
     except re.error:
         return None
+
+
+def _groups(match: re.Match[str]) -> list[tuple[str, str]]:
+    return [(name, value) for name, value in match.groupdict().items() if value is not None]
 
 
 @lru_cache(maxsize=8)
@@ -45,16 +52,16 @@ class PatternSearcher:
     def captures(self, pattern: str, text: str) -> Mapping[str, str] | None:
         """The named groups that took part, or None when there is no match."""
         if len(text) <= self._longest_untimed and (untimed := _untimed(pattern)):
-            match = untimed.search(text)
-        elif pattern in self.timed_out:
+            found = untimed.search(text)
+            return found and {name.rpartition("__")[0]: value for name, value in _groups(found)}
+        if pattern in self.timed_out:
             return None
-        else:
-            try:
-                match = _timed(pattern).search(text, timeout=TIMEOUT_SECONDS)
-            except (TimeoutError, MemoryError):
-                self.timed_out[pattern] = None
-                return None
-        return match and {name: value for name, value in match.groupdict().items() if value is not None}
+        try:
+            match = _timed(pattern).search(text, timeout=TIMEOUT_SECONDS)
+        except (TimeoutError, MemoryError):
+            self.timed_out[pattern] = None
+            return None
+        return match and dict(_groups(match))
 
     def finds(self, pattern: str, text: str) -> bool:
         return self.captures(pattern, text) is not None

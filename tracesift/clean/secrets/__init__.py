@@ -12,7 +12,7 @@ from tracesift.text.phrases import PhraseFinder, lines_at
 
 __all__ = ["MASK", "redact_rows", "redact_text", "redactions"]
 
-_HINTS = PhraseFinder((*known.HINTS.phrases, *names.HINTS))
+_HINTS = PhraseFinder((*known.HINTS.phrases, *names.HINTS.phrases))
 _ESCAPE = r"""\\+(?:[nrt"']|x[0-9a-f]{2}|u[0-9a-f]{4})|%[0-9A-Fa-f]{2}"""
 _SIGNS = {"%3d": "=", "%3a": ":", "%22": '"', "%27": "'"}
 _AS_RUNS = bytes.maketrans((string.ascii_letters + string.digits + "-.='\"").encode(), b"a" * 62 + b"_" * 5)
@@ -25,7 +25,7 @@ def redact_rows(rows: list[Row], distinct: set[str]) -> None:
     by_row = list(multiline.next_line_spans(rows, hinted))
     if "PRIVATE KEY" in whole:
         by_row += multiline.private_key_spans(rows)
-    if "└ " in whole or " locals " in whole or "  -> " in whole:
+    if "└" in whole or " locals " in whole or "  -> " in whole:
         by_row += multiline.local_value_spans(rows)
     for row, span in by_row:
         by_text[row.text].append(span)

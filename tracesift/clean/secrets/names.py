@@ -6,8 +6,11 @@ from re import Match
 
 from tracesift.clean.rows import compiled
 from tracesift.clean.secrets.values import Span, is_path, is_placeholder, looks_random, random_tokens
+from tracesift.text.phrases import PhraseFinder
 
-HINTS = ("token", "secret", "pass", "pw", "key", "auth", "cred", "bearer", "login", "cookie", "_pat", "密")
+HINTS = PhraseFinder(
+    ("token", "secret", "pass", "pw", "key", "auth", "cred", "bearer", "login", "cookie", "_pat", "密"),
+)
 
 _LIKELY_WORD = (
     r"token(?!s|iz)|secret|pass(?!e|ing)|pw|key(?!err|boa|wor)|auth(?!or\b)|cred|bearer|login|cookie|_pat\b|密"
@@ -49,7 +52,8 @@ _TOKEN_CHARACTERS = string.ascii_letters + string.digits + "_+/~.-"
 def _words(text: str) -> Iterator[Match[str]]:
     """A quick pattern says where the slow one is worth trying: not at tokens a second, tokenizers or KeyErrors."""
     done = 0
-    for likely in compiled(_LIKELY_WORD).finditer(text.replace("İ", "I").lower()):  # the one letter that would grow
+    lowered = text.replace("İ", "I").lower()  # the one letter that would grow
+    for likely in filter(None, (compiled(_LIKELY_WORD).match(lowered, at) for _, at in HINTS.find(lowered))):
         start = max(done, likely.start() - _LONGEST_WORD)
         for word in compiled(_WORD).finditer(text, start, likely.end() + _LONGEST_WORD):
             if word.start() <= likely.start():
