@@ -6,7 +6,7 @@ import pytest
 from support.reading import CRASH, LITERALS, Pipe, numbered, read, steps, texts
 
 from tracesift.model.limits import Limits
-from tracesift.read import NamedInput, read_inputs
+from tracesift.read import NamedInput, blocks, read_inputs
 from tracesift.text import phrases
 
 ENDING = "RuntimeError: shapes do not match"
@@ -315,3 +315,30 @@ def test_samples_of_many_processes_are_all_kept():
     dump = "Process {}: python fit.py\nThread 7 (idle): MainThread\n" + "    wait (queues.py:12)\n" * 9
     reading = read("".join(map(dump.format, range(2000))), stack_literals=["(idle)"])
     assert (len(reading.lines), reading.notes) == (22_000, [])
+
+
+TAGS = {
+    "pytorch": "[rank{}]: ",
+    "nccl": "[PG ID 0 Rank {}] ",
+    "json": '{{"rank": {}, "message": "',
+    "torchrun": "[default{}]:",
+    "mpirun": "[1,{}]<stdout>:",
+    "srun": "{:3}: ",
+}
+
+
+@pytest.mark.parametrize("tag", TAGS.values(), ids=TAGS)
+@pytest.mark.parametrize(("talking", "quiet"), [([0], 5), ([0, 1, 2], 20), ([0, 12], 1), (range(140), 517)])
+def test_a_rank_that_speaks_once_far_from_both_ends_is_kept(engine, monkeypatch, tag, talking, quiet):
+    monkeypatch.setattr(blocks, "CHUNK", 16 << 10)
+    lines = [f"{tag.format(rank)}step {step}\n" for step in range(40_000 // len(talking)) for rank in talking]
+    lines.insert(30_011, f"{tag.format(quiet)}step 1\n")
+    assert 30_012 in {line.number for line in read(Pipe("".join(lines).encode())).lines}
+
+
+def test_no_cut_takes_a_tasks_only_line():
+    lines = [f"{index % 2}: ValueError: bad row {'x' * (index % 90)}\n" for index in range(3000)]
+    lines.insert(1500, "7: waiting for shards\n")
+    reading = read("".join(lines), limits=Limits(kept_lines=200))
+    assert len(reading.lines) < 300
+    assert 7 in {line.writer.task for line in reading.lines}

@@ -113,9 +113,12 @@ def choose_lines(
     """
     from tracesift.read.labels import LabelReader
 
+    labels = LabelReader().labels(lines)
+    # A launcher's prefix names a process, unless it is new on most lines: then it is a step's number.
+    has_prefixes = 2 * len({prefix for prefix, _ in labels}) <= len(labels)
     last_lines: dict[object, deque[int]] = {}
-    for number, label in zip(numbers, LabelReader().labels(lines), strict=True):
-        if label[1]:
+    for number, label in zip(numbers, labels, strict=True):
+        if label[1] or (label[0] and has_prefixes):
             last_lines.setdefault(label, deque(maxlen=_LAST_LINES)).append(number)
     kept = {*folded, *chain.from_iterable(last_lines.values()), *numbers[-_LAST_LINES:]}
     total = sum(map(len, lines)) or 1

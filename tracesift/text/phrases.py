@@ -13,11 +13,16 @@ HYPERSCAN_AFTER = 8 << 20
 class PhraseFinder:
     """Nothing is compiled before the first search. Threads may share a finder."""
 
-    def __init__(self, phrases: Iterable[str], cased: Iterable[str] = ()) -> None:
-        """`ends` also finds the `cased` phrases, which count only as they are spelt."""
-        self._cased = [phrase.encode() for phrase in cased]
-        self._given = tuple(phrases)
+    def __init__(self, phrases: Iterable[str], cased: Iterable[str] = (), watched: Iterable[str] = ()) -> None:
+        """`ends` also finds the `cased` phrases, which count only as they are spelt. So do the `watched` ones."""
+        self._given, self._cased, self._watched = tuple(phrases), tuple(cased), tuple(watched)
         self._bytes_scanned = 0
+
+    def watching(self, watched: Iterable[str]) -> "PhraseFinder":
+        """For the rest of a big input."""
+        finder = PhraseFinder(self._given, self._cased, watched)
+        finder._bytes_scanned = HYPERSCAN_AFTER
+        return finder
 
     def find(self, lowered: str) -> Iterator[tuple[str, int]]:
         """Every phrase in the lower-cased text with its offset, overlapping ones included, by where they end."""
@@ -39,18 +44,23 @@ class PhraseFinder:
 
     def ends(self, data: bytes) -> list[int]:
         """The offsets at which phrases end in UTF-8 of any ASCII case, ascending."""
+        return self.scan(data)[0]
+
+    def scan(self, data: bytes) -> tuple[list[int], bool]:
+        """The `ends`, and whether a watched phrase occurs."""
         self._bytes_scanned += len(data)
         if self._bytes_scanned < HYPERSCAN_AFTER or self._hyperscan is None:
             matches = self._for_bytes.find_matches_as_indexes(data.lower(), overlapping=True)
             if self._cased:
                 matches += self._for_cased.find_matches_as_indexes(data)
-            ends = [end for _, _, end in matches]
-        else:
-            ends = []
-            scratch = self._hyperscan.scratch.clone()  # a scratch space serves one scan at a time
-            self._hyperscan.scan(data, lambda _id, _start, end, _flags, _context: ends.append(end), scratch=scratch)
-        ends.sort()
-        return ends
+            is_found = bool(self._watched and self._for_watched.find_matches_as_indexes(data))
+            return sorted([end for _, _, end in matches]), is_found
+        found: list[tuple[int, int]] = []
+        scratch = self._hyperscan.scratch.clone()  # a scratch space serves one scan at a time
+        self._hyperscan.scan(data, lambda index, _start, end, *_: found.append((index, end)), scratch=scratch)
+        first_watched = len(self.encoded) + len(self._cased)
+        ends = sorted([end for index, end in found if index < first_watched])
+        return ends, len(ends) < len(found)
 
     @cached_property
     def phrases(self) -> list[str]:
@@ -70,7 +80,11 @@ class PhraseFinder:
 
     @cached_property
     def _for_cased(self) -> BytesAhoCorasick:
-        return BytesAhoCorasick(self._cased)
+        return BytesAhoCorasick([phrase.encode() for phrase in self._cased])
+
+    @cached_property
+    def _for_watched(self) -> BytesAhoCorasick:
+        return BytesAhoCorasick([phrase.encode() for phrase in self._watched])
 
     @cached_property
     def _hyperscan(self) -> Any:
@@ -80,9 +94,10 @@ class PhraseFinder:
         except ImportError:
             return None
         database = hyperscan.Database()
-        flags = [hyperscan.HS_FLAG_CASELESS] * len(self.encoded) + [0] * len(self._cased)
+        exact = [phrase.encode() for phrase in (*self._cased, *self._watched)]
+        flags = [hyperscan.HS_FLAG_CASELESS] * len(self.encoded) + [0] * len(exact)
         try:
-            database.compile(self.encoded + self._cased, flags=flags, literal=True)
+            database.compile(self.encoded + exact, ids=list(range(len(flags))), flags=flags, literal=True)
         except hyperscan.error:
             return None
         return database

@@ -16,6 +16,7 @@ from tracesift.read.clipping import Clipper
 from tracesift.read.kept import KeptLines
 from tracesift.read.labels import RANK_TAG, LabelReader
 from tracesift.read.prefilter.kinds import KindReader
+from tracesift.read.prefilter.ranks import RankListener
 from tracesift.read.prefilter.repeats import LINES_BETWEEN_FRAMES, NO_MESSAGES, WITH_CONTEXT, Messages, RepeatCounter
 from tracesift.read.prefilter.routine import BlockEnd, RoutineSampler
 from tracesift.text.phrases import PhraseFinder
@@ -36,6 +37,7 @@ _FIRST_SAMPLED, _SAMPLINGS, _SAMPLINGS_PER_BLOCK = 8, 20, 1 / 128
 _SAMPLINGS_FOR_CHANGES = 12  # errors may not use these up
 _ERRORS_PER_BLOCK = 8
 _PAUSES_WITH_CONTEXT = 4
+_LISTENINGS_PER_WATCH = 15  # reading so many blocks' tags costs as much as compiling a watch for new ones
 
 _ROUTINE, _KEPT, _COUNTED = 0, 1, 2  # what becomes of a line
 _IS_ROUTINE, _IS_KEPT = (bytes(value == fate for value in range(256)) for fate in (_ROUTINE, _KEPT))
@@ -57,7 +59,7 @@ class Prefilter:
         self, finder: PhraseFinder, stack_phrases: Collection[str], labels: LabelReader, kept: KeptLines, *, brief: bool
     ) -> None:
         """`brief`: this is one of very many sources, and gets a shorter head and tail."""
-        self._finder = finder
+        self._finder = self._scanner = finder
         self._kept = kept
         self._kinds = KindReader(finder, stack_phrases, labels)
         self._counter = RepeatCounter(labels)
@@ -65,7 +67,10 @@ class Prefilter:
         self._tail = TAIL // 8 if brief else TAIL
         self._waiting: deque[Scanned] = deque()
         self._wanted = [(1, 1 + (HEAD // 8 if brief else HEAD))]  # ranges of line numbers
-        self._ranks: set[bytes] = set()
+        self._listener = RankListener()
+        self._watched: frozenset[str] | None = None
+        self._blocks_listened_to = 0
+        self._ranks: set[bytes] = set()  # in blocks full of phrases
         self._is_dense = False
         self._last_hit = self._hits_in_a_row = self._blocks_done = 0
         self._samplings: float = _SAMPLINGS
@@ -105,7 +110,9 @@ class Prefilter:
             self._wanted.append((block.first - BEFORE, block.end + AFTER))
             self._is_dense = len(self._finder.ends(block.data[-len(block.data) // 32 :])) * 32 > _MANY_HITS
             return
-        hits, lines = self._hits(block)
+        ends, has_unheard = self._scanner.scan(block.data)
+        self._listen(block, has_unheard or self._watched is None)
+        hits, lines = _hits(block, ends)
         self._is_dense = len(hits) > _MANY_HITS
         if hits:
             scanned.messages = self._counter.messages(hits, lines, *self._kinds.read(lines))
@@ -117,24 +124,14 @@ class Prefilter:
         self._ranks.update(RANK_TAG.findall(block.data))
         return len(self._ranks) - known >= _MANY_RANKS
 
-    def _hits(self, block: Block) -> tuple[list[int], list[bytes]]:
-        """The lines that hold a phrase, with their numbers."""
-        data, ends = block.data, self._finder.ends(block.data)
-        if len(ends) > _MANY_HITS:
-            line_ends = list(map(add, accumulate(map(len, block.lines)), range(1, len(block.lines) + 1)))
-            indexes = dict.fromkeys(map(bisect_left, repeat(line_ends), ends))
-            return list(map(block.first.__add__, indexes)), list(map(block.lines.__getitem__, indexes))
-        numbers, lines = [], []
-        number, done = block.first - 1, 0
-        for end in ends:
-            if end > done:
-                start = data.rfind(b"\n", 0, end - 1) + 1
-                number += 1 + (data.count(b"\n", done, start) if start - done < 4096 else count_lines(data[done:start]))
-                done = data.index(b"\n", end - 1) + 1
-                numbers.append(number)
-                lines.append(data[start : done - 1])
-        block.end = number + 1 + count_lines(data[done:])  # spares it counting them all again
-        return numbers, lines
+    def _listen(self, block: Block, is_suspect: bool) -> None:
+        for number in self._listener.first_lines(block, is_suspect=is_suspect):
+            self._want_line(number)
+        self._blocks_listened_to += is_suspect
+        if is_suspect and self._blocks_listened_to % _LISTENINGS_PER_WATCH == 0:
+            watched = self._listener.unheard()
+            if watched != self._watched:
+                self._watched, self._scanner = watched, self._finder.watching(watched or ())
 
     def _want_message(self, lines: Sequence[int], with_context: bool, is_pinned: bool) -> None:
         start, end = lines[0] - NARROW_BEFORE, lines[-1] + 1 + NARROW_AFTER
@@ -250,6 +247,26 @@ class Prefilter:
         clipper = Clipper(self._finder, 2 * len(line))
         clipper.feed(line)
         return line if clipper.lost_text else clipper.finish()
+
+
+def _hits(block: Block, ends: list[int]) -> tuple[list[int], list[bytes]]:
+    """The lines that hold a phrase, with their numbers."""
+    data = block.data
+    if len(ends) > _MANY_HITS:
+        line_ends = list(map(add, accumulate(map(len, block.lines)), range(1, len(block.lines) + 1)))
+        indexes = dict.fromkeys(map(bisect_left, repeat(line_ends), ends))
+        return list(map(block.first.__add__, indexes)), list(map(block.lines.__getitem__, indexes))
+    numbers, lines = [], []
+    number, done = block.first - 1, 0
+    for end in ends:
+        if end > done:
+            start = data.rfind(b"\n", 0, end - 1) + 1
+            number += 1 + (data.count(b"\n", done, start) if start - done < 4096 else count_lines(data[done:start]))
+            done = data.index(b"\n", end - 1) + 1
+            numbers.append(number)
+            lines.append(data[start : done - 1])
+    block.end = number + 1 + count_lines(data[done:])  # spares it counting them all again
+    return numbers, lines
 
 
 def _settle_messages(messages: Messages, first: int, fates: bytearray) -> list[int]:
