@@ -17,7 +17,7 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev
 	status=0; $(BIN)/python benchmarks/dense.py $(if $(REAL_LOGS),--real $(REAL_LOGS)) || status=1; \
-	for name in scan untangle hangs web triage; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
+	for name in scan patterns untangle hangs web triage; do $(BIN)/python benchmarks/$$name.py || status=1; done; exit $$status
 
 catalogue: $(VENV)/.installed
 	$(BIN)/tracesift signatures list --format markdown > docs/signatures.md
