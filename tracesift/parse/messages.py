@@ -79,6 +79,12 @@ def find_messages(
     return messages, plain
 
 
+def may_raise(text: str) -> bool:
+    """A closer look than the SIGNS give, and still far quicker than the patterns."""
+    named = "Error" in text or "Ex" in text or "Interrupt" in text or "StopIt" in text or "terminate" in text
+    return named or "lua" in text or "PANIC" in text or (": " in text and _DOTTED_NAME.search(text) is not None)
+
+
 def _one_line(*texts: str) -> str:
     return " ".join(part.strip() for text in texts for part in text.split("\n") if part.strip())
 
@@ -101,8 +107,7 @@ def _bare_error(line: Line) -> Printed | None:
     text = line.text
     if line.level in ("debug", "info", "warning"):
         return None
-    named = "Error" in text or "Ex" in text or "Interrupt" in text or "StopIt" in text or "terminate" in text
-    if (named or (": " in text and _DOTTED_NAME.search(text))) and (match := _BARE_EXCEPTION.match(text)):
+    if may_raise(text) and (match := _BARE_EXCEPTION.match(text)):
         start = 0 if match["native"] else match.start(match.lastgroup or 0)
         return Printed(line, text[start:], True, match["type"] or match["dotted"] or match["native"])
     if ("lua" in text or "PANIC" in text) and _LUA_ERROR.match(text):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import filterfalse
 
 from tracesift.parse import messages, progress, prose, stacks
 from tracesift.parse.markers import find_marks
@@ -34,6 +35,6 @@ class Survey:
                 self.of_steps.update(alike)
             if not _PROSE.isdisjoint(phrases):
                 self.of_prose.update(alike)
-            if _ERROR.isdisjoint(phrases) and known.isdisjoint(phrases):
-                self.plain.update(alike)
+            if known.isdisjoint(phrases):
+                self.plain.update(alike if _ERROR.isdisjoint(phrases) else filterfalse(messages.may_raise, alike))
         self.plain.difference_update(self.marks)
