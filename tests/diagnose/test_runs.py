@@ -231,3 +231,60 @@ def test_the_same_banner_twice_is_a_second_attempt():
 def test_a_sweep_whose_every_trial_raises_has_failed():
     trial = "Settings saved to runs/sweep.yaml\n" + traceback("KeyError: 'tune'", caught=True)
     assert verdict(trial * 4) == ("failed", None)
+
+
+def agent_trial(name, error=None):
+    """What wandb's agent prints round one call of the training function."""
+    text = f"wandb: Agent Starting Run: {name} with config:\nwandb: \tlr: 0.1\n" + logged(1, 6)
+    if error:
+        frames = [
+            "Traceback (most recent call last):",
+            '  File "/env/lib/python3.11/site-packages/wandb/agents/pyagent.py", line 306, in _run_job',
+            "    self._function()",
+            '  File "/srv/fit.py", line 31, in train',
+            '    if config["tune"]:',
+            error,
+        ]
+        report = [f"Run {name} errored:", *frames, ""]
+        text += "".join(f"{prefix}{line}\n" for prefix in ("", "wandb: ERROR ") for line in report)
+    return text
+
+
+def test_a_sweep_whose_trials_all_train_and_then_raise_has_failed():
+    report = diagnose(*(agent_trial(name, "KeyError: 'tune'") for name in ("aa11", "bb22", "cc33")))
+    assert (report.diagnosis.outcome, report.summary) == ("failed", "3 of 3 trials failed")
+    assert [stack.fate for stack in report.incidents[0].stacks].count("final") == 1
+
+
+def test_a_sweeps_agent_names_the_trial_that_failed():
+    report = diagnose(agent_trial("aa11"), agent_trial("bb22", OOM), agent_trial("cc33"))
+    assert [(one.label, one.outcome) for one in report.incidents] == [
+        ("aa11", "no-failure-found"),
+        ("bb22", "failed"),
+        ("cc33", "no-failure-found"),
+    ]
+
+
+def test_a_cancelled_sweep_and_its_rerun_are_attempts():
+    cancelled = KILLED.format(81, "14T09:00:10", "")
+    report = diagnose(
+        agent_trial("aa11"), cancelled, "nohup: ignoring input\n", agent_trial("bb22"), agent_trial("cc33")
+    )
+    assert (report.relation, report.diagnosis.outcome) == ("attempts", "recovered")
+
+
+def test_an_error_that_hydra_holds_back_belongs_to_its_own_trial():
+    launch = "[2026-03-14 09:00:00,100][HYDRA] \t#{} : lr=0.1 warmup={}\n"
+    report = diagnose(
+        launch.format(0, 0) + logged(1, 3),
+        launch.format(1, 50) + logged(1, 9),
+        "Error executing job with overrides: ['lr=0.1', 'warmup=0']\n" + traceback("KeyError: 'rate'"),
+    )
+    assert report.incidents[0].cause.remarks[0] == "It ended one trial of a sweep: #0 : lr=0.1 warmup=0."
+    assert report.progress.last_step == "step 3 of 900"
+
+
+def test_the_overrides_of_a_single_hydra_job_name_no_trial():
+    report = diagnose(logged(1, 3), "Error executing job with overrides: ['lr=0.1']\n", traceback("KeyError: 'rate'"))
+    assert "trial" not in " ".join(report.incidents[0].cause.remarks)
+    assert report.progress.last_step == "step 3 of 900"

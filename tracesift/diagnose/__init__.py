@@ -64,7 +64,7 @@ def make_report(
     marked = with_repeats_marked(incidents)
     index = choose_headline(marked, relation, database)
     return Report(
-        make_diagnosis(marked, index, relation),
+        make_diagnosis(marked, index, relation, database),
         tuple(marked),
         tuple(sources),
         tuple(notes),

@@ -39,12 +39,10 @@ def judge(live: Sequence[Failure], run: Run) -> Judgement:
     if best is None or (run.interrupts and best >= Claim.OUTLIVED):
         return Judgement(None, {one: "survived" if one.claim == Claim.WARNING else "symptom" for one in live})
     leaders = [bid for bid in bids if bid.claim == best]
-    # Of the ways to read one failure, or of failures that stand in one chain, the surest.
     first = run.order.earliest(leaders, lambda bid: bid.at, _by_content)
-    near = [bid for bid in leaders if _are_one_event(bid, first)]
-    cause = max(
-        near, key=lambda bid: CONFIDENCE_ORDER[bid.failure.confidence] * (bid is first or _is_surer(bid, first))
-    ).failure
+    # Of the ways to read one failure, or of failures that stand in one chain, the surest.
+    surer = [bid.failure for bid in leaders if _are_one_event(bid, first) and _is_surer(bid, first)]
+    cause = max(surer, key=lambda one: CONFIDENCE_ORDER[one.confidence], default=first.failure)
     rivalled = any(
         bid.failure.id != cause.id and not bid.failure.stops and run.order.before(first.at, bid.at) is None
         for bid in leaders
@@ -61,7 +59,7 @@ def _by_content(bid: _Bid) -> tuple[object, ...]:
 
 def _are_one_event(bid: _Bid, first: _Bid) -> bool:
     """A known wording beside an unknown error, or a surer one, is most likely about the same thing."""
-    return bid is first or not (bid.failure.stops or bid.failure.exit) or first.failure.claim >= Claim.SYMPTOM
+    return not (bid.failure.stops or bid.failure.exit) or first.failure.claim >= Claim.SYMPTOM
 
 
 def _is_surer(bid: _Bid, first: _Bid) -> bool:

@@ -12,8 +12,6 @@ from tracesift.model.signature import CONFIDENCE_ORDER, Confidence, Kind, Messag
 from tracesift.model.stacks import Stack
 from tracesift.signatures import Database
 
-_NEVER_EXPECTED = ("RuntimeError", "OutOfMemoryError", "AcceleratorError")
-
 
 class Claim(IntEnum):
     """The lowest leads. docs/diagnosis.md states each in a sentence."""
@@ -106,7 +104,7 @@ def of_analysis(
     return [Failure(seen, seen.line, seen.line.text.strip(), claim, one, confidence, retry=one.retry) for one in known]
 
 
-def printed_failures(run: Run, stacks: Stacks) -> list[Failure]:
+def printed_failures(run: Run, stacks: Stacks, database: Database) -> list[Failure]:
     """In the run's errors and exits."""
     failures: list[Failure] = []
     excused: dict[str, Observation] = {}
@@ -131,7 +129,7 @@ def printed_failures(run: Run, stacks: Stacks) -> list[Failure]:
             failures.append(replace(failure, claim=claim, retry=end.signature.retry if end.signature else None))
     # A traceback that is cut off shows that something failed, unless something else does or a Ctrl-C explains it.
     named = [failure for failure in failures if failure.text]
-    return _without_handled_errors(named or ([] if run.interrupts else failures[:1]))
+    return _without_handled_errors(named or ([] if run.interrupts else failures[:1]), database.names("crash"))
 
 
 def described_failures(run: Run) -> list[Failure]:
@@ -206,7 +204,7 @@ def _claim_of_unknown(error: Error, stack: Stack | None, stacks: Stacks) -> Clai
     return Claim.FATAL if error.uncaught and not (stack and stack.role == "launcher") else Claim.CAUGHT
 
 
-def _without_handled_errors(failures: list[Failure]) -> list[Failure]:
+def _without_handled_errors(failures: list[Failure], crashes: tuple[str, ...]) -> list[Failure]:
     """A program catches a missing file or module to try something else, and then its chain's last known error counts.
 
     What fails while a crash is being handled, such as an emergency save, does not replace that crash.
@@ -219,7 +217,7 @@ def _without_handled_errors(failures: list[Failure]) -> list[Failure]:
 
     def superseded(one: Failure) -> bool:
         last = lasts.get(one.stack.process) if one.stack and one.stack.fate == "handled" else None
-        unexpected = one.kind == "cause" and (one.exception or "").endswith(_NEVER_EXPECTED)
+        unexpected = one.kind == "cause" and (one.exception or "").endswith(crashes)
         return last is not None and last.id not in one.explains and not (unexpected or one.is_bystander)
 
     return [one for one in failures if not superseded(one)]

@@ -73,9 +73,16 @@ class FindingMaker:
     """For one run."""
 
     def __init__(
-        self, run: Run, stacks: Stacks, fates: Fates, database: Database, searcher: Searcher, shapes: ShapeMatcher
+        self,
+        run: Run,
+        stacks: Stacks,
+        fates: Fates,
+        divergence: loss.Divergence | None,
+        database: Database,
+        searcher: Searcher,
+        shapes: ShapeMatcher,
     ) -> None:
-        self._run, self._stacks, self._fates = run, stacks, fates
+        self._run, self._stacks, self._fates, self._divergence = run, stacks, fates, divergence
         self._database, self._searcher, self._shapes = database, searcher, shapes
 
     @cached_property
@@ -172,7 +179,7 @@ class FindingMaker:
         if group[0].analysis == gpu_memory.NAME:
             sizes = [one.error.sizes for one in group if one.error]
             return *gpu_memory.read_case(next((one for one in sizes if "free" in one), sizes[0] if sizes else {})), ()
-        if group[0].analysis == loss.NAME and (divergence := loss.find_divergence(self._run)):
+        if group[0].analysis == loss.NAME and (divergence := self._divergence):
             return {}, (divergence.remark,), (divergence.onset.line, divergence.last.line)
         return {}, (), ()
 

@@ -45,6 +45,7 @@ def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pac
         ],
         announced=[header for _, header in run.seen(Announcement)],
         world_size=processes.world_size,
+        size_is_stated=processes.stated_size is not None,
         heard=processes.heard,
         aborted=frozenset(rank for seen, end in exits if end.signal == _SIGABRT for rank in processes.ranks_of(seen)),
         interrupted=interrupted or any(remark.says_stopped for remark in remarks),

@@ -79,7 +79,7 @@ def with_repeats_marked(incidents: Sequence[Incident]) -> list[Incident]:
     return marked
 
 
-def make_diagnosis(incidents: Sequence[Incident], index: int, relation: Relation) -> Diagnosis:
+def make_diagnosis(incidents: Sequence[Incident], index: int, relation: Relation, database: Database) -> Diagnosis:
     incident = incidents[index]
     cause = incident.cause
     if cause is None:
@@ -87,6 +87,7 @@ def make_diagnosis(incidents: Sequence[Incident], index: int, relation: Relation
         return Diagnosis(
             incident.outcome, incident.title, exception="KeyboardInterrupt" if interrupted else None, incident=index
         )
+    earlier = incidents[:index] if relation == "attempts" else ()
     return Diagnosis(
         incident.outcome,
         incident.title,
@@ -95,7 +96,7 @@ def make_diagnosis(incidents: Sequence[Incident], index: int, relation: Relation
         cause.exception,
         incident.culprit.rank if incident.culprit else None,
         index,
-        judge_retry(incident, incidents[:index] if relation == "attempts" else ()) if has_failed(incident) else None,
+        judge_retry(incident, earlier, database) if has_failed(incident) else None,
         None if cause.frame_of else cause.frame,
         cause.advice,
     )

@@ -16,6 +16,7 @@ from tracesift.diagnose.stacks import Stacks
 from tracesift.diagnose.stalls import Pace, final_pace
 from tracesift.diagnose.survival import Survival, is_only_a_mention, sort_out
 from tracesift.diagnose.timeline import make_timeline
+from tracesift.diagnose.trials import Trial, failed_trial
 from tracesift.diagnose.waits import WaitAnalysis, follow_waits
 from tracesift.job import Run
 from tracesift.job.fate import Fates
@@ -50,7 +51,9 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     """`from_words`: judge by what people say of it, since no program's output shows a failure."""
     stacks, fates, pace = Stacks(run, tools.shapes), Fates(run), final_pace(run)
     live, survived = (
-        _described(run, fates) if from_words else sort_out(printed_failures(run, stacks), run, stacks, fates)
+        _described(run, fates)
+        if from_words
+        else sort_out(printed_failures(run, stacks, tools.database), run, stacks, fates)
     )
     divergence = find_divergence(run)
     live = [*live, *(divergence.failures(tools.database) if divergence else ())]
@@ -64,7 +67,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     groups = group_failures(standings, judgement.cause)
     ended = {one: standing for standing, group in groups for one in group if standing != "survived"}
     ended |= {one: "symptom" for one in live if one not in ended and standings[one] != "survived"}
-    maker = FindingMaker(run, stacks, fates, *tools)
+    maker = FindingMaker(run, stacks, fates, divergence, *tools)
     findings = [maker.make(standing, group, live) for standing, group in groups]
     culprit: Culprit | None = None
     if judgement.cause:
@@ -79,9 +82,11 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     rank = culprit.rank if culprit else None
     failed = outcome in ("failed", "hung")
     stall = (wait.stall_seconds if wait else None) or pace.stall_seconds
-    progress = find_progress(run, failed, divergence.onset if divergence else None, stall, rank)
+    trial = failed_trial(run, judgement.cause) if judgement.cause else None
+    onset = divergence.onset if divergence else None
+    progress = find_progress(trial.output if trial else run, failed, onset, stall, rank)
     if cause:
-        findings[0] = _with_circumstances(cause, culprit, progress)
+        findings[0] = _with_circumstances(cause, culprit, progress, trial)
     finished = not failed and has_finished(run, troubled=bool(findings))
     matched = {id(one.stack): one.id for one in reversed([*live, *survived]) if one.stack and one.id}
     lead_stack = wait.stack if wait and wait.stack else judgement.cause.stack if judgement.cause else None
@@ -138,10 +143,11 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
     return finding
 
 
-def _with_circumstances(cause: Finding, culprit: Culprit | None, progress: Progress) -> Finding:
+def _with_circumstances(cause: Finding, culprit: Culprit | None, progress: Progress, trial: Trial | None) -> Finding:
     hosts = cause.hosts or ((culprit.host,) if culprit and culprit.host else ())
     saving = (_DIED_SAVING,) if progress.checkpoint_caveat == UNFINISHED else ()
-    return replace(cause, hosts=hosts, remarks=cause.remarks + saving)
+    ended = (f"It ended one trial of a sweep: {trial.name}.",) if trial else ()
+    return replace(cause, hosts=hosts, remarks=(*ended, *cause.remarks, *saving))
 
 
 def _outcome(run: Run, findings: Sequence[Finding], cause: Failure | None, hung: bool | None) -> Outcome:

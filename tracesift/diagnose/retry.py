@@ -4,67 +4,27 @@ from collections.abc import Sequence
 
 from tracesift.model.report import Finding, Incident
 from tracesift.model.signature import Retry
-
-# Python's own names for a mistake in a program, as opposed to trouble with the world around it.
-_SCRIPT_ERRORS = frozenset(
-    [
-        "ArithmeticError",
-        "AssertionError",
-        "AttributeError",
-        "ImportError",
-        "IndentationError",
-        "IndexError",
-        "KeyError",
-        "LookupError",
-        "ModuleNotFoundError",
-        "NameError",
-        "NotImplementedError",
-        "OverflowError",
-        "RecursionError",
-        "StopIteration",
-        "SyntaxError",
-        "TabError",
-        "TypeError",
-        "UnboundLocalError",
-        "UnicodeDecodeError",
-        "UnicodeEncodeError",
-        "ValueError",
-        "ZeroDivisionError",
-    ]
-)
-_OUTSIDE = (
-    "timeout",
-    "connect",
-    "network",
-    "http",
-    "oserror",
-    "ioerror",
-    "eof",
-    "unavailable",
-    "socket",
-    "ssl",
-    "comm",
-)
+from tracesift.signatures import Database
 
 
-def judge_retry(incident: Incident, earlier: Sequence[Incident]) -> Retry | None:
+def judge_retry(incident: Incident, earlier: Sequence[Incident], database: Database) -> Retry | None:
     """`earlier` are the attempts before this one."""
     cause = incident.cause
     if cause is None:
         return None
-    verdict = cause.retry or _of_an_unknown_error(cause)
+    verdict = cause.retry or _of_an_unknown_error(cause, database)
     # A job that is preempted twice is only unlucky.
     if earlier and cause.kind != "symptom" and _is_repeat(incident, earlier[-1]):
         return "no"
     return verdict
 
 
-def _of_an_unknown_error(cause: Finding) -> Retry:
+def _of_an_unknown_error(cause: Finding, database: Database) -> Retry:
     name = (cause.exception or "").rpartition(".")[2]
-    if name in _SCRIPT_ERRORS:
+    if name in database.names("script-error"):
         return "no"
     raised_by_the_script = cause.frame is not None and (cause.frame.code or "").startswith(("raise ", "assert "))
-    outside = any(word in f"{name} {cause.message[:200]}".lower() for word in _OUTSIDE)
+    outside = any(word in f"{name} {cause.message[:200]}".lower() for word in database.names("outside-trouble"))
     return "no" if raised_by_the_script and not outside else "maybe"
 
 

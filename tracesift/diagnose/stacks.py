@@ -14,6 +14,7 @@ from tracesift.signatures.shapes import ShapeMatcher
 
 _MOST_THREADS = 100  # faulthandler prints no more
 _LINES_BEFORE_A_DUMP = 3
+_LINES_BETWEEN_COPIES = 3
 
 
 class Stacks:
@@ -72,6 +73,13 @@ def _classify(stack: Stack, shapes: ShapeMatcher, run: Run) -> Stack:
     return replace(stack, frames=shapes.mark_user_frames(stack), role=role, writers=writers)
 
 
+def _is_logged_again(earlier: Stack, stack: Stack, run: Run) -> bool:
+    """A handler that prints a traceback and logs it too puts the two side by side, and only one has a level."""
+    end, start = earlier.lines[-1], stack.lines[0]
+    is_next = start.source == end.source and start.position - end.position <= _LINES_BETWEEN_COPIES
+    return is_next and (start.level is None) != (end.level is None) and not run.processes.share_a_stream
+
+
 def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
     """One traceback printed twice is one process: by torchrun in its summary, or by a logger and then by Python."""
 
@@ -87,7 +95,10 @@ def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
     for earlier, stack in pairwise(finals):
         alone = stack.ranks or not (run.processes.share_a_stream or stack.lines[0].writer.key)
         twice = alone and stack.role in ("main", "rank") and stack.starts_at_top and earlier.process != stack.process
-        if twice and (error_of(earlier), earlier.message) == (error_of(stack), stack.message):
+        if (twice or _is_logged_again(earlier, stack, run)) and (error_of(earlier), earlier.message) == (
+            error_of(stack),
+            stack.message,
+        ):
             copied.setdefault(earlier.process, stack)
     return [
         replace(stack, fate="relay", process=original.process) if (original := copied.get(stack.process)) else stack

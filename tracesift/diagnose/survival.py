@@ -32,9 +32,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
     for failure in failures:
         # The links of a chain share the fate of its last one.
         seen = (failure.stack and stacks.last_link(failure.stack)) or failure.seen
-        uncaught = isinstance(seen.what, Error) and seen.what.uncaught
-        said = isinstance(seen.what, Error) and seen.what.goes_on
-        fatal = failure.claim != Claim.WARNING and (uncaught or (failure.kind != "cause" and not failure.stack))
+        fatal, goes_on = _is_fatal(failure, seen), isinstance(seen.what, Error) and seen.what.goes_on
         # A sweep whose every trial raises the same error has got past nothing.
         routine = not (fatal or fates.has_exits) and (trained or not failure.stack)
         if failure.claim == Claim.LAST_WORDS:
@@ -42,24 +40,34 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
                 live.append(failure)
         elif failure.error and failure.error.form == "shell" and not stopped and _are_last_words(failure, fates):
             live.append(replace(failure, claim=min(failure.claim, Claim.LAST_WORDS)))
-        elif _went_on(failure, seen, fatal, fates) or (_place(failure) in got_past and (said or routine)):
+        elif _went_on(failure, seen, fatal, fates) or (_place(failure) in got_past and (goes_on or routine)):
             # What the run has outlived before does not end it the next time.
             got_past.add(_place(failure))
             survived.append(failure)
-        elif fatal and said and failure.stack:
-            live.append(replace(failure, claim=max(failure.claim, Claim.CAUGHT)))
+        elif fatal and goes_on and failure.stack:
+            live.append(_weakened(failure, Claim.CAUGHT))
         elif fatal or failure.exit or failure.stops:
             live.append(failure)
         else:
-            live.append(
-                replace(failure, claim=max(failure.claim, _claim_if_caught(failure, seen, run, fates, stopped)))
-            )
-    # A process that outlived its last error outlived those that it caught before.
+            live.append(_weakened(failure, _claim_if_caught(failure, seen, run, fates, stopped)))
+    return Survival([], survived + live) if _are_all_shrugged_off(live, run, fates) else Survival(live, survived)
+
+
+def _is_fatal(failure: Failure, last_link: Observation) -> bool:
+    """By its own lines. A symptom without a traceback, such as an abort, is no error that a program catches."""
+    uncaught = isinstance(last_link.what, Error) and last_link.what.uncaught
+    return failure.claim != Claim.WARNING and (uncaught or (failure.kind != "cause" and not failure.stack))
+
+
+def _weakened(failure: Failure, claim: Claim) -> Failure:
+    return replace(failure, claim=max(failure.claim, claim))
+
+
+def _are_all_shrugged_off(live: Sequence[Failure], run: Run, fates: Fates) -> bool:
+    """A process that outlived its last error outlived those that it caught before."""
     lasts = {(one.line.source, run.processes.of(one.seen)): one for one in live if one.claim >= Claim.CAUGHT}
     decisive = [one for one in live if one.claim != Claim.CAUGHT or not one.stack] + list(lasts.values())
-    if all(_is_shrugged_off(failure, fates) for failure in decisive):
-        return Survival([], survived + live)
-    return Survival(live, survived)
+    return all(_is_shrugged_off(failure, fates) for failure in decisive)
 
 
 def _chronic(failures: Sequence[Failure]) -> set[str]:

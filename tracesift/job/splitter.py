@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tracesift.job.events import ends_a_process, eventful, is_trouble
+from tracesift.job.events import ends_a_process, eventful, is_stop, is_trouble
 from tracesift.job.restarts import find_restarts
 from tracesift.job.run import Opening, Part
 from tracesift.model.log import Line
@@ -80,7 +80,9 @@ def _stages(observations: Sequence[Observation], starts: Sequence[tuple[int, Sta
     """Banners part trials only where a process died under one, and the job went on to the next."""
     named = [index for index, started in starts if started.sign == "stage"]
     possible = [(index, started) for index, started in starts if started.sign == "banner"]
-    deaths = [index for index, seen in enumerate(observations) if ends_a_process(seen)] if named or possible else []
+    # After a stop from outside, there is no next trial: what follows is another job.
+    searched = observations if named or possible else ()
+    deaths = [index for index, seen in enumerate(searched) if ends_a_process(seen) and not is_stop(seen)]
     if not deaths:
         return set()
     if named and named[0] < deaths[0] < named[-1]:

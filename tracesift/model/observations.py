@@ -87,6 +87,7 @@ class Error(NamedTuple):
     warning: bool = False  # logged as one
     lines: tuple[Line, ...] = ()  # the later lines of its message
     user_code: tuple[Frame, ...] = ()  # a compiler's "from user code"
+    trial: str | None = None  # of a sweep, where the line above it names one
     sizes: Mapping[str, float] = {}  # the figures of an out-of-memory message, in bytes
 
 

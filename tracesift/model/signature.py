@@ -24,6 +24,9 @@ Facet = Literal[
 FACETS: tuple[Facet, ...] = get_args(Facet)
 LISTED_FACETS = ("library", "evidence")  # a job has several of these, joined by ", "
 
+# Kinds of marker whose phrases are compared with an exception's name, and never looked for in a log.
+NAME_LISTS = ("script-error", "outside-trouble", "crash")
+
 CONFIDENCE_ORDER: Mapping[Confidence | None, int] = {"high": 3, "medium": 2, "low": 1, None: 0}
 
 

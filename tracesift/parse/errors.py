@@ -154,6 +154,7 @@ class ErrorReader:
             warning=stack.fate in ("ignored", "snapshot") or level == "warning",
             lines=printed.later_lines,
             user_code=self._user_code(printed),
+            trial=self._trial(stack),
             sizes=_sizes(printed, matches),
         )
 
@@ -179,6 +180,11 @@ class ErrorReader:
         below = self._own_lines(printed.line, _LINES_OF_A_HYDRA_ERROR) if printed.raised else ()
         sides = (("ends-below", above), ("ended-above", below))
         return any(kind in self._marks.get(line.text, NO_MARKS) for kind, lines in sides for line in lines)
+
+    def _trial(self, stack: Stack) -> str | None:
+        labels = (self._marks.get(line.text, NO_MARKS) for line in self._own_lines(stack.lines[0], -2))
+        name = next((marks["trial"].get("name") for marks in labels if "trial" in marks), None)
+        return name and name.replace("', '", " ").strip("'")  # as Hydra spells it where the trial starts
 
     def _user_code(self, printed: Printed) -> tuple[Frame, ...]:
         if "dynamo" not in (printed.exception or ""):

@@ -39,7 +39,7 @@ def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> 
 @lru_cache(maxsize=8)
 def _numbers_by_phrase(database: Database) -> dict[str, list[int]]:
     numbers = defaultdict(list)
-    for number, marker in enumerate(database.markers):
+    for number, marker in enumerate(database.line_markers):
         for phrase in () if marker.marks in _NOT_OURS else marker.text:
             numbers[phrase.lower()].append(number)
     return numbers
@@ -48,7 +48,7 @@ def _numbers_by_phrase(database: Database) -> dict[str, list[int]]:
 def _candidates(phrases: Iterable[str], database: Database) -> _Candidates:
     numbers = _numbers_by_phrase(database)
     last = {number: phrase for phrase in phrases for number in numbers.get(phrase, ())}
-    return [(database.markers[number], last[number]) for number in sorted(last)]
+    return [(database.line_markers[number], last[number]) for number in sorted(last)]
 
 
 def _marks(text: str, candidates: _Candidates, known: dict[str, Mapping[str, str] | None], searcher: Searcher) -> Marks:

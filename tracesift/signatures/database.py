@@ -8,7 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from tracesift.errors import SignatureError
-from tracesift.model.signature import CLASS_PREFIX, Advice, ExitRule, Marker, MessageRule, Shape, Signature, StackRule
+from tracesift.model.signature import (
+    CLASS_PREFIX,
+    NAME_LISTS,
+    Advice,
+    ExitRule,
+    Marker,
+    MessageRule,
+    Shape,
+    Signature,
+    StackRule,
+)
 from tracesift.resources import data_folder
 from tracesift.signatures.folders import MARKERS_ENDING, SHAPES_FILE, read_folder
 
@@ -27,6 +37,7 @@ class Database:
     ) -> None:
         self.is_built_in = is_built_in  # nothing is laid over it
         self.markers = markers
+        self.line_markers = [marker for marker in markers if marker.marks not in NAME_LISTS]
         self._by_id = {signature.id: signature for signature in signatures}
         self.shapes = shapes
         self.libraries = libraries
@@ -39,6 +50,10 @@ class Database:
 
     def get(self, signature_id: str) -> Signature | None:
         return self._by_id.get(signature_id)
+
+    def names(self, kind: str) -> tuple[str, ...]:
+        """One of the NAME_LISTS."""
+        return tuple(name for marker in self.markers if marker.marks == kind for name in marker.text)
 
     @cached_property
     def rules_by_phrase(self) -> Mapping[str, list[tuple[str, int]]]:
@@ -62,7 +77,7 @@ class Database:
     def literals(self) -> frozenset[str]:
         """What the reader must look for. Words are left out: healthy logs have them, and a paste is kept whole."""
         wanted: list[MessageRule | Marker] = [rule for one in self for rule in one.messages if not rule.words]
-        wanted += [marker for marker in self.markers if not marker.common and marker.marks != "context"]
+        wanted += [marker for marker in self.line_markers if not marker.common and marker.marks != "context"]
         return frozenset(phrase.lower() for rule in wanted for phrase in rule.text)
 
 

@@ -38,7 +38,7 @@ def _groups(match: re.Match[str]) -> list[tuple[str, str]]:
 
 @lru_cache(maxsize=8)
 def _finder(database: Database, more: tuple[str, ...]) -> PhraseFinder:
-    of_markers = (phrase for marker in database.markers for phrase in marker.text)
+    of_markers = (phrase for marker in database.line_markers for phrase in marker.text)
     return PhraseFinder([*database.rules_by_phrase, *of_markers, *more])
 
 

@@ -180,7 +180,10 @@ def _only_waiting(counters: Counters, evidence: WaitEvidence) -> Standoff:
     if size and len(waiting) == size:
         same = len({one[:3] for one in counters.work.values()}) == 1
         same = same and waiting.keys() <= counters.work.keys() | counters.enqueued.keys()
-        reason = f"all {size} ranks were waiting" + (" in the same collective" if same else "")
+        where = " in the same collective" if same else ""
+        reason = f"all {size} ranks were waiting{where}"
+        if not evidence.size_is_stated:
+            reason = f"{ranks_phrase(waiting)} were all waiting{where}; if the job has more ranks, fetch their output"
         return Standoff("waiting", parties, None, reason, "all-waiting" if same else "", source="log")
     known = size or min(max(waiting, default=0), _MOST_GUESSED_RANKS)
     unheard = [rank for rank in range(known) if rank not in waiting]

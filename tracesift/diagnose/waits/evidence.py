@@ -40,6 +40,7 @@ class WaitEvidence(NamedTuple):
     complaints: Sequence[Complaint] = ()  # only those that the run did not survive
     announced: Sequence[Announcement] = ()
     world_size: int | None = None
+    size_is_stated: bool = False  # or else the log only names every rank up to some number
     heard: frozenset[int] = frozenset()  # ranks whose output would be in this log: they print in it, or its launcher's
     aborted: frozenset[int] = frozenset()  # ranks that ended by SIGABRT, which is how the watchdog ends one that waits
     interrupted: bool = False  # a Ctrl-C, or a person says that they stopped it
