@@ -152,3 +152,14 @@ def test_files_of_different_jobs_get_a_note():
         tracesift.NamedInput(name, log.replace("500", pid).encode()) for name, pid in (("a.log", "61"), ("b.log", "72"))
     ]
     assert "different jobs" in tracesift.analyze(*files).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("greeting", "reason"),
+    [
+        ("world_size=3\n", "all 3 ranks were waiting in the same collective"),
+        ("", "ranks 0-2 were all waiting in the same collective; if the job has more ranks, fetch their output"),
+    ],
+)
+def test_the_ranks_that_waited_are_called_all_only_if_the_log_gives_the_jobs_size(greeting, reason):
+    assert diagnose(greeting, *map(watchdog, range(3))).incidents[0].culprit.reason == reason

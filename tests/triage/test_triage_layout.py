@@ -188,3 +188,20 @@ def test_the_report_is_not_its_own_input(here):
     assert names(".", output="week.html") == ["a.log"]
     with pytest.raises(InputError, match="overwrite"):
         find_jobs(["a.log"], output="a.log")
+
+
+def test_a_hydra_run_and_its_wandb_run_are_one_job(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    record = "[2026-03-14 09:30:{},120][__main__][INFO] - step 1 loss 2.3\n"
+    files = {}
+    # The last two are trials that logged alike at one moment, so nothing tells which folders go together.
+    for number, second in enumerate((10, 20, 30, 30)):
+        files[f"outputs/2026-03-14/09-30-0{number}/.hydra/config.yaml"] = "lr: 1\n"
+        files[f"outputs/2026-03-14/09-30-0{number}/fit.log"] = record.format("00") + record.format(second)
+        files[f"wandb/run-20260314_09300{number}-a1b2c3d{number}/files/output.log"] = record.format(second)
+    write(tmp_path, files)
+    assert [job.paths for job in find_jobs(["."])[0] if len(job.paths) > 1] == [
+        (f"outputs/2026-03-14/09-30-0{number}", f"wandb/run-20260314_09300{number}-a1b2c3d{number}")
+        for number in (0, 1)
+    ]
+    assert len(names(".")) == 6

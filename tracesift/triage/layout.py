@@ -11,13 +11,11 @@ from typing import NamedTuple
 
 from tracesift.triage import names
 from tracesift.triage.model import CountedBy, JobFiles, SkippedPath
+from tracesift.triage.run_folders import hydra_runs_of, recorded_id
 from tracesift.triage.tree import PathNode, read_trees
 
 _MOST_NAMED_LOGS = 3  # in the folder of one run
 _SETTINGS = re.compile(r"(?:config|args|hparams|params|opts?|settings)\.(?:ya?ml|json|toml)\Z|events\.out\.tfevents")
-_LONGEST_RECORD = 64 << 10
-_HYDRA_ID = re.compile(r"(?m)^  job:\n(?:   .*\n)*?    id: '?(\d{3,}(?:_\d+)?)'?$")
-_WANDB_ID = re.compile(r'"(array_job_id|array_task_id|job_id)":\s*"(\d+)"')
 _STRONGEST_FIRST: tuple[CountedBy, ...] = ("run-folder", "job-id", "attempts", "ranks", "folder", "file")
 
 
@@ -40,7 +38,7 @@ def find_jobs(
         leaves = (leaf for node in top.children for leaf in _at_depth(node, depth))
         found = _join((_Candidate((leaf,), "", "folder" if leaf.is_folder else "file") for leaf in leaves), _by_stream)
     else:
-        found = _in_arguments(top.children)
+        found = _join_run_folders(_in_arguments(top.children))
     taken = {node.path for job in found for node in job.nodes}
     return sorted(map(_job_files, found), key=lambda job: job.name), sorted(_skipped(top, taken))
 
@@ -83,7 +81,7 @@ def _in_folder(folder: PathNode, is_given: bool = False) -> list[_Candidate]:
         return found
     _, job_id, label = names.read_name(folder.name)
     if counted_by == "run-folder":
-        job_id, label = _recorded_id(folder) or job_id, ""
+        job_id, label = recorded_id(folder) or job_id, ""
     elif _strongest(found) == "attempts":  # torchrun adds random letters to the job's id
         job_id, label = folder.name if folder.name.isdigit() else job_id, ""
     if not job_id and len(inner := {(job.job_id, job.label) for job in found if job.job_id}) == 1:
@@ -172,6 +170,12 @@ def _join_by_id(found: list[_Candidate]) -> list[_Candidate]:
     return _join(found, lambda job: job.job_id, agree)
 
 
+def _join_run_folders(found: list[_Candidate]) -> list[_Candidate]:
+    """A program that uses Hydra and Weights & Biases has a folder of each."""
+    hydra_of = hydra_runs_of([job.nodes[0] for job in found if job.counted_by == "run-folder"])
+    return _join(found, lambda job: hydra_of.get(job.nodes[0].path, job.nodes[0].path)) if hydra_of else found
+
+
 def _by_stream(job: _Candidate) -> Hashable:
     node = job.nodes[0]
     stream = None if node.is_folder else names.split_stream(node.path)
@@ -207,25 +211,6 @@ def _with_submitit_ids(folder: PathNode, siblings: list[_Candidate], deeper: lis
         return siblings
     submitted = {job.job_id.partition("_")[2] or "0": job.job_id for job in deeper if job.job_id}
     return [job._replace(job_id=submitted[job.stem], label="") if job.stem in submitted else job for job in siblings]
-
-
-def _recorded_id(folder: PathNode) -> str | None:
-    """The scheduler's id, as Hydra or Weights & Biases noted it."""
-    if not names.is_tool_run(folder.name):
-        match = _HYDRA_ID.search(_text(os.path.join(folder.path, ".hydra", "hydra.yaml")))
-        return match and match[1]
-    ids = dict(_WANDB_ID.findall(_text(os.path.join(folder.path, "files", "wandb-metadata.json"))))
-    return f"{ids['array_job_id']}_{ids.get('array_task_id')}" if "array_job_id" in ids else ids.get("job_id")
-
-
-def _text(path: str) -> str:
-    if not os.path.isfile(path):
-        return ""
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(_LONGEST_RECORD)
-    except OSError:
-        return ""
 
 
 def _is_error(node: PathNode) -> bool:
