@@ -91,7 +91,7 @@ def dense(bench: Bench, baseline: str, chosen: list[Case]) -> Iterator[Row]:
 
 def real(bench: Bench, baseline: str, folder: Path) -> Iterator[Row]:
     command = f"{PYTHON} -c {shlex.quote(ALL_IN_ONE_PROCESS)} {shlex.quote(str(folder.resolve()))}"
-    rounds = [(bench.once(command), bench.once(f"{baseline} {command}")) for _ in range(bench.runs)]
+    rounds = [(bench.once(command), bench.once(f"{baseline} {command}")) for _ in range(5 * bench.runs)]
     count = len(list(folder.glob("*.log")))
     for work, passes in ((f"{count} real logs, first pass", slice(1)), ("  later passes", slice(1, None))):
         ours, theirs = (min(min(_passes(run)[passes]) for run in runs) for runs in zip(*rounds, strict=True))

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from support.job_logs import LOST_PEER, OOM, diagnose, torchrun, traceback, watchdog
 
 import tracesift

@@ -116,6 +116,12 @@ def test_without_a_frame_of_the_users_the_library_and_its_version_are_given():
     assert cause.remarks == ("It was raised in peft 0.11.1.",)
 
 
+def test_a_models_downloaded_code_is_not_the_users():
+    cached = "/home/u/.cache/huggingface/modules/transformers_modules/acme/tiny/4f2a/modeling_tiny.py"
+    stack = frames(("fit.py", 8, "<module>", "model(batch)"), (cached, 70, "forward", "check(x)"))
+    assert lead("Traceback (most recent call last):\n", stack, "LookupError: odd\n").frame.file == "fit.py"
+
+
 def test_an_unknown_error_is_told_by_its_step_and_its_ranks():
     cause = lead("world_size=2\n", steps(1, 7), traceback("LookupError: odd", rank=1), torchrun([-15, 1], 1))
     assert cause.remarks == ("It was raised in your own code, after epoch 1, step 7, on rank 1 alone.",)
