@@ -33,6 +33,9 @@ HEX = "3fa9" * 10
         ("Namespace(lr=1, auth_token='{}')", RANDOM),
         ("connect(password={})", "hunter2"),
         ("password: {}", "hunter2"),
+        ("#1 : db.password={}", "hunter2secret"),
+        ("python fit.py db.password={} lr=1", "top_secret"),
+        ("connect(password={})", "hunter2secret"),
     ],
 )
 def test_secrets_are_masked(template, secret):

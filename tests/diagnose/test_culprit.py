@@ -164,3 +164,10 @@ def test_files_of_different_jobs_get_a_note():
 )
 def test_the_ranks_that_waited_are_called_all_only_if_the_log_gives_the_jobs_size(greeting, reason):
     assert diagnose(greeting, *map(watchdog, range(3))).incidents[0].culprit.reason == reason
+
+
+@pytest.mark.parametrize(("own", "last"), [(range(1, 9), "step 8"), ([5], "step 9")])
+def test_the_last_step_is_the_culprits_unless_it_seldom_logs_one(own, last):
+    logged = [(step, rank) for step in range(1, 10) for rank in range(3) if rank < 2 or step in own]
+    report = diagnose(*(f"[rank{rank}]: step {step} loss 0.5\n" for step, rank in logged), watchdog(0), watchdog(1))
+    assert (report.diagnosis.rank, report.progress.last_step) == (2, last)

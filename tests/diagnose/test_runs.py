@@ -280,7 +280,7 @@ def test_an_error_that_hydra_holds_back_belongs_to_its_own_trial():
         launch.format(1, 50) + logged(1, 9),
         "Error executing job with overrides: ['lr=0.1', 'warmup=0']\n" + traceback("KeyError: 'rate'"),
     )
-    assert report.incidents[0].cause.remarks[0] == "It ended one trial of a sweep: #0 : lr=0.1 warmup=0."
+    assert report.incidents[0].cause.remarks[0] == "It ended this trial of a sweep: #0 : lr=0.1 warmup=0."
     assert report.progress.last_step == "step 3 of 900"
 
 
@@ -288,3 +288,27 @@ def test_the_overrides_of_a_single_hydra_job_name_no_trial():
     report = diagnose(logged(1, 3), "Error executing job with overrides: ['lr=0.1']\n", traceback("KeyError: 'rate'"))
     assert "trial" not in " ".join(report.incidents[0].cause.remarks)
     assert report.progress.last_step == "step 3 of 900"
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "wandb: ERROR Run {0} errored: KeyError('tune')\n",
+        "Run {0} errored: KeyError('tune')\nwandb: ERROR Run {0} errored: KeyError('tune')\n",
+        'Traceback (most recent call last):\n  File "/env/site-packages/wandb/agents/pyagent.py", line 388, in _run_job\n'
+        "    self._function()\n  File \"/srv/fit.py\", line 31, in train\n    use(config)\nKeyError: 'tune'\n\n"
+        "wandb: Run summary:\nwandb: accuracy 0.71\nwandb: ERROR Run {0} errored: 'tune'\n",
+    ],
+    ids=["one line", "logged too", "a traceback above the summary"],
+)
+def test_each_way_that_a_sweeps_agent_tells_of_an_error(ending):
+    report = diagnose(agent_trial("aa11"), agent_trial("bb22"), ending.format("bb22"), agent_trial("cc33"))
+    assert (report.summary, report.diagnosis.exception) == ("1 of 3 trials failed", "KeyError")
+
+
+def test_a_sweeps_agent_on_the_command_line():
+    start = "2026-03-14 09:00:00,103 - wandb.wandb_agent - INFO - About to run command: /usr/bin/env python fit.py --lr={}\n"
+    report = diagnose(
+        *(start.format(rate) + steps(1, 6) + traceback(OOM) for rate in (1, 2)), start.format(3), steps(1, 6)
+    )
+    assert (report.summary, report.incidents[0].label) == ("2 of 3 trials failed", "python fit.py --lr=1")

@@ -322,6 +322,7 @@ TAGS = {
     "nccl": "[PG ID 0 Rank {}] ",
     "json": '{{"rank": {}, "message": "',
     "torchrun": "[default{}]:",
+    "torchrun role": "[trainer_{}]:",
     "mpirun": "[1,{}]<stdout>:",
     "srun": "{:3}: ",
 }

@@ -205,3 +205,15 @@ def test_a_hydra_run_and_its_wandb_run_are_one_job(tmp_path, monkeypatch):
         for number in (0, 1)
     ]
     assert len(names(".")) == 6
+
+
+def test_a_console_joins_a_hydra_run_only_if_it_holds_that_run_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    logs = [f"[2026-03-14 09:3{number}:00,120][__main__][INFO] - step 1 loss 2.3\n" for number in range(3)]
+    files = {"bert.out": f"nohup: ignoring input\n{logs[0]}Killed\n", "loop.out": logs[1] + logs[2]}
+    for number, log in enumerate(logs):
+        files[f"outputs/2026-03-14/09-3{number}-00/.hydra/config.yaml"] = "lr: 1\n"
+        files[f"outputs/2026-03-14/09-3{number}-00/fit.log"] = log
+    write(tmp_path, files)
+    joined = [job.paths for job in find_jobs(["."])[0] if len(job.paths) > 1]
+    assert joined == [("outputs/2026-03-14/09-30-00", "bert.out")]

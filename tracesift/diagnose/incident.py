@@ -11,7 +11,7 @@ from tracesift.diagnose.failures import Claim, Failure, at_most, described_failu
 from tracesift.diagnose.findings import FindingMaker, group_failures
 from tracesift.diagnose.folding import fold, were_interleaved
 from tracesift.diagnose.loss import find_divergence
-from tracesift.diagnose.progress import UNFINISHED, find_progress, has_finished
+from tracesift.diagnose.progress import UNFINISHED, find_progress, has_finished, last_step
 from tracesift.diagnose.stacks import Stacks
 from tracesift.diagnose.stalls import Pace, final_pace
 from tracesift.diagnose.survival import Survival, is_only_a_mention, sort_out
@@ -84,7 +84,8 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     stall = (wait.stall_seconds if wait else None) or pace.stall_seconds
     trial = failed_trial(run, judgement.cause) if judgement.cause else None
     onset = divergence.onset if divergence else None
-    progress = find_progress(trial.output if trial else run, failed, onset, stall, rank)
+    output = trial.output if trial else run
+    progress = find_progress(output, failed, onset, stall, rank)
     if cause:
         findings[0] = _with_circumstances(cause, culprit, progress, trial)
     finished = not failed and has_finished(run, troubled=bool(findings))
@@ -107,7 +108,9 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
         untangled=were_interleaved(stacks.all),
         label=run.label,
         finished=finished,
-        timeline=make_timeline(run, [group for standing, group in groups if standing != "survived"], rank)
+        timeline=make_timeline(
+            run, [group for standing, group in groups if standing != "survived"], last_step(output, rank)
+        )
         if failed
         else (),
         waits=wait.waits if wait else (),
@@ -146,7 +149,7 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
 def _with_circumstances(cause: Finding, culprit: Culprit | None, progress: Progress, trial: Trial | None) -> Finding:
     hosts = cause.hosts or ((culprit.host,) if culprit and culprit.host else ())
     saving = (_DIED_SAVING,) if progress.checkpoint_caveat == UNFINISHED else ()
-    ended = (f"It ended one trial of a sweep: {trial.name}.",) if trial else ()
+    ended = (f"It ended this trial of a sweep: {trial.name}.",) if trial else ()
     return replace(cause, hosts=hosts, remarks=(*ended, *cause.remarks, *saving))
 
 

@@ -1,6 +1,7 @@
 """Where a run had got to: its last step and its last checkpoint."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from tracesift.job import Run
 from tracesift.model.observations import Finished, Observation, Saved, Step
@@ -11,10 +12,12 @@ _AFTER_NAN = "saved after the loss stopped being finite"
 
 
 def last_step(run: Run, rank: int | None = None) -> tuple[Observation, Step] | None:
-    """This rank's, if it logs any; of several streams' last steps, the furthest."""
+    """This rank's, if it logs most of them; of several streams' last steps, the furthest."""
     by_source: dict[str, list[tuple[Observation, Step]]] = defaultdict(list)
     labelled = [(seen, step) for seen, step in run.seen(Step) if step.label and step.training]
     own = [pair for pair in labelled if run.processes.rank_of(pair[0].writer) == rank] if rank is not None else []
+    if own and _logs_seldom(own, labelled):
+        own = []
     for seen, step in own or labelled:
         by_source[seen.line.source].append((seen, step))
     lasts = []
@@ -23,6 +26,12 @@ def last_step(run: Run, rank: int | None = None) -> tuple[Observation, Step] | N
         exact = [pair for pair in steps[-3:] if not (pair[1].label.startswith("epoch") and "," not in pair[1].label)]
         lasts.append((exact or steps)[-1])
     return max(lasts, key=lambda pair: (len(pair[1].counters), pair[1].counters, pair[1].label), default=None)
+
+
+def _logs_seldom(own: Sequence[tuple[Observation, Step]], everyones: Sequence[tuple[Observation, Step]]) -> bool:
+    """Whether a rank left out most of the steps that others logged up to its last. It may then have gone further."""
+    passed = {step.counters for _, step in everyones if step.counters <= own[-1][1].counters}
+    return 2 * len({step.counters for _, step in own}) < len(passed)
 
 
 def has_finished(run: Run, troubled: bool) -> bool:

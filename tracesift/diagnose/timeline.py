@@ -5,10 +5,9 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from tracesift.diagnose.failures import Failure
-from tracesift.diagnose.progress import last_step
 from tracesift.job import Run
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
-from tracesift.model.observations import Clock, Exited, Finished, Observation
+from tracesift.model.observations import Clock, Exited, Finished, Observation, Step
 from tracesift.model.report import Moment
 from tracesift.text.english import duration, ranks_phrase, shortened
 
@@ -21,9 +20,11 @@ _NEW_YEAR = datetime(2000, 1, 1)  # the year that clocks are placed in
 _Row = tuple[Literal["step", "error", "followed", "end"], Observation, str]
 
 
-def make_timeline(run: Run, groups: Sequence[Sequence[Failure]], rank: int | None) -> tuple[Moment, ...]:
-    """`groups` are the failures that the run did not survive, the cause's first; `rank` is the culprit."""
-    rows: list[_Row] = [("step", step[0], f"last step: {step[1].label}")] if (step := last_step(run, rank)) else []
+def make_timeline(
+    run: Run, groups: Sequence[Sequence[Failure]], step: tuple[Observation, Step] | None
+) -> tuple[Moment, ...]:
+    """`groups` are the failures that the run did not survive, the cause's first; `step` is the last one."""
+    rows: list[_Row] = [("step", step[0], f"last step: {step[1].label}")] if step else []
     for index, group in enumerate([group for group in groups if group[0].kind != "hang"][: _MOST_FOLLOWERS + 1]):
         first = run.order.earliest(group, lambda one: one.seen, lambda one: one.text) if index else group[0]
         ranks = [rank for one in group for rank in run.processes.ranks_of(one.seen)]

@@ -176,7 +176,7 @@ class ErrorReader:
         return [other for other in near if other is not line and other.writer.key == line.writer.key]
 
     def _ended(self, printed: Printed) -> bool:
-        above = self._own_lines(printed.stack.lines[0], -3) if printed.stack else ()
+        above = [*self._own_lines(printed.stack.lines[0], -3), *printed.stack.lines[1:2]] if printed.stack else ()
         below = self._own_lines(printed.line, _LINES_OF_A_HYDRA_ERROR) if printed.raised else ()
         sides = (("ends-below", above), ("ended-above", below))
         return any(kind in self._marks.get(line.text, NO_MARKS) for kind, lines in sides for line in lines)

@@ -171,8 +171,13 @@ def _join_by_id(found: list[_Candidate]) -> list[_Candidate]:
 
 
 def _join_run_folders(found: list[_Candidate]) -> list[_Candidate]:
-    """A program that uses Hydra and Weights & Biases has a folder of each."""
-    hydra_of = hydra_runs_of([job.nodes[0] for job in found if job.counted_by == "run-folder"])
+    """One process may write to a Hydra folder, to a Weights & Biases folder and to a file of its console."""
+    tools = [job.nodes[0] for job in found if job.counted_by == "run-folder" and names.is_tool_run(job.nodes[0].name)]
+    runs = [
+        job.nodes[0] for job in found if job.counted_by == "run-folder" and not names.is_tool_run(job.nodes[0].name)
+    ]
+    files = [job.nodes[0] for job in found if not job.nodes[0].is_folder]
+    hydra_of = hydra_runs_of([*tools, *files], runs)
     return _join(found, lambda job: hydra_of.get(job.nodes[0].path, job.nodes[0].path)) if hydra_of else found
 
 

@@ -105,10 +105,10 @@ def _value_span(before: str, setting: Match[str]) -> Span | None:
     quoted = group != "bare" or setting.string[setting.start(group) - 1] in "\"'"
     if is_placeholder(value) or not _is_assignment(lead, name, sign, value, quoted):
         return None
-    is_secret = (
-        _is_password(name, sign, value, quoted) if _names_a_password(name) else _is_key(name, sign, value, quoted)
-    )
-    if not is_secret:
+    if _names_a_password(name):
+        if not _is_password(name, sign, value, quoted) or (not quoted and _is_a_variable(name, value, setting)):
+            return None
+    elif not _is_key(name, sign, value, quoted):
         return None
     start = setting.start(group)
     rest = compiled(r"""[^\s"'│]+""").match(setting.string, start) if group == "bare" and len(value) > 190 else None
@@ -159,9 +159,15 @@ def _is_password(name: str, sign: str, value: str, quoted: bool) -> bool:
         sign.endswith(" = ") and compiled(r"[A-Za-z]+(?:_[A-Za-z]+)+").fullmatch(value)
     ):
         return False
-    is_variable = value.isidentifier() and compiled(r"(?i)pass(?:w(?:or)?d)?$|pwd?$|secret$").search(value)
-    is_prose = value.isalpha() and sign != "=" and "..." not in sign and len(value) < 12
-    return not (is_variable or is_prose)
+    return not (value.isalpha() and sign != "=" and "..." not in sign and len(value) < 12)  # prose
+
+
+def _is_a_variable(name: str, value: str, setting: Match[str]) -> bool:
+    """As in `login(password=db_password)`. Outside code, a password may well be spelt like one."""
+    above = setting.string[: setting.start()]
+    in_code = any(bracket in above for bracket in "({") or (above.startswith("    ") and "=" in setting["sign"])
+    spelt = compiled(r"(?:[A-Za-z_]*_|[a-z]+(?=[A-Z]))?(?i:pass(?:w(?:or)?d)?|pwd?|secret)").fullmatch(value)
+    return spelt is not None and (in_code or value == name) and not (name.startswith("-") or name.isupper())
 
 
 def _is_key(name: str, sign: str, value: str, quoted: bool) -> bool:

@@ -23,7 +23,10 @@ class _Tag(NamedTuple):
 _OWN = _Tag(RANK_TAG, ("[rank", "Rank ", '"rank": ', '"rank":'))
 # A launcher puts its tag on every line, so these count only in a log that is full of one.
 _OF_LAUNCHERS = (
-    _Tag(re.compile(rb"\[default(\d{1,6})\]:"), ("[default",)),  # torchrun
+    _Tag(  # torchrun
+        re.compile(rb"\[(?:default|trainer|worker)_?(\d{1,6})\]:"),
+        tuple(f"[{role}{joint}" for role in ("default", "trainer", "worker") for joint in ("", "_")),
+    ),
     _Tag(re.compile(rb"1,(?<=[\[@]1,)(\d{1,6})\]<std"), ("[1,", "@1,")),  # mpirun
     _Tag(re.compile(rb"\n {0,6}(\d{1,6}): "), tuple("\n" + " " * width for width in range(7))),  # srun -l
 )
