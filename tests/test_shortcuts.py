@@ -20,8 +20,8 @@ CHATTER = "".join(f"copying shard {name}{number}\n" for number in range(20) for 
 class NoSurvey(Survey):
     def __init__(self, texts, *more):
         super().__init__(texts, *more)
-        self.of_stacks = self.of_steps = self.of_prose = set(texts)
-        self.plain = set()
+        self.of_stacks = set(texts)
+        self.no_steps = self.no_prose = self.plain = set()
 
 
 def assert_same_without_shortcuts(texts, monkeypatch):
@@ -58,3 +58,9 @@ def test_the_garbage_collector_is_left_as_it_was_even_after_an_error(was_enabled
         assert gc.isenabled() == was_enabled
     finally:
         (gc.enable if before else gc.disable)()
+
+
+def test_a_step_that_a_traceback_is_glued_to_still_counts(monkeypatch):
+    log = CHATTER + 'step 41 loss 0.5  File "fit.py", line 9, in <module>\n    main()\nKeyError: 3\n'
+    assert tracesift.analyze_text(log).progress.last_step == "step 41"
+    assert_same_without_shortcuts([log], monkeypatch)

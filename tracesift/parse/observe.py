@@ -56,10 +56,10 @@ class Observer:
         carried = _carried(lines, marks_of)
         own = [line for line in lines if line.position not in carried] if carried else lines
         parsed = find_stacks(own, survey.of_stacks, marks_of)
-        steps = find_steps(parsed.rest, survey.of_steps, lines)
+        steps = find_steps(parsed.rest, survey.no_steps, lines)
         if _logs_everything_as_an_error(parsed.rest, steps):
             return self.observe([line._replace(level=None) for line in lines])
-        prose = find_prose(parsed.rest, survey.of_prose, has_fences=any(map(attrgetter("fenced"), lines)))
+        prose = find_prose(parsed.rest, survey.no_prose, has_fences=any(map(attrgetter("fenced"), lines)))
         marked = [(line, marks_of[line.text]) for line in own if line.text in marks_of and line.position not in prose]
         # In a paste of a few lines, any of them may be a complaint.
         routine = () if _are_few(parsed.rest) else survey.plain

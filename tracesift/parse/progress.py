@@ -40,12 +40,12 @@ _PREPARES = LazyPattern(r"load|generating|tokeniz|\bmap\b|filter|scanning|cach|p
 _CELL = LazyPattern(rf"(?:{_NUMBER}|-?nan|-?inf|[\d:]{{4,9}}|\d{{1,9}}/\d{{1,9}}|[\d.]{{1,9}}g)$")
 
 
-def find_steps(lines: Sequence[Line], signs: Container[str], passage: Sequence[Line]) -> dict[int, Step]:
-    """By position. `lines` are those of the passage that belong to no stack; `signs`, texts with one of the SIGNS."""
+def find_steps(lines: Sequence[Line], unsigned: Container[str], passage: Sequence[Line]) -> dict[int, Step]:
+    """By position. `lines` are those of the passage that belong to no stack; `unsigned` texts hold no SIGNS."""
     steps = {}
     header: list[str] = []
     for line in lines:
-        if line.text not in signs and not (header and line.text.lstrip(" |")[:1].isdigit()):
+        if line.text in unsigned and not (header and line.text.lstrip(" |")[:1].isdigit()):
             continue
         text = line.text[:_LONGEST_PROGRESS_LINE].lower()
         step = None

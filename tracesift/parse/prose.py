@@ -31,9 +31,9 @@ _SENTENCE = LazyPattern(r"\W{0,4}(?:[^\W\d_][\w'’-]{0,30}[\"”)]?[,;:.!?]? [\
 _HAN = LazyPattern(r"^[^\x00-\x7f]{2}.{0,200}[，。：？]")
 
 
-def find_prose(lines: Sequence[Line], signs: Container[str], *, has_fences: bool) -> set[int]:
-    """The positions of a person's lines. `signs` are the texts that hold one of the SIGNS."""
-    possible = lines if has_fences else [line for line in lines if line.text in signs]
+def find_prose(lines: Sequence[Line], unsigned: Container[str], *, has_fences: bool) -> set[int]:
+    """The positions of a person's lines. `unsigned` texts hold none of the SIGNS."""
+    possible = lines if has_fences else [line for line in lines if line.text not in unsigned]
     return {line.position for line in possible if is_prose(line, has_fences=has_fences)}
 
 

@@ -24,17 +24,18 @@ class Survey:
             by_phrases[searcher.phrases(text)].append(text)
         self.marks = find_marks(texts, database, searcher)
         self.of_stacks: set[str] = set()
-        self.of_steps: set[str] = set()
-        self.of_prose: set[str] = set()
+        # These say what a text is not, since a stack's parser may cut new texts from a line.
+        self.no_steps: set[str] = set()
+        self.no_prose: set[str] = set()
         self.plain: set[str] = set()  # no marker, no signature and no exception can be in these
         known = database.rules_by_phrase.keys()
         for phrases, alike in by_phrases.items():
             if not _STACK.isdisjoint(phrases):
                 self.of_stacks.update(alike)
-            if not _STEP.isdisjoint(phrases):
-                self.of_steps.update(alike)
-            if not _PROSE.isdisjoint(phrases):
-                self.of_prose.update(alike)
+            if _STEP.isdisjoint(phrases):
+                self.no_steps.update(alike)
+            if _PROSE.isdisjoint(phrases):
+                self.no_prose.update(alike)
             if known.isdisjoint(phrases):
                 self.plain.update(alike if _ERROR.isdisjoint(phrases) else filterfalse(messages.may_raise, alike))
         self.plain.difference_update(self.marks)
