@@ -7,6 +7,11 @@ from typing import Any, NamedTuple
 from tracesift.clean.rows import compiled
 from tracesift.clean.streams import RANK, TEE
 
+_ROLES = ("default", "trainer", "worker")
+# What `torchrun --tee` prints before the local rank: as a pattern, and spelt out.
+TEE_OPENING = rf"\[(?:{'|'.join(_ROLES)})_?"
+TEE_OPENINGS = tuple(f"[{role}{joint}" for role in _ROLES for joint in ("", "_"))
+
 _NUMERIC_FIELDS = frozenset({"rank", "local_rank", "task", "pid"})
 
 
@@ -68,7 +73,7 @@ def bracket_rules(whole: str) -> list[Rule]:
     return [
         *rules,
         Rule(RANK, "[rank", rf"\[rank(?P<rank>{_N})\]: ?"),
-        Rule(TEE, "]:", rf"\[(?:default|trainer|worker)_?(?P<local_rank>{_N})\]:"),
+        Rule(TEE, "]:", rf"{TEE_OPENING}(?P<local_rank>{_N})\]:"),
         Rule(
             "mpi",
             "]<std",

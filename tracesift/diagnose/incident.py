@@ -85,12 +85,14 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     trial = failed_trial(run, judgement.cause) if judgement.cause else None
     onset = divergence.onset if divergence else None
     output = trial.output if trial else run
-    progress = find_progress(output, failed, onset, stall, rank)
+    step = last_step(output, rank)
+    progress = find_progress(output, failed, onset, stall, step)
     if cause:
         findings[0] = _with_circumstances(cause, culprit, progress, trial)
     finished = not failed and has_finished(run, troubled=bool(findings))
     matched = {id(one.stack): one.id for one in reversed([*live, *survived]) if one.stack and one.id}
     lead_stack = wait.stack if wait and wait.stack else judgement.cause.stack if judgement.cause else None
+    fatal = [group for standing, group in groups if standing != "survived"]
     return Incident(
         outcome=outcome,
         title=_title(run, outcome, cause, waits, finished),
@@ -108,11 +110,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
         untangled=were_interleaved(stacks.all),
         label=run.label,
         finished=finished,
-        timeline=make_timeline(
-            run, [group for standing, group in groups if standing != "survived"], last_step(output, rank)
-        )
-        if failed
-        else (),
+        timeline=make_timeline(run, fatal, step) if failed else (),
         waits=wait.waits if wait else (),
         context=maker.context if findings else {},
     )

@@ -45,9 +45,12 @@ def has_finished(run: Run, troubled: bool) -> bool:
 
 
 def find_progress(
-    run: Run, failed: bool, diverged: Observation | None, stall_seconds: float | None, rank: int | None
+    run: Run,
+    failed: bool,
+    diverged: Observation | None,
+    stall_seconds: float | None,
+    step: tuple[Observation, Step] | None,
 ) -> Progress:
-    step = last_step(run, rank)
     progress = Progress(step[1].label, step[0].line) if step else Progress()
     saves = list(run.seen(Saved))
     if saves:

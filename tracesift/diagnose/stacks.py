@@ -95,10 +95,8 @@ def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
     for earlier, stack in pairwise(finals):
         alone = stack.ranks or not (run.processes.share_a_stream or stack.lines[0].writer.key)
         twice = alone and stack.role in ("main", "rank") and stack.starts_at_top and earlier.process != stack.process
-        if (twice or _is_logged_again(earlier, stack, run)) and (error_of(earlier), earlier.message) == (
-            error_of(stack),
-            stack.message,
-        ):
+        alike = (error_of(earlier), earlier.message) == (error_of(stack), stack.message)
+        if alike and (twice or _is_logged_again(earlier, stack, run)):
             copied.setdefault(earlier.process, stack)
     return [
         replace(stack, fate="relay", process=original.process) if (original := copied.get(stack.process)) else stack

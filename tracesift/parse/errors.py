@@ -46,8 +46,9 @@ class ErrorReader:
         if printed.exception == "KeyboardInterrupt" or "interrupt" in marks:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
         matches = self._matches(printed)
-        stated = marks.get("error") or ({"by": "paste"} if self._is_complaint(printed) else None)
-        if not (stack or printed.raised or stated or line.level or matches or "Error: " in printed.text):
+        stated = marks.get("error", {})
+        complains = bool(stated) or self._is_complaint(printed)
+        if not (stack or printed.raised or complains or line.level or matches or "Error: " in printed.text):
             return None
         if stack and stack.fate == "snapshot" and not matches:
             return Snapshot(stack)
@@ -59,14 +60,12 @@ class ErrorReader:
                 return error._replace(warning=True)
         elif named := self._named_inside(printed, marks):
             error = Error(printed.text if matches else named[0].rstrip('`*"” '), matches, "stated", named[1])
-        elif line.level == "fatal" or (stated and "fatal" in stated and line.level not in ("info", "warning")):
+        elif line.level == "fatal" or ("fatal" in stated and line.level not in ("info", "warning")):
             inner = _REPR.search(printed.text[:2000])
-            error = Error(
-                printed.text, matches, "fatal" if stated and "fatal" in stated else "stated", inner and inner[1]
-            )
-        elif stated and stated.get("by") == "shell":
+            error = Error(printed.text, matches, "fatal" if "fatal" in stated else "stated", inner and inner[1])
+        elif stated.get("by") == "shell":
             error = Error(printed.text, matches, "shell")
-        elif line.level == "error" or (stated and not line.level):
+        elif line.level == "error" or (complains and not line.level):
             error = Error(printed.text, matches, "stated")
         elif matches:
             warning = line.level == "warning" or _WARNING.match(printed.text) is not None

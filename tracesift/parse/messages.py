@@ -105,12 +105,12 @@ def _of_stack(stack: Stack, by_writer: Mapping[str, Sequence[Line]], starts: Con
 
 def _bare_error(line: Line) -> Printed | None:
     text = line.text
-    if line.level in ("debug", "info", "warning"):
+    if line.level in ("debug", "info", "warning") or not may_raise(text):
         return None
-    if may_raise(text) and (match := _BARE_EXCEPTION.match(text)):
+    if match := _BARE_EXCEPTION.match(text):
         start = 0 if match["native"] else match.start(match.lastgroup or 0)
         return Printed(line, text[start:], True, match["type"] or match["dotted"] or match["native"])
-    if ("lua" in text or "PANIC" in text) and _LUA_ERROR.match(text):
+    if _LUA_ERROR.match(text):
         return Printed(line, text, True)
     return None
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 
+from tracesift.clean.launchers import TEE_OPENING
 from tracesift.text.patterns import HEX_ZEROS
 
 Label = tuple[bytes, bytes]  # a launcher's prefix and a rank's digits; either may be empty
@@ -12,8 +13,9 @@ NO_LABEL: Label = (b"", b"")
 RANK_TAG = re.compile(rb'ank(?:(?<=\[rank)|(?<=[\[ ]Rank) |(?<="rank)": ?)(\d{1,7})[\],}]')
 _LAUNCHER = re.compile(
     rb"(?:(?:P\d+ )? {0,6}\d{1,6}: "  # srun -l
-    rb"|\[[\w.@-]+,\d+\]<std|\[(?:default|trainer|worker)_?\d+\]:|\[pod/[\w./-]+\]"  # mpirun, torchrun, kubectl
+    rb"|\[[\w.@-]+,\d+\]<std|%s\d+\]:|\[pod/[\w./-]+\]"  # mpirun, torchrun, kubectl
     rb"|(?!step|iter|epoch)[a-z][a-z.-]{0,60}+\d[\w.-]{0,60}+(?=: | +\| | [\w.-]{1,30}[\[:]))"  # a host or a container
+    % TEE_OPENING.encode()
 )
 _AFTER_A_STAMP = re.compile(rb" (?:(?<=[Z\]] )|(?<=:\d\d ))" + _LAUNCHER.pattern)
 _RAY = re.compile(rb"pid=\d+(?:, ip=[\d.]+)?\)")

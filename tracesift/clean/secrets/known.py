@@ -101,7 +101,7 @@ _BY_HINT = {hint: [known for known in _PATTERNS if hint in known.hints] for hint
 
 
 def known_spans(text: str) -> Iterator[Span]:
-    hints = {hint for hint, _ in HINTS.find(text.encode("ascii", "replace").decode().lower())}
+    hints = set(HINTS.within(text.encode("ascii", "replace").decode()))
     if "@" not in text:
         hints.discard("://")
     for _, pattern, must_look_random in {known for hint in hints for known in _BY_HINT[hint]}:

@@ -164,10 +164,12 @@ def _is_password(name: str, sign: str, value: str, quoted: bool) -> bool:
 
 def _is_a_variable(name: str, value: str, setting: Match[str]) -> bool:
     """As in `login(password=db_password)`. Outside code, a password may well be spelt like one."""
-    above = setting.string[: setting.start()]
-    in_code = any(bracket in above for bracket in "({") or (above.startswith("    ") and "=" in setting["sign"])
     spelt = compiled(r"(?:[A-Za-z_]*_|[a-z]+(?=[A-Z]))?(?i:pass(?:w(?:or)?d)?|pwd?|secret)").fullmatch(value)
-    return spelt is not None and (in_code or value == name) and not (name.startswith("-") or name.isupper())
+    if spelt is None or name.startswith("-") or name.isupper():
+        return False
+    line = setting.string
+    in_brackets = any(line.find(bracket, 0, setting.start()) >= 0 for bracket in "({")
+    return value == name or in_brackets or (line.startswith("    ") and "=" in setting["sign"])
 
 
 def _is_key(name: str, sign: str, value: str, quoted: bool) -> bool:

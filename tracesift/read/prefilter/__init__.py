@@ -37,7 +37,6 @@ _FIRST_SAMPLED, _SAMPLINGS, _SAMPLINGS_PER_BLOCK = 8, 20, 1 / 128
 _SAMPLINGS_FOR_CHANGES = 12  # errors may not use these up
 _ERRORS_PER_BLOCK = 8
 _PAUSES_WITH_CONTEXT = 4
-_LISTENINGS_PER_WATCH = 15  # reading so many blocks' tags costs as much as compiling a watch for new ones
 
 _ROUTINE, _KEPT, _COUNTED = 0, 1, 2  # what becomes of a line
 _IS_ROUTINE, _IS_KEPT = (bytes(value == fate for value in range(256)) for fate in (_ROUTINE, _KEPT))
@@ -59,7 +58,7 @@ class Prefilter:
         self, finder: PhraseFinder, stack_phrases: Collection[str], labels: LabelReader, kept: KeptLines, *, brief: bool
     ) -> None:
         """`brief`: this is one of very many sources, and gets a shorter head and tail."""
-        self._finder = self._scanner = finder
+        self._finder = finder
         self._kept = kept
         self._kinds = KindReader(finder, stack_phrases, labels)
         self._counter = RepeatCounter(labels)
@@ -67,9 +66,7 @@ class Prefilter:
         self._tail = TAIL // 8 if brief else TAIL
         self._waiting: deque[Scanned] = deque()
         self._wanted = [(1, 1 + (HEAD // 8 if brief else HEAD))]  # ranges of line numbers
-        self._listener = RankListener()
-        self._watched: frozenset[str] | None = None
-        self._blocks_listened_to = 0
+        self._listener = RankListener(finder)
         self._ranks: set[bytes] = set()  # in blocks full of phrases
         self._is_dense = False
         self._last_hit = self._hits_in_a_row = self._blocks_done = 0
@@ -110,8 +107,9 @@ class Prefilter:
             self._wanted.append((block.first - BEFORE, block.end + AFTER))
             self._is_dense = len(self._finder.ends(block.data[-len(block.data) // 32 :])) * 32 > _MANY_HITS
             return
-        ends, has_unheard = self._scanner.scan(block.data)
-        self._listen(block, has_unheard or self._watched is None)
+        ends, first_lines = self._listener.scan(block)
+        for number in first_lines:
+            self._want_line(number)
         hits, lines = _hits(block, ends)
         self._is_dense = len(hits) > _MANY_HITS
         if hits:
@@ -123,15 +121,6 @@ class Prefilter:
         known = len(self._ranks)
         self._ranks.update(RANK_TAG.findall(block.data))
         return len(self._ranks) - known >= _MANY_RANKS
-
-    def _listen(self, block: Block, is_suspect: bool) -> None:
-        for number in self._listener.first_lines(block, is_suspect=is_suspect):
-            self._want_line(number)
-        self._blocks_listened_to += is_suspect
-        if is_suspect and self._blocks_listened_to % _LISTENINGS_PER_WATCH == 0:
-            watched = self._listener.unheard()
-            if watched != self._watched:
-                self._watched, self._scanner = watched, self._finder.watching(watched or ())
 
     def _want_message(self, lines: Sequence[int], with_context: bool, is_pinned: bool) -> None:
         start, end = lines[0] - NARROW_BEFORE, lines[-1] + 1 + NARROW_AFTER

@@ -8,11 +8,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tracesift.clean.launchers import TEE_OPENING, TEE_OPENINGS
 from tracesift.read.blocks import Block
 from tracesift.read.labels import RANK_TAG
+from tracesift.text.phrases import PhraseFinder
 
 _MOST_WATCHED = 128  # ranks; with more, their tags are read in every block
 _FIRST_TAG = 16  # bytes
+_BLOCKS_PER_WATCH = 15  # reading so many blocks' tags costs as much as compiling a watch for new ones
 
 
 class _Tag(NamedTuple):
@@ -23,29 +26,44 @@ class _Tag(NamedTuple):
 _OWN = _Tag(RANK_TAG, ("[rank", "Rank ", '"rank": ', '"rank":'))
 # A launcher puts its tag on every line, so these count only in a log that is full of one.
 _OF_LAUNCHERS = (
-    _Tag(  # torchrun
-        re.compile(rb"\[(?:default|trainer|worker)_?(\d{1,6})\]:"),
-        tuple(f"[{role}{joint}" for role in ("default", "trainer", "worker") for joint in ("", "_")),
-    ),
+    _Tag(re.compile(rf"{TEE_OPENING}(\d{{1,6}})\]:".encode()), TEE_OPENINGS),  # torchrun
     _Tag(re.compile(rb"1,(?<=[\[@]1,)(\d{1,6})\]<std"), ("[1,", "@1,")),  # mpirun
     _Tag(re.compile(rb"\n {0,6}(\d{1,6}): "), tuple("\n" + " " * width for width in range(7))),  # srun -l
 )
 
 
 class RankListener:
-    def __init__(self) -> None:
+    def __init__(self, finder: PhraseFinder) -> None:
+        self._finder = finder
         self._heard: dict[_Tag, set[bytes]] = {_OWN: set()}
+        self._watched: frozenset[str] | None = None
+        self._blocks_read = 0
 
-    def first_lines(self, block: Block, *, is_suspect: bool) -> Iterator[int]:
-        """Of the ranks that are new in it. `is_suspect` is False if it holds none of the `unheard` phrases."""
-        # Those phrases cannot show a tag at the very start, where no newline comes before it.
-        data = b"\n" + (block.data if is_suspect else block.data[:_FIRST_TAG])
-        for tag in (_OWN, *_OF_LAUNCHERS) if is_suspect else self._heard:
-            numbers = tag.pattern.findall(data)
-            if tag not in self._heard and not 0 < 2 * len(set(numbers)) <= len(numbers) >= len(block.lines) // 2:
-                continue
-            heard = self._heard.setdefault(tag, set())
-            new = set(numbers) - heard
+    def scan(self, block: Block) -> tuple[list[int], list[int]]:
+        """Where the finder's phrases end in it, and the first line of each rank that is new in it."""
+        ends, has_unheard = self._finder.scan(block.data)
+        if self._watched is not None and not has_unheard:
+            # The watch cannot see a tag at the very start, where no newline comes before it.
+            return ends, list(self._first_lines(block, block.data[:_FIRST_TAG]))
+        self._find_launchers(block)
+        first_lines = list(self._first_lines(block, block.data))
+        self._blocks_read += 1
+        if self._blocks_read % _BLOCKS_PER_WATCH == 0 and (watched := self._unheard()) != self._watched:
+            self._watched, self._finder = watched, self._finder.watching(watched or ())
+        return ends, first_lines
+
+    def _find_launchers(self, block: Block) -> None:
+        data = b"\n" + block.data
+        for tag in _OF_LAUNCHERS:
+            if tag not in self._heard and (numbers := tag.pattern.findall(data)):
+                recur = 2 * len(set(numbers)) <= len(numbers)  # as a step's number does not
+                if recur and len(numbers) >= len(block.lines) // 2:
+                    self._heard[tag] = set()
+
+    def _first_lines(self, block: Block, start: bytes) -> Iterator[int]:
+        data = b"\n" + start
+        for tag, heard in self._heard.items():
+            new = set(tag.pattern.findall(data)) - heard
             heard |= new
             number, done = block.first - 1, 0
             for match in tag.pattern.finditer(data) if new else ():
@@ -54,7 +72,7 @@ class RankListener:
                     number, done = number + data.count(b"\n", done, match.end()), match.end()
                     yield number
 
-    def unheard(self) -> frozenset[str] | None:
+    def _unheard(self) -> frozenset[str] | None:
         """Phrases, one of which is in the tag of any other rank. None if there would be too many."""
         if any(len(heard) > _MOST_WATCHED for heard in self._heard.values()):
             return None
