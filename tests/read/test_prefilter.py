@@ -325,6 +325,7 @@ TAGS = {
     "torchrun role": "[trainer_{}]:",
     "mpirun": "[1,{}]<stdout>:",
     "srun": "{:3}: ",
+    "srun after a timestamp": "2026-03-14T09:00:00Z {:3}: ",
 }
 
 

@@ -14,13 +14,13 @@ from tracesift.read.labels import RANK_TAG
 from tracesift.text.phrases import PhraseFinder
 
 _MOST_WATCHED = 128  # ranks; with more, their tags are read in every block
-_FIRST_TAG = 16  # bytes
+_FIRST_TAG, _SAMPLE = 16, 16 << 10  # bytes
 _BLOCKS_PER_WATCH = 15  # reading so many blocks' tags costs as much as compiling a watch for new ones
 
 
 class _Tag(NamedTuple):
     pattern: re.Pattern[bytes]  # its group is the number
-    openings: tuple[str, ...]  # what may stand just before the number
+    openings: tuple[str, ...]  # what may stand just before the number; none if no fixed text does
 
 
 _OWN = _Tag(RANK_TAG, ("[rank", "Rank ", '"rank": ', '"rank":'))
@@ -29,6 +29,7 @@ _OF_LAUNCHERS = (
     _Tag(re.compile(rf"{TEE_OPENING}(\d{{1,6}})\]:".encode()), TEE_OPENINGS),  # torchrun
     _Tag(re.compile(rb"1,(?<=[\[@]1,)(\d{1,6})\]<std"), ("[1,", "@1,")),  # mpirun
     _Tag(re.compile(rb"\n {0,6}(\d{1,6}): "), tuple("\n" + " " * width for width in range(7))),  # srun -l
+    _Tag(re.compile(rb" (?:(?<=[Z\]] )|(?<=:\d\d )|(?<=[.,]\d{3} )) {0,6}(\d{1,6}): "), ()),  # and after a timestamp
 )
 
 
@@ -55,7 +56,8 @@ class RankListener:
     def _find_launchers(self, block: Block) -> None:
         data = b"\n" + block.data
         for tag in _OF_LAUNCHERS:
-            if tag not in self._heard and (numbers := tag.pattern.findall(data)):
+            if tag not in self._heard and tag.pattern.search(data, 0, _SAMPLE):
+                numbers = tag.pattern.findall(data)
                 recur = 2 * len(set(numbers)) <= len(numbers)  # as a step's number does not
                 if recur and len(numbers) >= len(block.lines) // 2:
                     self._heard[tag] = set()
@@ -73,8 +75,8 @@ class RankListener:
                     yield number
 
     def _unheard(self) -> frozenset[str] | None:
-        """Phrases, one of which is in the tag of any other rank. None if there would be too many."""
-        if any(len(heard) > _MOST_WATCHED for heard in self._heard.values()):
+        """Phrases, one of which is in the tag of any other rank. None if there are none, or too many."""
+        if any(len(heard) > _MOST_WATCHED or not tag.openings for tag, heard in self._heard.items()):
             return None
         return frozenset(
             opening + start
