@@ -34,3 +34,8 @@ def test_a_recording_gets_its_diagnosis(name):
         assert f"{frame.file}:{frame.line}".endswith(tuple(case["at"]))
     if "retry" in case:
         assert got.retry in case["retry"]
+
+
+def test_the_error_that_ray_logs_three_times_is_one_and_was_not_survived():
+    incident = tracesift.analyze(ROOT / "tests/recordings/frameworks/ray-train-missing-file.log").incidents[0]
+    assert [(one.standing, one.count) for one in incident.findings if one.id == "missing-file"] == [("cause", 1)]

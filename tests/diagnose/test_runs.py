@@ -312,3 +312,33 @@ def test_a_sweeps_agent_on_the_command_line():
         *(start.format(rate) + steps(1, 6) + traceback(OOM) for rate in (1, 2)), start.format(3), steps(1, 6)
     )
     assert (report.summary, report.incidents[0].label) == ("2 of 3 trials failed", "python fit.py --lr=1")
+
+
+@pytest.mark.parametrize(
+    "banner",
+    [
+        "About to run command: /usr/bin/env python fit.py --fold={}\n",
+        "=== fold {} ===\n",
+        "[HYDRA] \t#{0} : fold={0}\n",
+    ],
+)
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [(traceback(OOM, caught=True), "cuda-out-of-memory"), (steps(7, 12, "nan"), "non-finite-loss")],
+    ids=["caught by the driver", "NaN"],
+)
+def test_the_next_trials_steps_do_not_mend_a_trial(banner, ending, cause):
+    trials = [banner.format(fold) + steps(1, 6) for fold in (1, 2, 3)]
+    report = diagnose(trials[0], trials[1] + ending, trials[2])
+    assert (report.summary, report.diagnosis.id) == ("1 of 3 trials failed", cause)
+    assert report.incidents[report.diagnosis.incident].label.endswith("2")
+
+
+def test_a_trial_that_goes_on_after_an_error_has_not_failed():
+    first = "=== fold 1 ===\n" + steps(1, 6) + traceback(OOM, caught=True) + steps(7, 12)
+    assert diagnose(first, "=== fold 2 ===\n", steps(1, 12)).diagnosis.outcome == "recovered"
+
+
+def test_a_later_trials_crash_does_not_hide_a_nan():
+    report = diagnose("=== fold 1 ===\n", steps(1, 6, "nan"), "=== fold 2 ===\n", steps(1, 6), traceback(OOM))
+    assert (report.summary, report.diagnosis.id) == ("2 of 2 trials failed", "non-finite-loss")

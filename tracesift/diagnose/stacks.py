@@ -81,7 +81,7 @@ def _is_logged_again(earlier: Stack, stack: Stack, run: Run) -> bool:
 
 
 def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
-    """One traceback printed twice is one process: by torchrun in its summary, or by a logger and then by Python."""
+    """One traceback printed twice is one process: by a launcher and by its rank, or by a logger and by Python."""
 
     def error_of(stack: Stack) -> object:
         return stack.ranks, stack.exception, stack.frames[-1][:3] if stack.frames else None
@@ -98,6 +98,12 @@ def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
         alike = (error_of(earlier), earlier.message) == (error_of(stack), stack.message)
         if alike and (twice or _is_logged_again(earlier, stack, run)):
             copied.setdefault(earlier.process, stack)
+    # A Ray worker and its controller each log the error that the driver then raises.
+    passed_on = {(one.message, one.frames[-1:]): one for one in finals if one.origin and not is_relayed(one)}
+    for stack in finals if passed_on else ():
+        raised = passed_on.get((stack.message, stack.frames[-1:]))
+        if raised and stack.lines[0].writer.name and not stack.origin and stack.ranks in ((), raised.ranks):
+            copied.setdefault(stack.process, raised)
     return [
         replace(stack, fate="relay", process=original.process) if (original := copied.get(stack.process)) else stack
         for stack in stacks

@@ -10,6 +10,7 @@ from tracesift.job.restarts import find_restarts
 from tracesift.job.run import Opening, Part
 from tracesift.model.log import Line
 from tracesift.model.observations import (
+    Error,
     Finished,
     Interrupted,
     Layout,
@@ -77,15 +78,17 @@ def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:
 
 
 def _stages(observations: Sequence[Observation], starts: Sequence[tuple[int, Started]]) -> set[int]:
-    """Banners part trials only where a process died under one, and the job went on to the next."""
+    """Banners part trials only where one of those failed, and the job went on to the next."""
     named = [index for index, started in starts if started.sign == "stage"]
     possible = [(index, started) for index, started in starts if started.sign == "banner"]
     # After a stop from outside, there is no next trial: what follows is another job.
     searched = observations if named or possible else ()
     deaths = [index for index, seen in enumerate(searched) if ends_a_process(seen) and not is_stop(seen)]
-    if not deaths:
-        return set()
-    if named and named[0] < deaths[0] < named[-1]:
+    if named and deaths and named[0] < deaths[0] < named[-1]:
+        return set(named)
+    # Hydra holds a trial's error back until the last trial has run.
+    is_held_back = any(isinstance(what := observations[at].what, Error) and what.trial for at in deaths)
+    if not is_held_back and any(_ends_badly(observations[start:end]) for start, end in pairwise(named)):
         return set(named)
     below = [(index, one) for index, one in possible if _is_just_below(index, deaths)]
     for index, started in below[:1]:
@@ -96,6 +99,17 @@ def _stages(observations: Sequence[Observation], starts: Sequence[tuple[int, Sta
         if above and started.label not in above:
             return {at for at, _ in alike}
     return set()
+
+
+def _ends_badly(trial: Sequence[Observation]) -> bool:
+    """Whether its training stops at a NaN loss, or at a traceback that its driver caught."""
+    raised = False
+    for what in (seen.what for seen in reversed(trial)):
+        if isinstance(what, Step) and what.finite is not None:
+            return raised or not what.finite
+        if isinstance(what, Error) and what.stack and what.stack.role == "main":
+            raised = raised or not (what.warning or what.goes_on)
+    return False
 
 
 def _style(banner: Observation) -> str:
