@@ -83,7 +83,8 @@ def _split_packed(rows: list[Row], distinct: set[str], stripper: PrefixStripper)
     if replacements:
         # What was not a fragment goes round again with them.
         return {row: [row] for row in rows} | replacements
-    signed = _PACKING_SIGNS.lines_with("\n".join(distinct)) | {text for text in distinct if "\n" in text}
+    signed = {text for text in distinct if "\n" in text or "\r" in text}  # a bar's states are slow to scan
+    signed |= _PACKING_SIGNS.lines_with("\n".join(distinct - signed))
     if records := {text for text in signed if text.startswith('{"')}:
         replacements = unpack_records([row for row in rows if row.text in records])
     suspects = {text for text in signed if "\n" in text or "\\n" in text}

@@ -3,7 +3,7 @@
 from tracesift.clean.rows import Row, compiled
 
 _FRAME = r'(\s*)File "([^"]{1,500})"(, line \d+,? in) ?(\S*)\s*'
-_CURLED_FRAME = r"File [“”„]|: in function ‘"
+_CURLED_FRAMES = ("File “", "File ”", "File „", ": in function ‘")
 _CURLED_MESSAGE = (
     r"^[^'\"]*(?:KeyError:|AttributeError:|TypeError:|module named|import name|NameError: name|argument) ‘"
 )
@@ -25,9 +25,9 @@ _SPECIAL_IN = {
 
 def straighten_quotes(rows: list[Row], whole: str) -> bool:
     """Curly quotes were straight where Python or Lua prints straight ones, and so in the rest of such a trace."""
-    is_curled = compiled(_CURLED_FRAME).search(whole) is not None
+    is_curled = any(start in whole for start in _CURLED_FRAMES)
     # Lines that an editor took for code keep their straight quotes beside a message that lost them.
-    pattern = compiled(rf"{_CURLED_FRAME}|Error\b|: in \w+ ‘" if is_curled else _CURLED_MESSAGE)
+    pattern = compiled(r"File [“”„]|Error\b|: in \w+ ‘" if is_curled else _CURLED_MESSAGE)
     curled = [row for row in rows if not row.text.isascii() and pattern.search(row.text)]
     for row in curled:
         row.text = row.text.translate({0x201C: '"', 0x201D: '"', 0x201E: '"', 0x2018: "'", 0x2019: "'"})

@@ -40,10 +40,11 @@ def split_runs(transcript: Transcript) -> list[Part]:
     for cut, stop in zip(starts, [*(one.at for one in starts[1:]), len(observations)], strict=True):
         cuts += [cut, *(_Cut(at, opening, cut.label) for at, opening in find_restarts(observations, cut.at, stop))]
     # `$ pip list` under a traceback is no new attempt, and neither is a program that only starts like the last one.
-    while len(cuts) > 1 and cuts[-1].opening in ("command", "again", "stage"):
-        if any(_shows_an_attempt(seen, cuts[-1].opening) for seen in observations[cuts[-1].at :]):
+    searched: dict[Opening, int] = {}  # from where on
+    while len(cuts) > 1 and (opening := cuts[-1].opening) in ("command", "again", "stage"):
+        if any(_shows_an_attempt(seen, opening) for seen in observations[cuts[-1].at : searched.get(opening)]):
             break
-        cuts.pop()
+        searched[opening] = cuts.pop().at
     edges = [0, *(_first_position(observations, cut) for cut in cuts[1:]), transcript.lines[-1].position + 1]
     stops = [*(cut.at for cut in cuts[1:]), len(observations)]
     return [

@@ -38,6 +38,7 @@ class Database:
         self.is_built_in = is_built_in  # nothing is laid over it
         self.markers = markers
         self.line_markers = [marker for marker in markers if marker.marks not in NAME_LISTS]
+        self._name_lists = [marker for marker in markers if marker.marks in NAME_LISTS]
         self._by_id = {signature.id: signature for signature in signatures}
         self.shapes = shapes
         self.libraries = libraries
@@ -53,7 +54,7 @@ class Database:
 
     def names(self, kind: str) -> tuple[str, ...]:
         """One of the NAME_LISTS."""
-        return tuple(name for marker in self.markers if marker.marks == kind for name in marker.text)
+        return tuple(name for marker in self._name_lists if marker.marks == kind for name in marker.text)
 
     @cached_property
     def rules_by_phrase(self) -> Mapping[str, list[tuple[str, int]]]:
