@@ -1,6 +1,5 @@
 """Runs the jobs on this machine's cores."""
 
-import gc
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import partial
@@ -14,15 +13,9 @@ def run_locally(
     jobs: Sequence[JobFiles], settings: WorkerSettings, processes: int | None = None
 ) -> Generator[JobResult]:
     """Results come as they are ready. Closing the generator ends the workers."""
-    with closing(Pool(min(processes or usable_cores(), len(jobs)), _collect_less_garbage)) as pool:
+    with closing(Pool(min(processes or usable_cores(), len(jobs)))) as pool:
         for job, future in pool.map(partial(examine, settings=settings), jobs):
             try:
                 yield future.result()
             except WorkerDiedError:
                 yield unreadable(job, settings, WORKER_DIED)
-
-
-def _collect_less_garbage() -> None:
-    """An analysis makes many tuples and few cycles."""
-    gc.freeze()
-    gc.set_threshold(50_000)
