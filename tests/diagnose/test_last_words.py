@@ -175,3 +175,48 @@ def test_a_known_message_that_was_pasted_without_its_type():
 def test_a_launchers_remark_on_an_exit_is_nobodys_last_word():
     exit_line = torchrun([1], 0).partition("Traceback")[0]
     assert verdict(exit_line, "ERROR:torch.distributed:no error file defined for parent\n")[1] == "child-process-failed"
+
+
+CUT_OFF = traceback("").rstrip() + "\n"
+
+
+def test_a_cut_off_traceback_ends_a_run_that_had_survived_an_error():
+    cause = lead(steps(1, 5), traceback("KeyError: 'a'", caught=True), steps(6, 12), CUT_OFF)
+    assert (cause.title, cause.frame.line) == ("A traceback that is cut off before its error", 40)
+
+
+def test_the_error_that_a_person_quotes_completes_a_cut_off_traceback():
+    cause = lead(f"My run stops with `{OOM}`\n```\n", CUT_OFF, "```\n")
+    assert (cause.id, cause.confidence, cause.frame.line) == ("cuda-out-of-memory", "medium", 40)
+
+
+@pytest.mark.parametrize("header", ["", "Note: ", "[2026-03-14 09:00:00,100] SOLVER INFO    "])
+def test_a_hint_about_an_error_is_no_error(header):
+    hint = f"{header}If you encounter the error 'an illegal memory access was encountered', lower the batch size.\n"
+    assert diagnose(steps(1, 3), hint).diagnosis.outcome == "no-failure-found"
+
+
+def test_a_command_that_logs_its_fatal_error_as_a_warning():
+    usage = "".join(f"    {number}. Run a mode: xtuner mode{number}\n" for number in range(20))
+    cause = lead("03/14 09:00:00 - mmengine - WARNING - WARNING: command error: 'the plan is stale'!\n", usage)
+    assert "the plan is stale" in shown(cause)
+
+
+def test_the_frames_under_a_native_error_are_no_later_output():
+    below = "".join(
+        f"{depth:<3}     0x7f00aa00{depth:04x} /opt/lib/libplan.so(+0x4{depth}f) [0x7f00aa00{depth:04x}]\n"
+        for depth in range(1, 6)
+    ) + "".join(f"{depth:<3}     0x7f00aa00{depth:04x} plan::{name}() + 50\n" for depth, name in enumerate("ghijk", 6))
+    assert "the plan is stale" in shown(lead(steps(1, 3), "[TensorRT-LLM][ERROR] the plan is stale\n", below))
+
+
+def test_a_loss_that_is_named_before_its_split():
+    rows = (f"stats after {count} examples: {{'loss/train': 'nan', 'loss/eval': '0.4'}}\n" for count in (32, 64, 96))
+    assert lead(*rows).id == "non-finite-loss"
+
+
+def test_a_missing_submodule_is_a_version_clash_and_explains_no_other_missing_module():
+    clash = traceback("ModuleNotFoundError: No module named 'torch.fx.passes'", rank=0)
+    findings = diagnose(clash, traceback("ModuleNotFoundError: No module named 'h5py'", rank=1)).incidents[0].findings
+    assert {(one.id, one.ranks) for one in findings} == {("version-clash", (0,)), ("missing-module", (1,))}
+    assert "symptom" not in {one.standing for one in findings}

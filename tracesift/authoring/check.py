@@ -73,6 +73,9 @@ def _references(signature: Signature, database: Database) -> Iterator[str]:
             yield f"explains: no signature has the id {other!r}"
         elif signature.id in result.explains:
             yield f"explains: {other!r} explains this signature in turn"
+    for number, message in enumerate(signature.messages, 1):
+        if message.instead_of and (message.instead_of == signature.id or database.get(message.instead_of) is None):
+            yield f"message[{number}].instead_of: no other signature has the id {message.instead_of!r}"
     shapes = {shape.name for shape in database.shapes}
     for number, rule in enumerate(signature.stacks, 1):
         for key in ("main", "every_worker", "some_worker"):

@@ -127,9 +127,19 @@ def printed_failures(run: Run, stacks: Stacks, database: Database) -> list[Failu
             failure = Failure(seen, seen.line, seen.line.text.strip(), Claim.BARE, end.signature, end.confidence)
             claim = Claim.BARE if end.bare else _best_claim(end.signature)
             failures.append(replace(failure, claim=claim, retry=end.signature.retry if end.signature else None))
-    # A traceback that is cut off shows that something failed, unless something else does or a Ctrl-C explains it.
+    return _without_handled_errors(_with_cut_off_error(failures, run), database.names("crash"))
+
+
+def _with_cut_off_error(failures: list[Failure], run: Run) -> list[Failure]:
+    """A traceback that is cut off shows that something failed, unless a later error does or a Ctrl-C explains it."""
     named = [failure for failure in failures if failure.text]
-    return _without_handled_errors(named or ([] if run.interrupts else failures[:1]), database.names("crash"))
+    last = max((failure.seen.first for failure in named), default=-1)
+    cut = next((one for one in failures if one.seen.first > last and (not named or one.uncaught)), None)
+    if cut is None or run.interrupts:
+        return named
+    # People put the error into their own sentence, and paste only the frames.
+    quoted = [one for one in described_failures(run) if one.exception and not one.described] if not named else []
+    return [*named, replace(quoted[0], stack=cut.stack) if quoted else cut]
 
 
 def described_failures(run: Run) -> list[Failure]:

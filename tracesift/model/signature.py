@@ -55,6 +55,7 @@ class MessageRule(NamedTuple):
     retry: Retry | None = None  # in place of the signature's
     warning: bool = False
     words: bool = False
+    instead_of: str | None = None  # a more general signature, which then does not count for this message
     last_resort: bool = False  # it only relays another error, or says no more than that something failed
     details: Mapping[str, str] = {}
 

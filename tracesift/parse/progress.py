@@ -27,7 +27,7 @@ _METRIC = LazyPattern(
     r"(?:loss|err|acc|accuracy|lr|time|ppl|speed|reward|cost)\w{0,12}\W{1,9}(?:\d{1,12}\.\d|nan)|it/s|s/it"
 )
 _LOSS = LazyPattern(
-    rf"(?<![a-z_])(?P<name>(?:[a-z]{{1,12}}[_/ -])?(?:loss|cost)(?:_?[a-z]{{1,5}})??)['\"]?"
+    rf"(?<![a-z_])(?P<name>(?:[a-z]{{1,12}}[_/ -])?(?:loss|cost)(?:[_/]?[a-z]{{1,5}})??)['\"]?"
     rf"[ \t:=]{{1,9}}(?:tensor\(|\[|['\"])?"
     rf"(?P<value>{_NUMBER}|-?(?:nan|inf)\b)"
 )

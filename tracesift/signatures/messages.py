@@ -38,7 +38,9 @@ def match_message(message: Message, database: Database, searcher: Searcher) -> l
         if details is not None:
             line = next((line for line in message.lines if phrase in line.text.lower()), message.lines[0])
             matches[signature_id] = MessageMatch(signature, rule, line, details)
-    return list(matches.values()) or _untyped_matches(message, candidates, database, searcher)
+    general = {match.rule.instead_of for match in matches.values()}
+    specific = [match for found, match in matches.items() if found not in general]
+    return specific or _untyped_matches(message, candidates, database, searcher)
 
 
 def _untyped_matches(

@@ -64,6 +64,7 @@ class MessageTable(Table):
     retry: Retry | None = None
     warning: bool = False
     words: bool = False
+    instead_of: str | None = None
     last_resort: bool = False
     details: dict[str, Sentence] = field(default_factory=dict)
 

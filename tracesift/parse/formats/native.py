@@ -1,4 +1,4 @@
-"""Backtraces that native code prints of itself: c10, MXNet, glog and Abseil, glibc, UCX and Open MPI."""
+"""Backtraces that native code prints of itself: c10, MXNet, glog and Abseil, glibc, TensorRT-LLM, UCX and Open MPI."""
 
 import re
 from collections import defaultdict, deque
@@ -17,6 +17,7 @@ STYLES = (
     ("glog", re.compile(rf"@ {{1,20}}{_HEX}(?: {{1,20}}(?:\(unknown\)|\d{{1,9}})(?= ))?(?: +|$)"), False),
     ("captured", re.compile(rf"#{_DEPTH} (?=.* from \S{{0,300}}:\d+$)"), True),
     ("mpi", re.compile(rf"(?:\[[\w.-]{{1,99}}:\d{{1,9}}\] )?\[ ?{_DEPTH}\] "), True),
+    ("tensorrt", re.compile(rf"{_DEPTH} {{3,9}}{_HEX} "), False),
     ("ucx", re.compile(rf"{_DEPTH} {{1,2}}(?=0x|/)"), True),
     ("glibc", re.compile(r"(?=[^\s(\[]{1,600}(?:\(.*\))? ?\[0x[0-9a-f]{6,16}\]$)(?=\S*[/(]|python)"), True),
 )
