@@ -1,7 +1,7 @@
 """The root line is found, whether or not a signature knows it."""
 
 import pytest
-from support.job_logs import LIB, OOM, bar, diagnose, frames, steps, torchrun, traceback, verdict
+from support.job_logs import LIB, OOM, ROOT, bar, diagnose, frames, steps, torchrun, traceback, verdict
 
 
 def lead(*pieces):
@@ -220,3 +220,15 @@ def test_a_missing_submodule_is_a_version_clash_and_explains_no_other_missing_mo
     findings = diagnose(clash, traceback("ModuleNotFoundError: No module named 'h5py'", rank=1)).incidents[0].findings
     assert {(one.id, one.ranks) for one in findings} == {("version-clash", (0,)), ("missing-module", (1,))}
     assert "symptom" not in {one.standing for one in findings}
+
+
+def test_a_librarys_bare_assertion_shows_its_condition():
+    inner = (f"{LIB}/planner/load.py", 12, "load", "assert self.plan is not None")
+    assert "assert self.plan is not None" in shown(lead(traceback("AssertionError", inner)))
+
+
+def test_a_summary_with_its_exit_code_is_not_read_again_from_its_last_line():
+    tail = "  error_file: <N/A>\n  traceback : Signal 11 (SIGSEGV) received by PID 4188\n"
+    assert lead(tail).id == "segmentation-fault"
+    whole = diagnose((ROOT / "tests/recordings/jobs/torchrun-segfault.log").read_text())
+    assert (whole.diagnosis.exception, whole.diagnosis.at.function) == (None, "decode")

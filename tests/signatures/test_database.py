@@ -61,6 +61,11 @@ def test_a_built_in_id_is_replaced(folder):
         ("pattern =", "regex =", "message[1].regex: unknown key"),
         ('retry = "yes"', 'retry = "often"', "retry: is 'often', and must be one of"),
         ('retry = "yes"', 'explains = ["no-such-id"]', "explains: no signature has the id 'no-such-id'"),
+        (
+            "[[message]]",
+            '[[message]]\ninstead_of = "no-such-id"',
+            "message[1].instead_of: no other signature has the id",
+        ),
         ("format = 1", "format = 2", "format: is 2, and this release reads format 1"),
         ("{path}", "{pth}", "advice[1]: no [[message]] sets the detail 'pth'"),
         ("format = 1", "", "format: is required"),

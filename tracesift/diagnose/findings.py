@@ -191,6 +191,7 @@ class FindingMaker:
         elif failure.error and not failure.signature:
             lines += failure.error.lines[:2] if failure.stack or failure.error.form == "fatal" else ()
             lines += self._stacks.earlier_messages(failure.stack)[:2] if failure.stack else ()
+            lines[:0] = _failed_assertion(failure.stack) if failure.stack else ()
         return lines
 
     def _last_words(self, failure: Failure, live: Sequence[Failure]) -> list[Line]:
@@ -212,6 +213,14 @@ class FindingMaker:
             return []
         plain = takewhile(lambda seen: isinstance(seen.what, Output), reversed(above[-_LAST_WORDS_SHOWN:]))
         return [seen.line for seen in plain][::-1]
+
+
+def _failed_assertion(stack: Stack) -> list[Line]:
+    """A library's bare `assert` has no message but its condition, and `at` shows only the user's line."""
+    last = stack.frames[-1] if stack.frames else None
+    if last is None or last.user or stack.message or stack.exception != "AssertionError":
+        return []
+    return [line for line in stack.lines if line.text.strip() == last.code][-1:]
 
 
 def _whose_place(failure: Failure, witness: Failure) -> str | None:
