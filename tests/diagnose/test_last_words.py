@@ -3,6 +3,8 @@
 import pytest
 from support.job_logs import LIB, OOM, ROOT, bar, diagnose, frames, steps, torchrun, traceback, verdict
 
+import tracesift
+
 
 def lead(*pieces):
     report = diagnose(*pieces)
@@ -232,3 +234,16 @@ def test_a_summary_with_its_exit_code_is_not_read_again_from_its_last_line():
     assert lead(tail).id == "segmentation-fault"
     whole = diagnose((ROOT / "tests/recordings/jobs/torchrun-segfault.log").read_text())
     assert (whole.diagnosis.exception, whole.diagnosis.at.function) == (None, "decode")
+
+
+def test_a_hint_that_is_logged_as_an_error_is_one():
+    assert "plan" in shown(
+        lead(steps(1, 3), "2026-03-14 09:30:00,100 - fit - ERROR - If you see this, the plan is lost\n")
+    )
+
+
+@pytest.mark.parametrize("names", [("a.err", "b.out"), ("b.err", "a.out")])
+def test_a_cut_off_traceback_counts_whichever_file_is_read_first(names):
+    texts = CUT_OFF, steps(1, 5) + traceback("KeyError: 'a'", caught=True) + steps(6, 12)
+    inputs = [tracesift.NamedInput(name, text.encode()) for name, text in sorted(zip(names, texts, strict=True))]
+    assert tracesift.analyze(*inputs).diagnosis.outcome == "failed"

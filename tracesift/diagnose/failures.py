@@ -133,8 +133,9 @@ def printed_failures(run: Run, stacks: Stacks, database: Database) -> list[Failu
 def _with_cut_off_error(failures: list[Failure], run: Run) -> list[Failure]:
     """A traceback that is cut off shows that something failed, unless a later error does or a Ctrl-C explains it."""
     named = [failure for failure in failures if failure.text]
-    last = max((failure.seen.first for failure in named), default=-1)
-    cut = next((one for one in failures if one.seen.first > last and (not named or one.uncaught)), None)
+    last = {one.line.source: one.seen.first for one in sorted(named, key=lambda one: one.seen.first)}
+    unexplained = (one for one in failures if one.seen.first > last.get(one.line.source, -1))
+    cut = next((one for one in unexplained if not named or one.uncaught), None)
     if cut is None or run.interrupts:
         return named
     # People put the error into their own sentence, and paste only the frames.

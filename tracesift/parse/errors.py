@@ -46,7 +46,7 @@ class ErrorReader:
         stack, line = printed.stack, printed.line
         if printed.exception == "KeyboardInterrupt" or "interrupt" in marks:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
-        if "hint" in marks and not (stack or printed.raised):
+        if "hint" in marks and line.level in (None, *_MILD) and not (stack or printed.raised):
             return None
         matches = self._matches(printed)
         stated = marks.get("error", {})
