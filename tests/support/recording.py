@@ -39,30 +39,14 @@ def keep(output, target, folder, python):
     """Copies a log, or a folder of them, without the names of this machine. `folder` is where the job ran."""
     asked = subprocess.check_output([python, "-c", "import sys; print(sys.prefix, sys.base_prefix)"], text=True)
     environment, base = asked.split()
-    neutral = {
-        re.escape(str(folder)): "/home/user/project",
-        re.escape(environment): "/opt/env",
-        re.escape(f"{base}/lib/python"): "/usr/lib/python",
-        r"/tmp/tmp\w+/spool": "/var/spool/slurmd",
-        rf"\b{re.escape(socket.gethostname())}\b": "node01",
-    }
     shutil.rmtree(target, ignore_errors=True)
     for path in filter(Path.is_file, [output, *output.rglob("*")]):
+        text = path.read_bytes().decode().replace(str(folder), "/home/user/project").replace(environment, "/opt/env")
+        text = text.replace(f"{base}/lib/python", "/usr/lib/python")
+        text = re.sub(r"/tmp/tmp\w+/spool", "/var/spool/slurmd", text)
         copy = target / path.relative_to(output)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(renamed(path.read_bytes(), neutral))
-
-
-def renamed(data, names):
-    """Replaces each pattern by its name. A pickle states the length of each string, so there it must not change."""
-    pickled = data.startswith(b"\x80")
-    for pattern, name in names.items():
-
-        def replace(match, name=name):
-            return (name.ljust(len(match[0]), "_")[: len(match[0])] if pickled else name).encode()
-
-        data = re.sub(pattern.encode(), replace, data)
-    return data
+        copy.write_bytes(re.sub(rf"\b{re.escape(socket.gethostname())}\b", "node01", text).encode())
 
 
 def write_cases(folder, labels):
