@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from tracesift.model.dumps import Dump
 
+QUIET_LEVELS = ("debug", "info", "warning")  # at which a logger states no failure
+
 
 class RawLine(NamedTuple):
     """One decoded line of one source, without its line ending. Prefixes, colour codes and inner CRs are still there."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Literal
 
-from tracesift.model.log import Line
+from tracesift.model.log import QUIET_LEVELS, Line
 from tracesift.model.observations import Error, Interrupted, Remark, Snapshot
 from tracesift.model.signature import NEARBY_LINES, Message, MessageMatch
 from tracesift.model.stacks import Frame, Stack
@@ -113,11 +113,7 @@ class ErrorReader:
 
     def _named_inside(self, printed: Printed, marks: Marks) -> re.Match[str] | None:
         """An exception in the middle of a line: a logger's, a wrapper's or a person's."""
-        if (
-            printed.line.level in ("debug", "info", "warning")
-            or "Error: " not in printed.text
-            or _WARNING.match(printed.text)
-        ):
+        if printed.line.level in QUIET_LEVELS or "Error: " not in printed.text or _WARNING.match(printed.text):
             return None
         return (
             None if "goes-on" in marks or printed.line.text[:4].isspace() else _QUOTED_ERROR.search(printed.text[:2000])

@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from tracesift.model.log import Line, group_by_writer
+from tracesift.model.log import QUIET_LEVELS, Line, group_by_writer
 from tracesift.model.stacks import Stack
 from tracesift.text.patterns import LazyPattern
 
@@ -105,7 +105,7 @@ def _of_stack(stack: Stack, by_writer: Mapping[str, Sequence[Line]], starts: Con
 
 def _bare_error(line: Line) -> Printed | None:
     text = line.text
-    if line.level in ("debug", "info", "warning") or not may_raise(text):
+    if line.level in QUIET_LEVELS or not may_raise(text):
         return None
     if match := _BARE_EXCEPTION.match(text):
         start = 0 if match["native"] else match.start(match.lastgroup or 0)

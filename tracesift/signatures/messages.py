@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from tracesift.model.log import QUIET_LEVELS
 from tracesift.model.signature import ANY_EXCEPTION, Message, MessageMatch, MessageRule
 from tracesift.signatures.database import Database
 from tracesift.signatures.searcher import Searcher
@@ -13,7 +14,6 @@ _LONGEST_NEARBY_LINE = 1000
 _SHORTEST_UNTYPED_PHRASE = 28
 _SOURCE_CODE = LazyPattern(r"""^\s*(?:(?:raise|assert|if|elif|except) |#|f["']|\s\s["'])""")
 _FAILED = LazyPattern(r"\b(?:failed|crashed)\b")
-_QUIET_LEVELS = ("debug", "info", "warning")
 _REMARK = LazyPattern(r"(?i)\b(?:\w*warn(?:ing)?|info|debug|skip\w*|ignor\w+|retry\w*|fall(?:ing)? ?back)\b")
 
 
@@ -47,7 +47,7 @@ def _untyped_matches(
     message: Message, candidates: Iterable[tuple[str, int, str]], database: Database, searcher: Searcher
 ) -> list[MessageMatch]:
     """People paste, and programs print, an exception's text without its type. A long phrase still identifies it."""
-    if message.exception or message.lines[0].level in _QUIET_LEVELS:
+    if message.exception or message.lines[0].level in QUIET_LEVELS:
         return []
     matches: dict[str, MessageMatch] = {}
     for signature_id, number, phrase in candidates:
@@ -78,7 +78,7 @@ def _is_of_type(message: Message, name: str) -> bool:
     quoted = re.search(rf"{spelling}: +[^\s#]", message.text)
     if quoted is None or message.exception:
         return quoted is not None
-    return message.lines[0].level not in _QUIET_LEVELS and not _REMARK.search(message.text[: quoted.start()])
+    return message.lines[0].level not in QUIET_LEVELS and not _REMARK.search(message.text[: quoted.start()])
 
 
 def _details(rule: MessageRule, message: Message, searcher: Searcher) -> Mapping[str, str] | None:
