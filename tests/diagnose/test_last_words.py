@@ -192,7 +192,9 @@ def test_the_error_that_a_person_quotes_completes_a_cut_off_traceback():
     assert (cause.id, cause.confidence, cause.frame.line) == ("cuda-out-of-memory", "medium", 40)
 
 
-@pytest.mark.parametrize("header", ["", "Note: ", "[2026-03-14 09:00:00,100] SOLVER INFO    "])
+@pytest.mark.parametrize(
+    "header", ["", "Note: ", "[2026-03-14 09:00:00,100] SOLVER INFO    ", "2026-03-14 09:00:00,100 - fit - DEBUG - "]
+)
 def test_a_hint_about_an_error_is_no_error(header):
     hint = f"{header}If you encounter the error 'an illegal memory access was encountered', lower the batch size.\n"
     assert diagnose(steps(1, 3), hint).diagnosis.outcome == "no-failure-found"

@@ -342,3 +342,10 @@ def test_a_trial_that_goes_on_after_an_error_has_not_failed():
 def test_a_later_trials_crash_does_not_hide_a_nan():
     report = diagnose("=== fold 1 ===\n", steps(1, 6, "nan"), "=== fold 2 ===\n", steps(1, 6), traceback(OOM))
     assert (report.summary, report.diagnosis.id) == ("2 of 2 trials failed", "non-finite-loss")
+
+
+def test_a_nan_trial_is_reported_beside_the_error_that_hydra_holds_back():
+    launch = "[2026-03-14 09:00:00,100][HYDRA] \t#{0} : lr={0}\n"
+    trials = (launch.format(rate) + steps(1, 6, loss) for rate, loss in enumerate(("0.7", "nan", "0.7")))
+    report = diagnose(*trials, "Error executing job with overrides: ['lr=0']\n", traceback(OOM))
+    assert [one.id for one in report.incidents[0].findings] == ["cuda-out-of-memory", "non-finite-loss"]

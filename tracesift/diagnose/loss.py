@@ -1,11 +1,12 @@
 """The `non-finite-loss` analysis: a loss that turned NaN and stayed so."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from typing import NamedTuple
 
 from tracesift.diagnose.failures import Claim, Failure, of_analysis
 from tracesift.job import Run
-from tracesift.model.observations import Observation, Step
+from tracesift.model.observations import Observation, Started, Step
 from tracesift.signatures import Database
 
 NAME = "non-finite-loss"
@@ -32,13 +33,14 @@ class Divergence(NamedTuple):
 
 
 def find_divergence(run: Run) -> Divergence | None:
-    """Each process's losses are followed apart: one rank's finite ones do not mend another's."""
+    """Each process's and each trial's losses are followed apart: another's finite ones do not mend them."""
     if not any(step.finite is False for _, step in run.seen(Step)):
         return None
     streaks: dict[object, list[tuple[Observation, Step]]] = defaultdict(list)
     healthy = set()
+    stages = sorted(seen.first for seen, started in run.seen(Started) if started.sign == "stage")
     for seen, step in run.seen(Step):
-        writer = seen.line.source, run.processes.of(seen)
+        writer = seen.line.source, run.processes.of(seen), bisect_right(stages, seen.first)
         if step.finite:
             healthy.add(writer)
             streaks.pop(writer, None)

@@ -22,7 +22,6 @@ from tracesift.text.patterns import LazyPattern
 _LINES_TO_USER_CODE = 60
 _LINES_OF_A_REPORT = 24
 _LINES_OF_A_HYDRA_ERROR = 8
-_MILD = ("info", "warning")
 _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")
 _QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): (?!-?\d[-\d.e]*(?:\W|$))[^`]{3,300}")
 _QUOTED_OUTPUT = LazyPattern(r"[`\"“]|\b[A-Z]\w{0,40}Error: ")
@@ -46,7 +45,7 @@ class ErrorReader:
         stack, line = printed.stack, printed.line
         if printed.exception == "KeyboardInterrupt" or "interrupt" in marks:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
-        if "hint" in marks and line.level in (None, *_MILD) and not (stack or printed.raised):
+        if "hint" in marks and line.level in (None, *QUIET_LEVELS) and not (stack or printed.raised):
             return None
         matches = self._matches(printed)
         stated = marks.get("error", {})
@@ -63,7 +62,9 @@ class ErrorReader:
                 return error._replace(warning=True)
         elif named := self._named_inside(printed, marks):
             error = Error(printed.text if matches else named[0].rstrip('`*"” '), matches, "stated", named[1])
-        elif line.level == "fatal" or ("fatal" in stated and (line.level not in _MILD or "at_any_level" in stated)):
+        elif line.level == "fatal" or (
+            "fatal" in stated and (line.level not in QUIET_LEVELS or "at_any_level" in stated)
+        ):
             inner = _REPR.search(printed.text[:2000])
             error = Error(printed.text, matches, "fatal" if "fatal" in stated else "stated", inner and inner[1])
         elif stated.get("by") == "shell":
