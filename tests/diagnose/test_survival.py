@@ -153,3 +153,47 @@ def test_an_error_that_the_top_level_caught():
 
 def test_words_in_the_output_of_a_run_that_went_on():
     assert verdict("WARNING: CUDA out of memory with 64 samples, retrying with 32\n", steps(1, 5))[0] == "recovered"
+
+
+def test_a_logged_error_is_in_doubt_when_its_process_prints_on_and_dies_of_another():
+    chatter = "".join(f"looked at item {number}\n" for number in range(20))
+    logged = "ERROR: CUDA out of memory. Tried to allocate 2.00 GiB.\n"
+    assert diagnose(logged, traceback("KeyError: 3")).diagnosis.confidence == "high"
+    report = diagnose(logged, chatter, traceback("KeyError: 3"))
+    assert report.diagnosis.confidence == "medium"
+    assert "died of another error at line 27" in report.incidents[0].cause.remarks[-1]
+
+
+def test_an_error_in_the_exception_hook_does_not_replace_the_programs():
+    hook = "Error in sys.excepthook:\n" + traceback("ValueError: no such colour", caught=True)
+    assert diagnose(hook, "\nOriginal exception was:\n", traceback("KeyError: 3")).diagnosis.exception == "KeyError"
+
+
+def test_a_library_that_logs_why_it_could_not_load_and_carries_on():
+    logged = "Could not load bitsandbytes native library: no version\n" + traceback("AttributeError: no version")
+    assert diagnose(logged, steps(1, 9)).diagnosis.outcome == "no-failure-found"
+
+
+def test_an_error_about_yet_another_sample_is_not_the_end():
+    error = "ValueError: the answer names no action to take: {}"
+    lines = [traceback(error.format("left"), caught=True), steps(1, 9), error.format("up and away") + "\n"]
+    assert diagnose(*lines).diagnosis.outcome == "recovered"
+
+
+def test_a_traceback_after_a_level_and_a_time_is_logged():
+    assert diagnose("ERROR:2026-03-14 09:00:00,120:" + traceback("KeyError: 3")).incidents[0].lines[0].level == "error"
+
+
+def test_a_ctrl_c_whose_traceback_was_written_onto_one_line():
+    line = 'KeyboardInterruptackward()ges/torch/_tensor.py", line 522, in backward\n'
+    assert diagnose(steps(1, 9), line).diagnosis.outcome == "interrupted"
+
+
+def test_the_rest_of_lmods_message_shows_no_recovery():
+    message = (
+        'Lmod has detected the following error: The following module(s) are unknown:\n"cuda/12.9"\n\n'
+        'Please check the spelling or version number. Also try "module spider ..."\n'
+        "It is also possible your cache file is out-of-date; it may help to try:\n\n"
+        "Also make sure that all modulefiles written in TCL start with the string\n#%Module\n"
+    )
+    assert diagnose(message).diagnosis.id == "environment-module-missing"

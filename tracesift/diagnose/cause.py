@@ -20,6 +20,7 @@ class Judgement(NamedTuple):
     cause: Failure | None
     standings: Mapping[Failure, Standing]
     rivalled: bool = False  # another failure has as good a claim, and nothing tells which came first
+    ending: Failure | None = None  # what ended the process, if it printed on after a cause that was only logged
 
 
 class _Bid(NamedTuple):
@@ -49,7 +50,25 @@ def judge(live: Sequence[Failure], run: Run) -> Judgement:
     )
     bidders = {bid.failure for bid in bids}
     standings = {one: _standing(one, cause, run) if one in bidders else "symptom" for one in live}
-    return Judgement(cause, standings, rivalled and best <= Claim.CAUGHT)
+    return Judgement(cause, standings, rivalled and best <= Claim.CAUGHT, _later_ending(cause, leaders, run))
+
+
+def _later_ending(cause: Failure, leaders: Sequence[_Bid], run: Run) -> Failure | None:
+    if cause.stack or cause.uncaught or cause.exit or cause.stops or cause.exception:
+        return None
+    others = (bid.failure for bid in leaders if bid.failure.id != cause.id and bid.failure.id not in cause.explains)
+    return next(
+        (
+            one
+            for one in others
+            if one.stack
+            and one.uncaught
+            and one.line.source == cause.line.source
+            and one.seen.first - cause.seen.last > _LINES_OF_AN_ENDING
+            and run.processes.of(one.seen) == run.processes.of(cause.seen)
+        ),
+        None,
+    )
 
 
 def _by_content(bid: _Bid) -> tuple[object, ...]:

@@ -37,6 +37,8 @@ _ONLY_A_LEAD = "Only a lead: "
 _RECOVERED = "The run went on after a failure"
 _RECOVERED_AND_FINISHED = "The run went on after a failure, and finished"
 _RIVALLED = "Another failure is in another file, and no clock tells which came first."
+_ENDED_OTHERWISE = "The process printed on, and died of another error at line {:,}, which this one may not have caused."
+_SEQUEL = "Another process ran after it, from line {:,} on. If that was a rerun, this failure is over."
 _ONLY_LAST_WORDS = "The log ends with this error, and no exit status shows that the job ended with it."
 _DIED_SAVING = "It happened while a checkpoint was being saved, so that file may be incomplete."
 
@@ -71,7 +73,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     findings = [maker.make(standing, group, live) for standing, group in groups]
     culprit: Culprit | None = None
     if judgement.cause:
-        findings[0] = _with_doubts(findings[0], judgement, pace)
+        findings[0] = _with_sequel(_with_doubts(findings[0], judgement, pace), run)
         culprit = find_culprit(groups[0][1], ended, run, findings[0].details.get("gpu"))
     if wait and (signature := tools.database.get(wait.id)):
         findings = hangs.lead_with(wait, signature, findings, maker)
@@ -138,10 +140,19 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
         and not any(one.exit for one in judgement.standings)
     ):
         return replace(finding, remarks=(_ONLY_LAST_WORDS,))
-    if judgement.rivalled:
-        confidence = finding.confidence and at_most(finding.confidence, "medium")
-        return replace(finding, confidence=confidence, remarks=(*finding.remarks, _RIVALLED))
-    return finding
+    if judgement.ending:
+        return _doubted(finding, _ENDED_OTHERWISE.format(judgement.ending.line.number))
+    return _doubted(finding, _RIVALLED) if judgement.rivalled else finding
+
+
+def _with_sequel(finding: Finding, run: Run) -> Finding:
+    line = next((part.sequel for part in run.parts if part.sequel), None)
+    return _doubted(finding, _SEQUEL.format(line.number)) if line else finding
+
+
+def _doubted(finding: Finding, reason: str) -> Finding:
+    confidence = finding.confidence and at_most(finding.confidence, "medium")
+    return replace(finding, confidence=confidence, remarks=(*finding.remarks, reason))
 
 
 def _with_circumstances(cause: Finding, culprit: Culprit | None, progress: Progress, trial: Trial | None) -> Finding:

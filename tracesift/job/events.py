@@ -27,11 +27,16 @@ def ends_a_process(seen: Observation) -> bool:
     return isinstance(what, Exited | Interrupted)
 
 
+def is_refusal(seen: Observation) -> bool:
+    """Whether a program did not even start: it is missing, does not compile, or rejects its command line."""
+    return isinstance(seen.what, Error) and seen.what.at_start
+
+
 def is_trouble(seen: Observation) -> bool:
     what = seen.what
     if isinstance(what, Error):
         known = any(one.signature.kind != "harmless" and not one.rule.words for one in what.matches)
-        return known or what.form in ("traceback", "exception", "fatal")
+        return known or what.at_start or what.form in ("traceback", "exception", "fatal")
     return isinstance(what, Exited | Interrupted)
 
 

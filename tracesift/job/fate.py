@@ -54,6 +54,7 @@ class _Stretch:
         self.exits = [seen for seen in observations if isinstance(seen.what, Exited) and not seen.what.cleanup]
         latest: dict[object, Observation] = {}
         live: dict[Process, int] = {}
+        rounds: dict[object, tuple[int, tuple[float, ...]]] = {}  # of each bar: how often it starts over, and its count
         for seen in [seen for seen in reversed(observations) if type(seen.what) is not Output]:
             what = seen.what
             if isinstance(what, Step):
@@ -62,12 +63,16 @@ class _Stretch:
                     continue  # no earlier step can add a sign
                 series = what.series
                 following = latest.setdefault((process, series), seen)
+                if not what.training:
+                    number, later = rounds.get(series, (0, what.counters))
+                    rounds[series] = number + (what.counters > later), what.counters
                 if isinstance(following.what, Step) and (what.counters or seen.line.text) == (
                     following.what.counters or following.line.text
                 ):
                     continue
                 if not what.training:
-                    self.bars[series] = seen.first, self.bars.get(series, (0, seen.first))[1]
+                    bar = series, rounds[series][0]
+                    self.bars[bar] = seen.first, self.bars.get(bar, (0, seen.first))[1]
                 self._note(process, "steps" if what.training else "bars", seen)
                 if is_unbuffered(seen) or _far_apart(seen, following):
                     live[process] = live.get(process, 0) + seen.line.repeats
@@ -216,7 +221,7 @@ class Fates:
         )
 
     def _in_a_moving_bar(self, seen: Observation) -> bool:
-        bars = islice(self._stretch(seen).bars.values(), MANY_LINES)
+        bars = islice(self._stretch(seen).bars.values(), _LINES_LOOKED_AT)
         return any(first < seen.first < last for first, last in bars)
 
     def _is_last_before_an_exit(self, seen: Observation) -> bool:

@@ -1,32 +1,30 @@
 """Finds where a process that had ended speaks again, in output that has no start line."""
 
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 
-from tracesift.job.events import ends_a_process, eventful, is_stop, is_trouble, is_unbuffered
+from tracesift.job.events import ends_a_process, eventful, is_refusal, is_stop, is_trouble, is_unbuffered
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
 from tracesift.job.run import Opening
+from tracesift.job.start_up import StartUp
+from tracesift.job.writers import Writers
 from tracesift.model.observations import (
     LAUNCHER,
     Error,
     Exited,
     Interrupted,
-    Layout,
     Observation,
     Output,
     Remark,
     Started,
     Step,
 )
-from tracesift.model.stacks import Announcement
 
 _LINES_OF_A_START_UP = 2
 _LINES_OF_DEATH_THROES = 20
 _LINES_OF_ANOTHER_JOB = 3000  # far more than a job prints while it is being stopped
-_OPENING_LINES = 3
-_SHORTEST_OPENING_LINE = 12
 _LONGEST_GRACE = 600  # seconds between a scheduler's notice and its kill
 _AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError")
+_MISTAKES = ("NameError", *_AT_IMPORT)  # that no other process's death can bring about
 
 
 def entry_script(seen: Observation) -> str | None:
@@ -39,59 +37,39 @@ def find_restarts(observations: Sequence[Observation], start: int, stop: int) ->
     stretch = observations[start:stop]
     if not any(map(is_trouble, eventful(stretch))):
         return
-    stream = _Stream(stretch)
-    index, watch = start, _Watch(stream, start)
+    writers = Writers(stretch)
+    index, watch = start, _Watch(writers, start, StartUp())
     while index < stop:
         if cut := watch.see(index, observations[index]):
             yield cut
-            index, watch = cut[0], _Watch(stream, cut[0])
+            index, watch = cut[0], _Watch(writers, cut[0], StartUp(watch.start_up))
         else:
             index += 1
-
-
-class _Stream:
-    """Who may be writing to it."""
-
-    def __init__(self, observations: Sequence[Observation]) -> None:
-        writers, printing = (set(map(attrgetter(name), observations)) for name in ("writer", "line.writer"))
-        observations = eventful(observations)
-        layouts = [seen.what for seen in observations if isinstance(seen.what, Layout)]
-        ranks = {writer.rank for writer in printing}
-        labelled = all(writer.rank is not None for writer in printing)
-        self.shared = (
-            len({writer.key for writer in printing if writer.rank != 0} | ({""} if 0 in ranks else set())) > 1
-            or any(isinstance(seen.what, Announcement) for seen in observations)
-            or (not labelled and any(layout.peers for layout in layouts))
-        )
-        self.several_nodes = (
-            any(layout.nodes > 1 for layout in layouts)
-            or any(one.rank != one.local_rank for one in writers if one.rank is not None and one.local_rank is not None)
-            or any(isinstance(seen.what, Exited) and seen.writer.task for seen in observations)
-        )
-        # torchrun tells of an exit twice, and may relay old output in between.
-        exits = [seen for seen in observations if isinstance(seen.what, Exited)]
-        self.last_reports = set({seen.writer.pid or id(seen): seen for seen in exits}.values())
+    yield from watch.other_program()
 
 
 class _Watch:
     """Follows one run, and says where the next one starts."""
 
-    def __init__(self, stream: _Stream, start: int) -> None:
-        self._stream = stream
+    def __init__(self, writers: Writers, start: int, start_up: StartUp) -> None:
+        self.start_up = start_up
+        self._writers = writers
         self._start = start
         self._end: Observation | None = None  # what ended the run as a whole
         self._reaped = False  # an exit was reported, so nothing is left to flush
         self._edge = start  # just past the last observation that is surely this run's
         self._printed = 0  # lines since then
-        self._opening: set[str] = set()
-        self._opened = 0
+        self._echoed = False  # a line of the start-up has come again since then
         self._last_trouble = 0  # its line's number
         self._stop_edge = start
         self._steps: dict[object, Step] = {}  # the last of each loop, before the end
         self._wrapped: set[object] = set()  # loops whose counter starts over by itself
         self._past_gap = False  # lines were left out since the last step, and with them perhaps a restart
         self._onward = self._anew = 0  # steps since the end
+        self._bars: dict[object, Step] = {}  # since the end, the last state of each that is no training loop
+        self._new_bars = 0  # states that only a living process can have drawn
         self._dead: dict[str, Observation] = {}  # by writer
+        self._last_death: Observation | None = None  # of any process, in a run that has not ended as a whole
         self._erred: set[str] = set()
         self._remark: tuple[int, int] | None = None  # the first since the last error: its index and position
 
@@ -116,6 +94,11 @@ class _Watch:
         restarted = self._end is not None and isinstance(self._end.what, Exited) and self._end.what.restarts
         return self._edge, "restart" if restarted else "again"
 
+    def other_program(self) -> Iterator[tuple[int, Opening]]:
+        """Where one went to work after the end, if nothing shows that it is the same one again."""
+        if self._new_bars > 1:
+            yield self._edge, "other program"
+
     def _outlasts_a_stop(self, end: Observation, seen: Observation) -> bool:
         return seen.line.number - self._last_trouble > _LINES_OF_ANOTHER_JOB and is_stop(end)
 
@@ -136,15 +119,18 @@ class _Watch:
 
     def _see_output(self, seen: Observation) -> bool:
         """A program that prints its first lines again was started again."""
-        text = seen.line.text
         self._printed += 1
+        line, death = seen.line, self._last_death
+        echoed = not self._writers.several_nodes and line.text in self.start_up
         if self._end:
-            return not self._stream.several_nodes and text in self._opening
-        if self._steps and text in self._opening:
-            self._opening.remove(text)  # it recurs by itself
-        elif self._opened < _OPENING_LINES and len(text.strip(" =-*#+|")) >= _SHORTEST_OPENING_LINE and text[0] != " ":
-            self._opening.add(text)
-            self._opened += 1
+            self._echoed |= echoed
+            # Each of several processes prints the same usage.
+            is_proof = not (self.start_up.may_be_flushed(line) or is_refusal(self._end))
+            return echoed and (is_proof or self._new_bars > 1)
+        if death and echoed and self.start_up.is_printed_once(line):
+            self._echoed = True
+            return not (self._writers.has_peers or line.writer.key) and death is self._dead.get("")
+        self.start_up.see(line, working=bool(self._steps))
         return False
 
     def _see_step(self, index: int, seen: Observation, step: Step) -> bool:
@@ -152,13 +138,20 @@ class _Watch:
         before = self._steps.get(loop)
         end = self._end
         if end is None:
+            if self._echoed and step.training and not (before and step.counters >= before.counters and not self._anew):
+                self._anew += 1
+                return self._anew > 1
+            if step.training and before and step.counters > before.counters and self._last_death:
+                self._last_death, self._echoed = None, False
+                self._dead.pop(seen.writer.key, None)
             if before and step.counters < before.counters and not self._past_gap:
                 self._wrapped.add(loop)
             self._past_gap = False
             self._steps[loop] = step
             return False
         if not step.training:
-            return False
+            self._see_bar(loop, step, before)
+            return self._new_bars > 1 and (self._echoed or is_refusal(end))
         if self._is_of_a_new_run(end, seen, step, before, loop in self._wrapped):
             self._anew += 1
             return self._anew > 1
@@ -166,9 +159,19 @@ class _Watch:
         if before and step.counters > before.counters and is_unbuffered(seen) and not is_stop(end):
             self._onward += 1
             if self._onward > 1:  # so the error was caught after all
-                self._end, self._onward = None, 0
+                self._end, self._last_death, self._onward = None, None, 0
                 self._dead.clear()
         return False
+
+    def _see_bar(self, loop: object, step: Step, before: Step | None) -> None:
+        """A dying process draws each of its open bars once more. It moves none, and starts none."""
+        if self._writers.shared or step.elapsed is None or (self._end and is_stop(self._end)):
+            return
+        last = self._bars.get(loop)
+        if last is None and before and before.counters <= step.counters and before.counters[-1] != before.total:
+            return
+        self._bars[loop] = step
+        self._new_bars += step.counters != last.counters if last else step.counters[-1] in (0, step.total)
 
     def _is_of_a_new_run(
         self, end: Observation, seen: Observation, step: Step, before: Step | None, wraps: bool
@@ -181,35 +184,63 @@ class _Watch:
         if is_stop(end):
             return _long_after(end, seen)
         if self._reaped and isinstance(end.what, Exited) and end.what.launcher:
-            return not (before and self._stream.several_nodes)
+            return not (before and self._writers.several_nodes)
         return before is None and (self._reaped or is_unbuffered(seen) or _failed_at_import(end))
 
     def _see_trouble(self, index: int, seen: Observation) -> bool:
         what, end = seen.what, self._end
-        if not ends_a_process(seen):
-            if isinstance(what, Error) and what.stack is None and not self._printed:
+        if not (ends_a_process(seen) or is_refusal(seen)):
+            if isinstance(what, Error) and what.stack is None and not (self._printed or self._new_bars):
                 self._mark(index)
             return False
-        if end and self._ends_another_run(end, seen):
+        if self._follows_an_earlier_run(seen) or (end and self._ends_another_run(end, seen)):
             return True
         self._mark(index)
         self._last_trouble, self._stop_edge = seen.line.number, index + 1
         if isinstance(what, Exited):
-            whole = what.blamed or seen.writer.key == LAUNCHER.key or not what.launcher or not self._stream.shared
-            if whole and seen in self._stream.last_reports and not what.cleanup:
+            whole = what.blamed or seen.writer.key == LAUNCHER.key or not what.launcher or not self._writers.shared
+            if whole and seen in self._writers.last_reports and not what.cleanup:
                 self._end, self._reaped = end if end and is_stop(end) else seen, True
         elif is_stop(seen):
             self._end = seen
-        elif (
-            seen.stack
-            and seen.stack.role in ("main", "launcher")
-            and seen.stack.fate != "ignored"
-            and not (isinstance(what, Error) and what.goes_on)
+        elif is_refusal(seen) or (
+            seen.stack and seen.stack.fate != "ignored" and not (isinstance(what, Error) and what.goes_on)
         ):
-            self._dead[seen.writer.key] = seen
-            if end is None and (not self._stream.shared or isinstance(what, Interrupted)):
-                self._end = seen
+            self._last_death = seen
+            # Nothing marks where a message ends, so it may have taken in the next run's first line.
+            self._echoed = isinstance(what, Error) and any(line.text in self.start_up for line in what.lines[:1])
+            if seen.stack is None or seen.stack.role in ("main", "launcher"):
+                self._dead[seen.writer.key] = seen
+                if end is None and (not self._writers.shared or isinstance(what, Interrupted)):
+                    self._end = seen
         return False
+
+    def _follows_an_earlier_run(self, seen: Observation) -> bool:
+        """Whether this death cannot be a peer's of the last one, however many processes share the stream."""
+        earlier, what = self._last_death, seen.what
+        if earlier is None:
+            return False
+        if isinstance(what, Interrupted):
+            return what.stack is not None and what.stack.starts_at_top and (self._new_bars > 1 or is_refusal(earlier))
+        if not isinstance(what, Error) or what.wrapper or _is_a_result(what):
+            return False
+        if is_refusal(seen) or _failed_at_import(seen):
+            # All ranks start the same program, and are given their labels only once all have imported it.
+            joined = earlier.writer.rank is not None and seen.writer.rank is None and not seen.writer.key
+            differs = not is_refusal(earlier) or (earlier.line.text != seen.line.text and not self._writers.shared)
+            alone = earlier.writer.key == seen.writer.key and not self._writers.several_nodes
+            if joined or (is_refusal(seen) and differs and alone):
+                return True
+        stack = what.stack
+        if stack is None or stack.integrity == "cut-off" or stack.origin or self._printed < _LINES_OF_A_START_UP:
+            return False
+        if seen.writer.rank is not None and seen.writer.key in self._dead and stack.starts_at_top:
+            return True
+        if earlier.stack is None or earlier.stack.exception == stack.exception:
+            return self._echoed and earlier.stack is not None and earlier.stack.frames[-1:] != stack.frames[-1:]
+        # Peers run the same code, so they meet a mistake in it together.
+        alike = earlier.stack.role == stack.role and earlier.stack.frames[0].file == stack.frames[0].file
+        return self._echoed or (alike and stack.exception in _MISTAKES and not self._writers.several_nodes)
 
     def _ends_another_run(self, end: Observation, seen: Observation) -> bool:
         what, stack = seen.what, seen.stack
@@ -219,10 +250,12 @@ class _Watch:
             return False
         if what.wrapper == "points" or stack.origin:  # the program that started the one which failed, or its relay
             return False
-        started_up = self._printed >= _LINES_OF_A_START_UP or self._anew > 0
+        if end.stack and end.stack.fate == "relay" and end.stack.process == stack.process:
+            return False
+        started_up = self._printed >= _LINES_OF_A_START_UP or self._anew > 0 or self._new_bars > 1
         if what.wrapper and not started_up:
             return False
-        results = any(one.signature.kind != "cause" or one.signature.bystander for one in what.matches)
+        results = _is_a_result(what)
         if is_stop(end) or isinstance(end.what, Interrupted):
             requeued = isinstance(end.what, Error) and any(
                 one.details.get("case") == "preempted" for one in end.what.matches
@@ -232,13 +265,19 @@ class _Watch:
         scripts = {entry_script(one) for one in self._dead.values()}
         if scripts and None not in scripts and entry_script(seen) not in (*scripts, None):
             return True
-        if earlier and (seen.writer.key or not self._stream.shared):
+        if earlier and (seen.writer.key or not self._writers.shared):
             differs = isinstance(earlier.what, Error) and earlier.what.text != what.text and not results
-            return started_up or (self._reaped and bool(seen.writer.key)) or (differs and not self._stream.shared)
-        return started_up and not results and not self._stream.several_nodes
+            return started_up or (self._reaped and bool(seen.writer.key)) or (differs and not self._writers.shared)
+        return started_up and not results and not self._writers.several_nodes
 
     def _mark(self, index: int) -> None:
-        self._edge, self._printed, self._anew = index + 1, 0, 0
+        self._edge, self._printed, self._anew, self._new_bars, self._echoed = index + 1, 0, 0, 0, False
+        self._bars.clear()
+
+
+def _is_a_result(error: Error) -> bool:
+    """Whether another process's death can bring it about."""
+    return any(one.signature.kind != "cause" or one.signature.bystander for one in error.matches)
 
 
 def _long_after(end: Observation, seen: Observation) -> bool:
@@ -250,4 +289,5 @@ def _long_after(end: Observation, seen: Observation) -> bool:
 def _failed_at_import(end: Observation) -> bool:
     """Then it had no steps to flush."""
     stack = end.stack
-    return bool(stack and stack.exception in _AT_IMPORT and all(one.function == "<module>" for one in stack.frames[:2]))
+    at_import = stack and stack.exception in _AT_IMPORT and all(one.function == "<module>" for one in stack.frames[:2])
+    return bool(at_import) or is_refusal(end)

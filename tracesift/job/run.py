@@ -25,6 +25,7 @@ Opening = Literal[
     "restart",  # by a launcher
     "stage",
     "again",  # a process that had ended speaks again
+    "other program",  # works after a death, and nothing shows that it is the same one
 ]
 
 
@@ -37,6 +38,7 @@ class Part(NamedTuple):
     opening: Opening = "top"
     label: str | None = None
     ended: bool = False  # something in it ended the whole run
+    sequel: Line | None = None  # from here on, after its end, another process printed too little to be judged
 
 
 class Run:

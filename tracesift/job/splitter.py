@@ -23,6 +23,7 @@ from tracesift.model.observations import (
 )
 
 _LINES_TO_THE_NEXT_BANNER = 3
+_LINES_OF_A_START_UP, _LINES_OF_A_QUIET_ATTEMPT = 30, 300
 
 
 class _Cut(NamedTuple):
@@ -41,10 +42,14 @@ def split_runs(transcript: Transcript) -> list[Part]:
         cuts += [cut, *(_Cut(at, opening, cut.label) for at, opening in find_restarts(observations, cut.at, stop))]
     # `$ pip list` under a traceback is no new attempt, and neither is a program that only starts like the last one.
     searched: dict[Opening, int] = {}  # from where on
-    while len(cuts) > 1 and (opening := cuts[-1].opening) in ("command", "again", "stage"):
-        if any(_shows_an_attempt(seen, opening) for seen in observations[cuts[-1].at : searched.get(opening)]):
+    sequel = None
+    while len(cuts) > 1 and (opening := cuts[-1].opening) in ("command", "again", "stage", "other program"):
+        if _is_an_attempt(observations[cuts[-1].at : searched.get(opening)], opening):
             break
         searched[opening] = cuts.pop().at
+        first, last = observations[searched[opening]].line, observations[-1].line
+        is_long = opening == "again" and last.number - first.number >= _LINES_OF_A_START_UP
+        sequel = first if is_long or opening == "other program" else None
     edges = [0, *(_first_position(observations, cut) for cut in cuts[1:]), transcript.lines[-1].position + 1]
     stops = [*(cut.at for cut in cuts[1:]), len(observations)]
     return [
@@ -55,6 +60,7 @@ def split_runs(transcript: Transcript) -> list[Part]:
             cut.opening,
             cut.label,
             any(map(ends_a_process, eventful(own))),
+            sequel if cut is cuts[-1] else None,
         )
         for cut, stop, edge in zip(cuts, stops, pairwise(edges), strict=True)
     ]
@@ -67,6 +73,16 @@ def _first_position(observations: Sequence[Observation], cut: _Cut) -> int:
 def _within(lines: Sequence[Line], start: int, stop: int) -> Sequence[Line]:
     first, last = (bisect_left(lines, edge, key=lambda line: line.position) for edge in (start, stop))
     return lines[first:last]
+
+
+def _is_an_attempt(observations: Sequence[Observation], opening: Opening) -> bool:
+    """Another program's success, such as a script's evaluation after its training has died, mends nothing."""
+    if opening == "other program":
+        return False
+    length = observations[-1].line.number - observations[0].line.number if observations else 0
+    return (opening == "again" and length >= _LINES_OF_A_QUIET_ATTEMPT) or any(
+        _shows_an_attempt(seen, opening) for seen in observations
+    )
 
 
 def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:

@@ -81,6 +81,7 @@ class Error(NamedTuple):
     exception: str | None = None
     stack: Stack | None = None
     uncaught: bool = False  # it ended its process, as far as its own lines and their neighbours show
+    at_start: bool = False  # the program never began to run
     goes_on: bool = False  # it, or the line beside it, says that the program carries on
     retries: bool = False  # and carries on only by trying again
     wrapper: Literal["repeats", "points"] | None = None  # it only repeats another error's message, or points to it

@@ -58,7 +58,7 @@ class ErrorReader:
             return self._traceback(printed, stack, matches, marks)
         if printed.raised:
             error = Error(printed.text, matches, "exception" if printed.exception else "fatal", printed.exception)
-            if any("ignored-below" in self._marks.get(above.text, NO_MARKS) for above in self._own_lines(line, -1)):
+            if self._is_ignored(line):
                 return error._replace(warning=True)
         elif named := self._named_inside(printed, marks):
             error = Error(printed.text if matches else named[0].rstrip('`*"” '), matches, "stated", named[1])
@@ -78,6 +78,7 @@ class ErrorReader:
             return None
         return error._replace(
             uncaught=error.form == "fatal" or printed.text.startswith("terminate called") or self._ended(printed),
+            at_start="refusal" in marks,
             goes_on="goes-on" in marks,
             retries="retries" in marks.get("goes-on", ()),
             wrapper=_wrapper(marks),
@@ -138,9 +139,12 @@ class ErrorReader:
         beside = [*self._own_lines(stack.lines[0], -2), *self._own_lines((printed.line, *printed.later_lines)[-1], 1)]
         goes_on = any("goes-on" in self._marks.get(line.text, NO_MARKS) for line in beside)
         level = printed.line.level
-        from_the_top = stack.starts_at_top or stack.integrity == "cut-off" or stack.language == "lua"
+        # A script that does not compile has one frame, with no function.
+        unread = len(stack.frames) == 1 and not stack.frames[0].function and stack.frames[0].file.endswith(".py")
+        from_the_top = unread or stack.starts_at_top or stack.integrity == "cut-off" or stack.language == "lua"
         ends = from_the_top or stack.role == "worker" or stack.origin is not None or self._ended(printed)
-        caught = stack.fate in ("ignored", "snapshot") or stack.role == "thread" or level is not None
+        ignored = stack.fate in ("ignored", "snapshot") or self._is_ignored(stack.lines[0])
+        caught = ignored or stack.role == "thread" or level is not None
         return Error(
             printed.text,
             matches,
@@ -148,9 +152,10 @@ class ErrorReader:
             relayed[1] if (relayed := _RELAYED_TYPE.search(printed.exception or "")) else printed.exception,
             stack,
             uncaught=ends and not caught,
+            at_start=unread and not caught,
             goes_on=goes_on,
             wrapper=_wrapper(marks),
-            warning=stack.fate in ("ignored", "snapshot") or level == "warning",
+            warning=ignored or level == "warning",
             lines=printed.later_lines,
             user_code=self._user_code(printed),
             trial=self._trial(stack),
@@ -173,6 +178,9 @@ class ErrorReader:
         """The same writer's, among so many lines below this one, or above it if the count is negative."""
         near = self._around(line, max(0, -count), max(0, count))
         return [other for other in near if other is not line and other.writer.key == line.writer.key]
+
+    def _is_ignored(self, first: Line) -> bool:
+        return any("ignored-below" in self._marks.get(above.text, NO_MARKS) for above in self._own_lines(first, -1))
 
     def _ended(self, printed: Printed) -> bool:
         above = [*self._own_lines(printed.stack.lines[0], -3), *printed.stack.lines[1:2]] if printed.stack else ()

@@ -9,7 +9,10 @@ from tracesift.tracebacks.tokens import LINK
 from tracesift.tracebacks.traces import Draft, Trace, starts_process
 
 REACH = 64  # traces looked at on either side of a line, in a shuffle
-_IGNORED = ("Exception ignored ", "Error in atexit._run_exitfuncs", "Error in sys.exitfunc", "--- Logging error ---")
+_IGNORED = (
+    *("Exception ignored ", "Error in atexit._run_exitfuncs", "Error in sys.exitfunc", "Error in sys.excepthook:"),
+    "--- Logging error ---",
+)
 
 
 def join_chains(draft: Draft, lines: Sequence[Line]) -> None:

@@ -1,0 +1,120 @@
+"""Attempts that were appended to one file with no start line between them."""
+
+import pytest
+from support.job_logs import LIB, LOST_PEER, OOM, diagnose, frames, steps, traceback, verdict
+
+WARNING = "/srv/fit.py:12: FutureWarning: the default of this option will change\n  model = build()\n"
+STARTED = "2026-03-14 09:00:00,120 - fit - INFO - reading the settings\n"
+USAGE = "usage: fit.py [-h] [--lr LR]\nfit.py: error: unrecognized arguments: --rate\n"
+UNCOMPILED = '  File "fit.py", line 7\n    lr = 1e\n          ^\nSyntaxError: invalid decimal literal\n'
+MISSING = "FileNotFoundError: [Errno 2] No such file or directory: 'last.pt'"
+PEERS = "initialising nccl\n"
+
+
+def bar(caption, *states, total=4):
+    return "".join(f"{caption}: 50%|##  | {done}/{total} [00:{done:02}<00:09, 2.0it/s]\n" for done in states)
+
+
+def chatter(count):
+    return "".join(f"looked at item {number}\n" for number in range(count))
+
+
+def in_a_worker(error):
+    start = (f"{LIB}/multiprocessing/process.py", 314, "_bootstrap", "self.run()")
+    return f"Process Process-1:\nTraceback (most recent call last):\n{frames(start, ('fit.py', 40, 'fit', 'step()'))}{error}\n"
+
+
+def ends(*pieces):
+    return [(one.cause.id or one.cause.exception) if one.cause else one.outcome for one in diagnose(*pieces).incidents]
+
+
+@pytest.mark.parametrize(
+    "refusal", [USAGE, UNCOMPILED, "python: can't open file 'fit.py': [Errno 2] No such file or directory\n"]
+)
+@pytest.mark.parametrize(
+    ("later", "end"),
+    [
+        (chatter(3) + traceback(OOM), "cuda-out-of-memory"),
+        (traceback("KeyboardInterrupt"), "interrupted"),
+        (steps(1, 9), "recovered"),
+        (bar("Scoring", 0, 1, 2), "recovered"),
+    ],
+)
+def test_what_runs_after_a_program_that_never_started_is_another_attempt(refusal, later, end):
+    assert ends(refusal, later)[1:] == [end]
+
+
+def test_every_ranks_usage_error_is_one_failure():
+    assert ends(USAGE * 4) == ["bad-arguments"]
+
+
+def test_a_warning_comes_again_after_a_death_only_from_a_new_process():
+    good = WARNING + steps(1, 5)
+    assert ends(good, WARNING, traceback(MISSING), good) == ["missing-file", "recovered"]
+
+
+def test_a_long_rerun_without_steps():
+    report = diagnose(STARTED, traceback(OOM), STARTED, chatter(400))
+    assert report.diagnosis.title == "The last run shows no failure, after an earlier one failed"
+
+
+@pytest.mark.parametrize("later", [STARTED + chatter(40), bar("Scoring", 0, 2, 4) + "accuracy: 0.91\n"])
+def test_work_that_may_be_a_rerun_or_the_next_stage_is_named_and_mends_nothing(later):
+    report = diagnose(STARTED, traceback(OOM), "\n", later)
+    assert (report.diagnosis.outcome, report.diagnosis.confidence) == ("failed", "medium")
+    assert "Another process ran after it, from line 9 on." in report.incidents[0].cause.remarks[-1]
+
+
+def test_the_next_stage_loading_the_same_model_mends_nothing():
+    loading = bar("Loading checkpoint shards", 0, 2, 4)
+    assert verdict(loading, traceback(OOM), loading) == ("failed", "cuda-out-of-memory")
+
+
+def test_bars_that_close_at_the_exit_are_no_other_process():
+    report = diagnose(traceback(OOM), bar("Shards", 1), bar("Files", 3, total=9))
+    assert (report.diagnosis.confidence, report.incidents[0].cause.remarks) == ("high", ())
+
+
+def test_a_driver_that_starts_again_among_its_actors():
+    actor = "(Learner pid=530) built the model\n"
+    attempts = (STARTED + actor + traceback(error) for error in ("KeyError: 3", "KeyError: 3", OOM))
+    assert ends(*attempts) == ["KeyError", "KeyError", "cuda-out-of-memory"]
+
+
+def test_a_rank_dies_once_in_a_run():
+    first, second = ("".join(traceback(error, rank=rank) for rank in (0, 1)) for error in ("KeyError: 3", OOM))
+    assert ends(first, chatter(3), second) == ["KeyError", "cuda-out-of-memory"]
+
+
+def test_an_unlabelled_import_error_cannot_follow_a_ranks_death():
+    later = "Traceback (most recent call last):\n" + frames(("fit.py", 2, "<module>", "import einops"))
+    later += "ModuleNotFoundError: No module named 'einops'\n"
+    assert ends(traceback(OOM, rank=0), traceback(OOM, rank=1), later) == ["cuda-out-of-memory", "missing-module"]
+
+
+def test_unlabelled_workers_that_start_again_and_die_elsewhere():
+    attempts = (STARTED + PEERS + in_a_worker(error) for error in ("KeyError: 3", OOM))
+    assert ends(*attempts) == ["KeyError", "cuda-out-of-memory"]
+
+
+@pytest.mark.parametrize("ending", [traceback("KeyError: 3"), traceback(LOST_PEER), ""])
+def test_a_slow_peer_is_no_rerun(ending):
+    assert ends(STARTED, PEERS, traceback("KeyError: 3"), STARTED, PEERS, ending) == ["KeyError"]
+
+
+def test_srun_queues_each_attempt():
+    queued = "srun: job {} queued and waiting for resources\n"
+    assert ends(queued.format(81), PEERS, in_a_worker(OOM), queued.format(82), steps(1, 9))[1:] == ["recovered"]
+
+
+def test_measurements_label_no_trials():
+    values = "".join(f"x=0.{number}123456789, y=0.5\n" for number in range(4))
+    assert diagnose(values, traceback(OOM), values.replace("0.5", "0.6")).relation is None
+
+
+def test_a_notebooks_error_is_one_run_with_the_error_that_carries_it():
+    carrier = traceback("nbclient.exceptions.CellExecutionError: An error occurred while executing the following cell:")
+    cell = "------------------\nplot(rows)\n------------------\n\n" + "-" * 75 + "\n"
+    cell += "IndexError                                Traceback (most recent call last)\n"
+    cell += "Cell In[5], line 1\n----> 1 plot(rows)\n\nIndexError: list index out of range\n"
+    assert ends(carrier, cell) == ["IndexError"]

@@ -1,0 +1,44 @@
+"""The lines with which a program starts. When they come again after its death, it was started again."""
+
+from tracesift.model.log import Line
+
+_LINES = 3
+_SHORTEST_LINE = 12
+
+
+class StartUp:
+    """Of one run, and of the runs before it in the same stream."""
+
+    def __init__(self, earlier: "StartUp | None" = None) -> None:
+        self._earlier: set[str] = earlier._earlier if earlier else set()
+        self._earlier.update(earlier._own if earlier else ())
+        self._own: dict[str, str] = {}  # each one's writer
+        self._repeated: set[str] = set()
+        self._routine: set[str] = earlier._routine if earlier else set()  # came again while the program was working
+
+    def __contains__(self, text: str) -> bool:
+        return text in self._own or text in self._earlier
+
+    def see(self, line: Line, *, working: bool) -> None:
+        text = line.text
+        if text in self._own:
+            if line.writer.key == self._own[text]:
+                self._repeated.add(text)
+            if working:
+                self._routine.add(text)
+        elif len(self._own) < _LINES and len(text.strip(" =-*#+|")) >= _SHORTEST_LINE and text[0] != " ":
+            self._own[text] = line.writer.key
+
+    def may_be_flushed(self, line: Line) -> bool:
+        """Whether the dead process may have left this one in its buffer."""
+        return (line.text in self._routine or line.text not in self._own) and not _is_a_warning(line)
+
+    def is_printed_once(self, line: Line) -> bool:
+        """By this writer and through no buffer, so that it is no line that each of its peers prints."""
+        once = self._own.get(line.text) == line.writer.key and line.text not in self._repeated
+        return once and (line.level is not None or _is_a_warning(line))
+
+
+def _is_a_warning(line: Line) -> bool:
+    """Python writes those to standard error."""
+    return "Warning: " in line.text
