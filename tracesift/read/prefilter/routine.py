@@ -64,17 +64,21 @@ class RoutineSampler:
         self._keep_changes(numbers, templates, counts)
         self._keep_pauses(numbers, lines, templates, counts)
         labels = self._labels.labels(lines)
+        is_alone = labels.count(labels[0]) == len(labels)
+        by_label = {labels[0]: len(labels)} if is_alone else Counter(labels)
         # A label that has no rank and comes only once is more likely a counter.
-        writers = {label for label, count in Counter(labels).items() if label[1] or count > 1}
-        by_writer = len(writers) <= _WRITERS_BY_TEMPLATE and writers.issuperset(labels)
-        keys: Sequence[object] = list(zip(templates, labels, strict=True)) if by_writer else templates
-        first = _first_places(keys)
-        for key, index in _last_places(keys).items():
+        writers = {label for label, count in by_label.items() if label[1] or count > 1}
+        by_writer = len(by_label) == len(writers) <= _WRITERS_BY_TEMPLATE
+        keys: Sequence[object] = list(zip(templates, labels, strict=True)) if by_writer and not is_alone else templates
+        firsts: dict[object, int] = {}
+        for place, index in _last_places(keys).items():
             if counts[templates[index]] > RARE and len(self._last) < _MOST_FOLLOWED:
+                key = (templates[index], labels[index]) if by_writer else place
                 if key not in self._last:
-                    self._keep(numbers[first[key]])
+                    firsts = firsts or _first_places(keys)
+                    self._keep(numbers[firsts[place]])
                 self._last[key] = numbers[index], lines[index]
-        for label, index in _last_places(labels).items():
+        for label, index in ({labels[0]: len(labels) - 1} if is_alone else _last_places(labels)).items():
             if label in writers and (label in self._last_by_writer or len(self._last_by_writer) < _MOST_FOLLOWED):
                 self._last_by_writer[label] = numbers[index], lines[index]
 
