@@ -9,6 +9,7 @@ from tracesift.model.report import Progress
 
 UNFINISHED = "its save began, and nothing shows that it finished"
 _AFTER_NAN = "saved after the loss stopped being finite"
+_FEWEST_ITEMS = 10  # fewer are more often a model's shards than the job's work
 
 
 def last_step(run: Run, rank: int | None = None) -> tuple[Observation, Step] | None:
@@ -25,7 +26,20 @@ def last_step(run: Run, rank: int | None = None) -> tuple[Observation, Step] | N
         # An epoch's summary line says less than the step just before it.
         exact = [pair for pair in steps[-3:] if not (pair[1].label.startswith("epoch") and "," not in pair[1].label)]
         lasts.append((exact or steps)[-1])
-    return max(lasts, key=lambda pair: (len(pair[1].counters), pair[1].counters, pair[1].label), default=None)
+    if not lasts:
+        return _unfinished_bar(run)
+    return max(lasts, key=lambda pair: (len(pair[1].counters), pair[1].counters, pair[1].label))
+
+
+def _unfinished_bar(run: Run) -> tuple[Observation, Step] | None:
+    """The log does not say what it counts, so it is not called a step."""
+    lasts = {seen.line.source: (seen, step) for seen, step in run.seen(Step) if step.label}
+    bars = [
+        (seen, bar._replace(label=f"item {bar.label}"))
+        for seen, bar in lasts.values()
+        if _FEWEST_ITEMS <= bar.counters[-1] < (bar.total or 0)
+    ]
+    return max(bars, key=lambda pair: (pair[1].counters, pair[1].label), default=None)
 
 
 def _logs_seldom(own: Sequence[tuple[Observation, Step]], everyones: Sequence[tuple[Observation, Step]]) -> bool:

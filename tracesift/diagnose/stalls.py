@@ -132,7 +132,16 @@ def _by_the_bar(run: Run, end: Observation | None) -> Pace:
             if one.total == two.total
         )
         usual = max([step_time, *pauses])
+        # A job that raised an error was at work until then, unless this loop has shown a far quicker pace.
+        paced = moved is not None and moved.total == last.total and waited >= _PAUSES_IN_A_STALL * usual
+        if not (paced or end) and any(_is_own_error(error) for _, error in run.seen(Error)):
+            return Pace()
         sure = last.training and done > 0 and waited >= max(_SHORTEST_SURE_BAR_STALL, _PAUSES_IN_A_STALL * usual)
         return Pace(waited, seen, end if sure and last.counters == before.counters else None, usual)
     closed = seen.line.number == earlier.line.number and last.closed
     return Pace(advancing=closed and last.counters[-1] > 0 and waited >= 0)
+
+
+def _is_own_error(error: Error) -> bool:
+    """As opposed to a timeout or a lost peer, which end a wait."""
+    return error.uncaught and error.stack is not None and all(one.signature.kind == "cause" for one in error.matches)

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from functools import lru_cache
+from re import Match
 from typing import NamedTuple
 
 from tracesift.model.log import Line
@@ -14,6 +15,7 @@ SIGNS = ("loss", "cost", "step", "epoch", "iter", "batch", "update", " avg", *(f
 
 _LONGEST_PROGRESS_LINE = 600
 _FEWEST_COLUMNS = 3
+_FLAGS_OF_A_CONFIG = 3  # a step may have a few, such as `overflow=False`
 _NUMBER = r"[-+]?\d{1,18}(?:\.\d{1,18})?(?:e[-+]?\d{1,3})?"
 _NOT_FINITE = ("nan", "inf", "-nan", "-inf")
 
@@ -23,6 +25,12 @@ _COUNTER = LazyPattern(
     r"(?P<value>\d{1,12}(?:\.\d{1,4})?)"
     r"(?:\] {0,3}\[ {0,9}(?P<inner>\d{1,12}))?(?: ?/ {0,9}(?P<total>\d{1,12}))?"
 )
+# These stand just before a counter's name.
+_PREFIX = LazyPattern(r"[a-z0]_$")
+_COUNTS_UP = LazyPattern(r"(?:global|train|cur(?:r|rent)?|env|total|num(?=_update))_\w+$")
+_MEASURES = LazyPattern(r"(?:(?:loss|best|max)\w{0,12}_|per[ _]|\b(?:m?s|secs?|time)/)$")
+_FLAG = LazyPattern(r"[=:] ?(?:true|false|none|null)\b")
+_SET_UP = LazyPattern(r"epochs['\"]? ?[=:] ?0+(?![0/])|\bloaded\b")
 _METRIC = LazyPattern(
     r"(?:loss|err|acc|accuracy|lr|time|ppl|speed|reward|cost)\w{0,12}\W{1,9}(?:\d{1,12}\.\d|nan)|it/s|s/it"
 )
@@ -36,7 +44,9 @@ _NAN_GRADIENT = LazyPattern(r"grad_norm['\"]?[ :=']{1,4}nan")
 _NAN_ITERATIONS = LazyPattern(r"number of nan iterations: +[1-9]")
 _CLOSING_AVERAGE = LazyPattern(r"train_runtime|train_loss {4,40}= ")  # the Trainer's, over the whole run
 _DARKNET = LazyPattern(r" {0,9}(\d{1,9}): (\S{1,30}), \S{1,30} avg(?: loss)?, \S{1,30} rate")
-_PREPARES = LazyPattern(r"load|generating|tokeniz|\bmap\b|filter|scanning|cach|prepar|process|extract|convert|pretrain")
+_PREPARES = LazyPattern(
+    r"load|generating|tokeniz|\bmap\b|filter|scanning|cach|prepar|process|extract|convert|pretrain|dataset:| examples/s"
+)
 _CELL = LazyPattern(rf"(?:{_NUMBER}|-?nan|-?inf|[\d:]{{4,9}}|\d{{1,9}}/\d{{1,9}}|[\d.]{{1,9}}g)$")
 
 
@@ -56,10 +66,12 @@ def find_steps(lines: Sequence[Line], unsigned: Container[str], passage: Sequenc
         if " avg" in text and (match := _DARKNET.match(text)):
             step = Step(f"iteration {match[1]}", (float(match[1]),), finite=match[2] not in _NOT_FINITE)
         if header and text.lstrip(" |")[:1].isdigit():
+            # YOLO's row is its bar's caption.
             if step is None:
-                step = _read_row(_cells(text), header)
+                step = _read_row(_cells(text.partition(": ")[0]), header)
             elif step.finite is None and (row := _read_row(_cells(text.partition(":")[0]), header)):
-                step = step._replace(finite=row.finite, training=True)  # YOLO's row is its bar's caption
+                label = step.label if step.training else f"{row.label}, step {step.label}".removeprefix(", ")
+                step = step._replace(label=label, finite=row.finite, training=True)
         if step and step.elapsed is not None and text.rstrip().endswith("]"):
             index = line.position - passage[0].position + 1
             glued = any(other.number == line.number and other.text.strip() for other in passage[index : index + 1])
@@ -100,8 +112,10 @@ def _read_step(text: str) -> Step | None:
         parts[name] = f"{name} {value if '.' in value else int(value)}" + (f" of {total}" if total else "")
         counters.append(float(value))
     if layout.has_bar and (bar := _BAR.search(text)):
-        training = bool(parts) or finite is not None or ("train" in text and not _PREPARES.search(text))
-        parts["step"] = f"{'step ' if training else ''}{bar['done']} of {bar['total']}"
+        named = bool(parts or layout.unit)
+        training = named or finite is not None or ("train" in text and not _PREPARES.search(text))
+        unit = "epoch " if layout.unit == "epoch" and not parts else "step " if training else ""
+        parts["step"] = f"{unit}{bar['done']} of {bar['total']}"
         elapsed = int(read_duration(bar["clock"])) if bar["clock"] else None
         counters.append(float(bar["done"]))
         return Step(", ".join(parts.values()), tuple(counters), training, elapsed, int(bar["total"]), finite)
@@ -112,6 +126,7 @@ class _Layout(NamedTuple):
     counters: list[tuple[str, slice, slice]]  # each one's name, and where its value and its total stand
     has_bar: bool
     finite: bool | None
+    unit: str  # what the bar counts, if its caption says so: `Epoch: 40%`
 
 
 @lru_cache(1024)
@@ -121,13 +136,44 @@ def _layout(shape: str) -> _Layout | None:
     finite = _loss_is_finite(shape) if "loss" in shape or "cost" in shape else None
     if not has_bar and finite is None and not _METRIC.search(shape) and "nan iter" not in shape:
         return None
+    if not has_bar and _is_config(shape, has_loss=finite is not None):
+        return None
     counters: dict[str, tuple[str, slice, slice]] = {}
+    unit = ""
     for match in _COUNTER.compiled.finditer(shape):
+        if shape.startswith("%", match.end()):
+            unit = match["name"]
+            continue
+        if not _counts(match, has_loss=finite is not None):
+            continue
         value, inner, total = (slice(*match.span(group)) for group in ("value", "inner", "total"))
         counters.setdefault(match["name"], (match["name"], value, slice(0) if match["inner"] else total))
         if match["inner"]:
             counters.setdefault("step", ("step", inner, total))
-    return _Layout(list(counters.values()), has_bar, finite) if has_bar or counters or finite is not None else None
+    if not (has_bar or counters or finite is not None):
+        return None
+    return _Layout(list(counters.values()), has_bar, finite, unit)
+
+
+def _is_config(shape: str, has_loss: bool) -> bool:
+    """Settings look like a step's figures, but stand among flags or beside the number of epochs."""
+    flagged = "true" in shape or "false" in shape or "none" in shape or "null" in shape
+    flags = len(_FLAG.compiled.findall(shape)) if flagged else 0
+    return flags >= _FLAGS_OF_A_CONFIG if has_loss else bool(flags or _SET_UP.search(shape))
+
+
+def _counts(match: Match[str], has_loss: bool) -> bool:
+    """Whether this is a counter, unlike `ms/batch 31`, `loss_epoch=0.5` and `warmup_steps=100`."""
+    before, fraction = match.string[: match.start()][-20:], "." in match["value"]
+    if fraction and match["name"] != "epoch":
+        return False
+    if not before.endswith(("_", "/", "per ")):
+        return True
+    if _MEASURES.search(before):
+        return False
+    if not _PREFIX.search(before):
+        return True
+    return _COUNTS_UP.search(before + match["name"]) is not None or (has_loss and not fraction)
 
 
 def _loss_is_finite(text: str) -> bool | None:
@@ -155,8 +201,8 @@ def _read_row(cells: list[str], header: list[str]) -> Step | None:
         for name, value in row.items()
         if "loss" in name and not any(word in name for word in _NOT_THE_TRAINING_LOSS)
     ]
-    name = next((name for name in ("step", "iter", "epoch") if row.get(name, "").isdecimal()), None)
+    name = next((name for name in ("step", "iter", "epoch") if row.get(name, "").replace("/", "").isdecimal()), None)
     finite = not any(value in _NOT_FINITE for value in losses) if losses else None
     if name is None:
         return Step("", finite=finite)
-    return Step(f"{name} {row[name]}", (float(row[name]),), finite=finite)
+    return Step(f"{name} {row[name].replace('/', ' of ')}", (float(row[name].partition("/")[0]),), finite=finite)

@@ -1,0 +1,80 @@
+"""The last step and the stall are true of the log."""
+
+import pytest
+from support.job_logs import OOM, bar, diagnose, steps, traceback, verdict
+
+SETTINGS = [
+    "Solver {'dt': 0.01, 'inner_steps': 4, 'stop_time': 0.9, 'clip': True}",
+    "args: amp=True, batch=8, epochs=90, lr0=0.02",
+    "lr=0.002 epochs=90 batch=8",
+    "warmup_steps=300 lr=0.002",
+    "Namespace(aux_loss=0.5, epoch=90, amp=True, resume=None, debug=False)",
+    "Model loaded from runs/last at iter 0, lr 0.002",
+]
+ROW_HEADER = "   Epoch   GPU_mem   box_loss   cls_loss   Instances   Size\n"
+
+
+def last(*pieces):
+    return diagnose(*pieces, traceback(OOM)).progress.last_step
+
+
+@pytest.mark.parametrize("line", SETTINGS)
+def test_settings_are_no_step(line):
+    assert last(line + "\n") is None
+    assert last(steps(1, 3), line + "\n") == "epoch 1, step 3"
+
+
+def test_settings_do_not_show_that_a_process_went_on():
+    dumps = (f"Solver {{'batch': {size}, 'stop_time': 0.9, 'clip': True}}\n" for size in (4, 8, 16))
+    assert verdict(traceback(OOM, caught=True), *dumps) == ("failed", "cuda-out-of-memory")
+
+
+@pytest.mark.parametrize(
+    ("line", "label"),
+    [
+        ("loss=3.25 loss_recon_epoch=41.75", None),
+        ("Epoch 2/9 train_loss_step: 31.5", "epoch 2 of 9"),
+        ("| epoch 4 | ms/batch 15.30 | loss 5.21", "epoch 4"),
+        ("step 7 loss 0.5 time per epoch 31.5", "step 7"),
+        ("step 7 loss 0.5 best_epoch 2", "step 7"),
+        ("Iteration:  25%|##  | 50/200 [00:25<01:15, 2.0it/s]", "step 50 of 200"),
+        ("Epoch:  25%|##  | 5/20 [00:25<01:15, 5.0s/it]", "epoch 5 of 20"),
+        ("global_step=70 lr=0.002", "step 70"),
+        ("total_steps: 4000, reward: 3.5", "step 4000"),
+        ("outer_iter 6 loss 0.5", "iter 6"),
+        ("step 7 loss 0.5 overflow=False", "step 7"),
+        ("{'loss': 0.5, 'grad_norm': None, 'epoch': 0.25}", "epoch 0.25"),
+        ("Packing train dataset: 100%|####| 640/640 [00:01<00:00, 512.00 examples/s]", None),
+    ],
+)
+def test_only_a_counter_counts(line, label):
+    assert last(line + "\n") == label
+
+
+@pytest.mark.parametrize(
+    ("end", "label"),
+    [
+        ("━━╸─ 30/60 9.5it/s 3.2s<3.1s", "epoch 7 of 90"),
+        ("|##  | 30/60 [00:03<00:03, 9.5it/s]", "epoch 7 of 90, step 30 of 60"),
+    ],
+)
+def test_a_row_that_is_a_bars_caption(end, label):
+    assert last(ROW_HEADER, f"   7/90   2.5G   1.25   0.75   310   512: 50% {end}\n") == label
+
+
+def test_a_bar_that_was_left_unfinished_stands_in_for_steps():
+    def plain(done, total):
+        return f" 40%|##  | {done}/{total} [02:00<03:00, 1.5s/it]\n"
+
+    assert last(plain(79, 200), plain(80, 200)) == "item 80 of 200"
+    assert last(plain(80, 200), plain(200, 200)) is None
+    assert last("Loading checkpoint shards:", plain(2, 5)) is None
+    assert last(steps(1, 3), plain(80, 200)) == "epoch 1, step 3"
+
+
+def test_a_long_first_step_that_raised_an_error_is_no_stall():
+    first = bar((0, "00:00"), (0, "07:00")) + "\n"
+    later = bar((0, "00:00"), (10, "00:05"), (20, "00:10"), (20, "07:00")) + "\n"
+    assert diagnose(first, traceback(OOM)).progress.stall_seconds is None
+    assert diagnose(first, traceback("KeyboardInterrupt")).progress.stall_seconds == 420
+    assert diagnose(later, traceback(OOM)).progress.stall_seconds == 410
