@@ -17,11 +17,12 @@ _SIGNALS = {
 SIGINT = _SIGNALS["SIGINT"]
 _CLEAN_UP_SIGNALS = (1, 2, 9, 15)
 _HIGHEST_WRAPPED_SIGNAL = 250  # -6; above it, a status such as 255 is more often a plain exit(-1)
+_AROUND_A_SIGNAL = 400  # characters; the command that a shell echoes after it may have thousands
 
-# A shell's layouts, with NUL where the signal's name stands.
+# A shell's layouts, with NUL where the signal's name stands. Its word for "line" may follow the number.
 _SHELL = LazyPattern(
     r"(?:\[\d+\][+-]? +(?:(?P<pid>\d{1,9}) +)?"
-    r"|\S{1,300}: \S{1,8} ?\d+ ?[:：] *(?P<script_pid>\d{1,9}) +|.*zsh: +|(?:ba)?sh: +)\0(?!\w)"
+    r"|\S{1,300}(?:: |：)[^\d:：]{0,9}\d+[^\d:：]{0,5}[:：] *(?P<script_pid>\d{1,9}) +|.*zsh: +|(?:ba)?sh: +)\0(?!\w)"
     r"|(?P<alone>(?:Fatal Python error: |.*(?:it/s|s/it|it|B/s)\] *)?)\0(?:: \d+)?\s*(?:[(（][^()]{4,40}[)）].*)?$"
     r"|.*\0 +\(core dumped\)"
 )
@@ -64,8 +65,8 @@ def _read_exit(line: Line, marks: Marks) -> Exit | None:
         return None
     text, word = line.text.strip().removeprefix("^C"), marks["signal"]["phrase"]
     start = text.lower().find(word)
-    match = _SHELL.match(f"{text[:start]}\0{text[start + len(word) :]}"[-600:]) if start >= 0 else None
-    said = text[start : start + len(word)]
+    before, said, after = text[:start], text[start : start + len(word)], text[start + len(word) :]
+    match = _SHELL.match(f"{before[-_AROUND_A_SIGNAL:]}\0{after[:_AROUND_A_SIGNAL]}") if start >= 0 else None
     # A shell capitalises the word when it stands alone.
     if match is None or (match["alone"] is not None and said != said.capitalize()):
         return None
