@@ -21,7 +21,8 @@ class Stacks:
     def __init__(self, run: Run, shapes: ShapeMatcher) -> None:
         holders = [seen for kind in (Error, Snapshot, Interrupted) for seen, _ in run.seen(kind) if seen.stack]
         holders.sort(key=lambda seen: seen.first)
-        self.all = _with_copies_marked([_classify(seen.stack, shapes, run) for seen in holders if seen.stack], run)
+        printed = _with_launchers_chains([seen.stack for seen in holders if seen.stack])
+        self.all = _with_copies_marked([_classify(stack, shapes, run) for stack in printed], run)
         self._of = dict(zip(holders, self.all, strict=True))
         self._last_links = {
             stack.process: seen
@@ -51,8 +52,13 @@ class Stacks:
         return [link.message_line for link in links if link is not stack and link.message_line]
 
     def showing_user_code(self, stack: Stack) -> Stack:
-        """An error that a library raised in a worker is placed at the user's call that received it."""
-        return stack if stack.user_frame else self._carriers.get(stack.process, stack)
+        """An error that a library passed on, from a worker or in a chain, is placed at the call that received it."""
+        if stack.user_frame:
+            return stack
+        last = self.last_link(stack)
+        later = [*self._links.get(stack.process, ()), self._of[last]] if last and stack.fate != "final" else []
+        chained = (one for one in later if one.user_frame and one.lines[0].position > stack.lines[0].position)
+        return self._carriers.get(stack.process) or next(chained, stack)
 
     def dump_after(self, line: Line) -> Stack | None:
         """The current or the main thread's stack, where faulthandler dumped it straight after this line."""
@@ -62,6 +68,15 @@ class Stacks:
             return None
         threads = [stack for stack in following if stack.process == following[0].process]
         return min(threads, key=lambda stack: (not (stack.sample and stack.sample.current), stack.role == "thread"))
+
+
+def _with_launchers_chains(stacks: Sequence[Stack]) -> list[Stack]:
+    """Only the last traceback of a chain starts at the top, and so shows that the chain is a launcher's."""
+    chains = {one.process for one in stacks if one.role == "launcher" and one.fate == "final" and one.process >= 0}
+    return [
+        replace(one, role="launcher") if one.process in chains and one.fate in ("handled", "cause") else one
+        for one in stacks
+    ]
 
 
 def _classify(stack: Stack, shapes: ShapeMatcher, run: Run) -> Stack:
