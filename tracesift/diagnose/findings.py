@@ -14,7 +14,7 @@ from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.job.fate import Fates
 from tracesift.model.log import Line
-from tracesift.model.observations import Error, Output
+from tracesift.model.observations import Error, Observation, Output
 from tracesift.model.report import Finding, Standing
 from tracesift.model.signature import CONFIDENCE_ORDER, Advice, Signature
 from tracesift.model.stacks import Frame, Stack
@@ -112,7 +112,10 @@ class FindingMaker:
         details, remarks, more = self._analyse(group)
         details = {name: shortened(value, _LONGEST_DETAIL) for name, value in {**first.details, **details}.items()}
         last_words = self._last_words(first, live) if standing == "cause" else []
-        lines = (*last_words, *(line for one in group[:MOST_EVIDENCE] for line in self._evidence(one)), *more)
+        # The first line is the one that reports quote, and plain output may have nothing to do with the end.
+        stated = [seen.line for seen in last_words if isinstance(seen.what, Error)]
+        others = (line for one in group[1:MOST_EVIDENCE] for line in self._evidence(one))
+        lines = (*stated, *self._evidence(first), *(seen.line for seen in last_words), *others, *more)
         is_summary = bool(witness.stack and witness.stack.role == "launcher" and first.kind == "symptom")
         ranks = sorted({rank for one in group for rank in self._run.processes.ranks_of(one.seen)})
         # A rank dies once, however often its traceback is relayed.
@@ -194,7 +197,7 @@ class FindingMaker:
             lines[:0] = _failed_assertion(failure.stack) if failure.stack else ()
         return lines
 
-    def _last_words(self, failure: Failure, live: Sequence[Failure]) -> list[Line]:
+    def _last_words(self, failure: Failure, live: Sequence[Failure]) -> list[Observation]:
         """A process that ends without a traceback may have given the reason just above."""
         if failure.stops or failure.is_bystander:
             return []
@@ -208,11 +211,11 @@ class FindingMaker:
             seen for seen in above if isinstance(seen.what, Error) and not (seen.what.warning or seen.what.wrapper)
         ]
         if stated and not self._fates.went_on(stated[-1], fatal=False):
-            return [seen.line for seen in stated[-_LAST_WORDS_SHOWN:]]
+            return stated[-_LAST_WORDS_SHOWN:]
         if not (failure.exit and not failure.exit.launcher):
             return []
         plain = takewhile(lambda seen: isinstance(seen.what, Output), reversed(above[-_LAST_WORDS_SHOWN:]))
-        return [seen.line for seen in plain][::-1]
+        return list(plain)[::-1]
 
 
 def _failed_assertion(stack: Stack) -> list[Line]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tracesift.model.log import Line
 from tracesift.model.report import Finding, Incident, Report
 from tracesift.report import process_rows, wording
 from tracesift.report.entries import Entry, entries, first_fix, headline, other_failures, run_rows
 from tracesift.report.markdown_escape import fence, sentence
-from tracesift.report.places import Locator, place, quoted
+from tracesift.report.places import Locator, interrupt_line, last_words, place, quoted
 from tracesift.report.tracebacks import incident_blocks
 from tracesift.text.english import plural, shortened
 
@@ -61,8 +62,10 @@ class _MarkdownReport:
         yield self._heading(entry)
         yield "\n".join(self._facts(entry))
         if cause and cause.evidence and not (cause.kind == "hang" and incident.stacks):
-            yield f"Seen at {sentence(where.line(cause.evidence[0]))}:"
-            yield fence(shortened(cause.evidence[0].text.strip(), _LONGEST_LINE))
+            yield from self._quote("Seen at", cause.evidence[0])
+            yield from self._quote("After", last_words(cause))
+        else:
+            yield from self._quote("Seen at", interrupt_line(incident))
         yield from _chain(incident)
         if entry.leads:
             yield from self._runs()
@@ -78,6 +81,11 @@ class _MarkdownReport:
             yield from _list(heading, [*map(self._side_finding, shown)], len(findings) - len(shown))
         yield from _steps(entry)
         yield from _traces(incident, self._budget.trace_characters)
+
+    def _quote(self, label: str, line: Line | None) -> Iterator[str]:
+        if line:
+            yield f"{label} {sentence(self._where.line(line))}:"
+            yield fence(shortened(line.text.strip(), _LONGEST_LINE))
 
     def _facts(self, entry: Entry) -> Iterator[str]:
         if cause := entry.incident.cause:

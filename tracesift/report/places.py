@@ -5,12 +5,13 @@ import re
 from collections.abc import Sequence
 
 from tracesift.model.log import Line
-from tracesift.model.report import Incident, Report
+from tracesift.model.report import Finding, Incident, Report
 from tracesift.model.stacks import Frame, Stack
 from tracesift.text.english import plural, shortened
 
 _LONGEST_PATH = 60
 _LONGEST_QUOTE = 300
+_JUST_ABOVE = 3  # lines, some of which may be blank
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\]")
 
 
@@ -44,6 +45,22 @@ def key_line(incident: Incident) -> Line | None:
     cited = (line for finding in incident.findings for line in finding.evidence)
     traced = (line for stack in incident.stacks for line in stack.lines)
     return next(cited, None) or next(traced, None) or next(reversed(incident.lines), None)
+
+
+def interrupt_line(incident: Incident) -> Line | None:
+    """Of a run that a Ctrl-C ended."""
+    stacks = incident.stacks if incident.outcome == "interrupted" else ()
+    lines = (stack.message_line for stack in stacks if stack.exception == "KeyboardInterrupt")
+    return next(filter(None, lines), None)
+
+
+def last_words(finding: Finding) -> Line | None:
+    """The evidence that stands just above an end that gave no reason."""
+    if finding.exception or finding.kind == "hang" or not finding.evidence:
+        return None
+    end, *rest = finding.evidence
+    above = [line for line in rest if line.source == end.source and 0 < end.position - line.position <= _JUST_ABOVE]
+    return max(above, key=lambda line: line.position, default=None)
 
 
 class Locator:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from tracesift.model.log import Line
 from tracesift.model.report import Finding, Incident, Outcome, Report
 from tracesift.report import process_rows, wording
 from tracesift.report.entries import Entry, entries, first_fix, headline, other_failures, run_rows
-from tracesift.report.places import Locator
+from tracesift.report.places import Locator, interrupt_line, last_words
 from tracesift.report.screen import BOLD, DEFAULT_WIDTH, DIM, Screen
 from tracesift.report.tracebacks import incident_blocks
 from tracesift.text.english import plural, shortened
@@ -99,12 +100,19 @@ class _TextReport:
             self._fact(label, _bare(text), most=3 if label else 1)
         if cause and (self._verbose or not (cause.kind == "hang" and incident.stacks)):
             self._evidence(cause)
+        elif line := interrupt_line(incident):
+            self._fact("seen", self._quote(line))
+
+    def _quote(self, line: Line) -> str:
+        return f"{_bare(self._where.line(line))}: {line.text.strip()[:2000]}"
 
     def _evidence(self, cause: Finding) -> None:
         for number, line in enumerate(cause.evidence[: self._unless_verbose(1)]):
             times = f", {cause.count:,} in all" if wording.is_flood(cause) and not number else ""
             text = "" if line.text.strip() == cause.title else f": {line.text.strip()[:2000]}"
             self._fact("" if number else "seen", _bare(self._where.line(line)) + times + text)
+        if not self._verbose and (above := last_words(cause)):
+            self._fact("after", self._quote(above), most=2)
 
     def _table(self, rows: Sequence[Sequence[str]]) -> None:
         """The last column wraps, and takes in the others where they would leave it no room."""

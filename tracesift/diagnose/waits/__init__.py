@@ -20,6 +20,12 @@ from tracesift.signatures.shapes import ShapeMatcher
 
 __all__ = ["CollectiveLine", "Complaint", "WaitAnalysis", "WaitEvidence", "WaitFinding", "follow_waits"]
 
+_STOPPED_WAITING = "Stopped with Ctrl-C while the main process was waiting for its workers"
+_UNTIMED_WAIT = (
+    "The main process was waiting for its workers, as it does between steps; the log does not show for how long."
+    " If it seemed stuck, run `tracesift capture PID` before you stop it next time."
+)
+
 
 def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatcher) -> WaitAnalysis:
     processes = seen_processes(evidence, shapes)
@@ -42,6 +48,11 @@ def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatche
         still = stand_still(watched, workers, evidence)
         candidates += [_from_consumers(watched, workers, evidence, database), still and findings.of_lone(*still)]
     finding = max(filter(None, candidates), key=lambda one: CONFIDENCE_ORDER[one.confidence], default=None)
+    passing = finding is not None and not standoff and _only_caught_waiting(finding, evidence)
+    if finding and passing:
+        # Between steps, a Ctrl-C most often lands in this wait. Workers that begin to print and stop are a lead.
+        routine = evidence.last_progress and not evidence.announced
+        finding = None if routine else finding._replace(title=_STOPPED_WAITING)
     if finding:
         proven = evidence.stall_seconds or evidence.timed_out or finding.confidence == "high"
         shown = {"recorded": recorders, "proven": proven}
@@ -51,11 +62,19 @@ def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatche
         )
     sampled = [one for one in processes if one.sampled]
     title, remarks = describe_dumps(sampled, standoff, evidence)
+    remarks += (_UNTIMED_WAIT,) if passing and not finding else ()
     activities = {id(one.stack): says for one in processes if not one.blocked_on_ranks and (says := links.doing(one))}
     if finding and finding.confidence != "low" and not finding.frame_of:
         ends = [one for one in processes if one.stack is finding.stack and not one.blocked_on_ranks]
         activities |= {id(one.stack): links.doing(one, "is stuck") for one in ends}
     return WaitAnalysis(finding, title, remarks, activities, repeated_stacks(evidence), bool(sampled or evidence.dumps))
+
+
+def _only_caught_waiting(finding: WaitFinding, evidence: WaitEvidence) -> bool:
+    """Whether a Ctrl-C's traceback is all that speaks for a hang."""
+    by_ctrl_c = finding.stack is not None and finding.stack.exception == "KeyboardInterrupt"
+    suspected = evidence.said_to_hang or evidence.stall_seconds or evidence.timed_out
+    return by_ctrl_c and finding.id == "consumer-waiting" and finding.confidence == "low" and not suspected
 
 
 def _shows_life(process: Seen) -> bool:

@@ -1,0 +1,74 @@
+"""How a run ended: the line that is quoted, and the place that is shown."""
+
+import pytest
+from support.job_logs import LIB, WAITING, diagnose, frames, steps, traceback, verdict
+
+import tracesift
+
+HEADER = "Traceback (most recent call last):\n"
+
+
+@pytest.mark.parametrize("options", [0, 40, 2000])
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "go.sh: line 9: 4100 Killed",
+        "go.sh: 第 9 行： 4100 已杀死",
+        "go.sh：行 9: 4100 已杀死",
+        "go.sh: 9 行: 4100 強制終了",
+    ],
+)
+def test_a_shells_notice_is_read_in_any_word_order_and_at_any_length(notice, options):
+    command = "python fit.py" + " --width 512" * options
+    assert verdict(steps(1, 3), f"{notice}      {command}\n") == ("failed", "process-killed")
+
+
+def test_the_end_is_quoted_before_the_plain_lines_above_it():
+    report = diagnose("Reading the plan\nOpening the store\nReady\nKilled\n")
+    assert [line.number for line in report.incidents[0].cause.evidence] == [4, 1, 2, 3]
+    assert "  seen  line 4: Killed\n after  line 3: Ready\n" in tracesift.render(report, "text")
+    assert "After line 3:" in tracesift.render(report, "markdown")
+
+
+def test_an_error_inside_a_library_is_placed_by_a_later_link_of_its_chain():
+    inner = (f"{LIB}/site-packages/store/io.py", 12, "write", "file.write(data)")
+    outer = (f"{LIB}/site-packages/store/api.py", 70, "save", "raise StoreError from error")
+    report = diagnose(
+        HEADER + frames(inner) + "OSError: [Errno 28] No space left on device\n",
+        "\nThe above exception was the direct cause of the following exception:\n\n",
+        traceback("store.StoreError: could not save", outer),
+    )
+    assert (report.diagnosis.id, report.diagnosis.at[:2]) == ("disk-full", ("fit.py", 40))
+
+
+def test_no_link_of_a_launchers_chain_is_a_place():
+    package = f"{LIB}/site-packages/torch/distributed"
+    handler = (f"{package}/elastic/multiprocessing/api.py", 80, "_terminate_process_handler", "raise SignalException()")
+    error = "torch.distributed.elastic.multiprocessing.api.SignalException: Process 4100 got signal: 1\n"
+    report = diagnose(
+        HEADER + frames((f"{package}/elastic/agent/server/api.py", 700, "run", "self._invoke_run()"), handler) + error,
+        "\nDuring handling of the above exception, another exception occurred:\n\n",
+        HEADER + frames((f"{package}/run.py", 900, "main", "run(args)"), handler) + error,
+    )
+    assert (report.diagnosis.id, report.diagnosis.at) == ("job-cancelled", None)
+
+
+def test_a_ctrl_c_that_finds_a_job_between_steps_is_no_hang():
+    report = diagnose(steps(1, 9), WAITING)
+    assert report.diagnosis[:3] == ("interrupted", "Stopped with Ctrl-C, and nothing shows a stall", None)
+    assert not report.diagnosis.next_steps
+    assert "does not show for how long" in report.incidents[0].remarks[0]
+
+
+def test_a_wait_that_is_the_only_lead_is_titled_with_its_ctrl_c():
+    for pieces in ((WAITING,), (steps(1, 9), "Process Process-1:\n", WAITING)):
+        diagnosis = diagnose(*pieces).diagnosis
+        assert (diagnosis.id, diagnosis.title[:19]) == ("consumer-waiting", "Stopped with Ctrl-C")
+
+
+@pytest.mark.parametrize(
+    ("form", "words"),
+    [("text", "seen  line 9: KeyboardInterrupt"), ("markdown", "Seen at line 9:"), ("html", "<dt>Ctrl-C</dt>")],
+)
+def test_a_ctrl_c_has_its_line(form, words):
+    assert words in tracesift.render(diagnose(steps(1, 3), traceback("KeyboardInterrupt")), form)
