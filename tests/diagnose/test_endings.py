@@ -68,7 +68,12 @@ def test_a_wait_that_is_the_only_lead_is_titled_with_its_ctrl_c():
 
 @pytest.mark.parametrize(
     ("form", "words"),
-    [("text", "seen  line 9: KeyboardInterrupt"), ("markdown", "Seen at line 9:"), ("html", "<dt>Ctrl-C</dt>")],
+    [("text", "seen  line 9: KeyboardInterrupt"), ("markdown", "Seen at line 9:"), ("html", "<dt>Stopped</dt>")],
 )
 def test_a_ctrl_c_has_its_line(form, words):
     assert words in tracesift.render(diagnose(steps(1, 3), traceback("KeyboardInterrupt")), form)
+
+
+def test_a_ctrl_c_without_a_traceback_has_its_line():
+    report = diagnose(steps(1, 3), "Detected KeyboardInterrupt, attempting graceful shutdown ...\n")
+    assert report.incidents[0].interrupt.number == 4

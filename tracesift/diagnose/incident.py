@@ -112,6 +112,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
         untangled=were_interleaved(stacks.all),
         label=run.label,
         finished=finished,
+        interrupt=run.interrupts[0].line if outcome == "interrupted" else None,
         timeline=make_timeline(run, fatal, step) if failed else (),
         waits=wait.waits if wait else (),
         context=maker.context if findings else {},

@@ -116,6 +116,7 @@ class Incident:
     same_as: int | None = None  # index of the incident that this one repeats
     label: str | None = None  # the log's own name for the run: "trial 3", "job 8812"
     finished: bool = False  # the run says that it reached its end
+    interrupt: Line | None = None  # where it was stopped by hand, if that is its outcome
     timeline: tuple[Moment, ...] = ()  # only where the log has clocks
     waits: tuple[Wait, ...] = ()
     context: Mapping[str, str] = field(default_factory=dict)  # framework, accelerator, launcher and so on

@@ -8,7 +8,7 @@ from tracesift.model.report import Finding, Incident, Report
 from tracesift.report import process_rows, wording
 from tracesift.report.entries import Entry, entries, first_fix, headline, other_failures, run_rows
 from tracesift.report.markdown_escape import fence, sentence
-from tracesift.report.places import Locator, interrupt_line, last_words, place, quoted
+from tracesift.report.places import Locator, last_words, place, quoted
 from tracesift.report.tracebacks import incident_blocks
 from tracesift.text.english import plural, shortened
 
@@ -65,7 +65,7 @@ class _MarkdownReport:
             yield from self._quote("Seen at", cause.evidence[0])
             yield from self._quote("After", last_words(cause))
         else:
-            yield from self._quote("Seen at", interrupt_line(incident))
+            yield from self._quote("Seen at", incident.interrupt)
         yield from _chain(incident)
         if entry.leads:
             yield from self._runs()

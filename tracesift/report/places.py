@@ -47,13 +47,6 @@ def key_line(incident: Incident) -> Line | None:
     return next(cited, None) or next(traced, None) or next(reversed(incident.lines), None)
 
 
-def interrupt_line(incident: Incident) -> Line | None:
-    """Of a run that a Ctrl-C ended."""
-    stacks = incident.stacks if incident.outcome == "interrupted" else ()
-    lines = (stack.message_line for stack in stacks if stack.exception == "KeyboardInterrupt")
-    return next(filter(None, lines), None)
-
-
 def last_words(finding: Finding) -> Line | None:
     """The evidence that stands just above an end that gave no reason."""
     if finding.exception or finding.kind == "hang" or not finding.evidence:

@@ -6,7 +6,7 @@ from tracesift.model.log import Line
 from tracesift.model.report import Finding, Incident, Outcome, Report
 from tracesift.report import process_rows, wording
 from tracesift.report.entries import Entry, entries, first_fix, headline, other_failures, run_rows
-from tracesift.report.places import Locator, interrupt_line, last_words
+from tracesift.report.places import Locator, last_words
 from tracesift.report.screen import BOLD, DEFAULT_WIDTH, DIM, Screen
 from tracesift.report.tracebacks import incident_blocks
 from tracesift.text.english import plural, shortened
@@ -100,7 +100,7 @@ class _TextReport:
             self._fact(label, _bare(text), most=3 if label else 1)
         if cause and (self._verbose or not (cause.kind == "hang" and incident.stacks)):
             self._evidence(cause)
-        elif line := interrupt_line(incident):
+        elif line := incident.interrupt:
             self._fact("seen", self._quote(line))
 
     def _quote(self, line: Line) -> str:

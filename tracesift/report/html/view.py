@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from tracesift.model.log import Line
 from tracesift.model.report import Finding, Report, Standing
 from tracesift.report import wording
 from tracesift.report.entries import Entry, RunRow, entries, headline, other_failures, run_rows
@@ -12,7 +11,7 @@ from tracesift.report.html.excerpt import Excerpt, excerpt
 from tracesift.report.html.ranks import RankGrid, rank_grid
 from tracesift.report.html.stacks import StackPicture, stack_picture
 from tracesift.report.markdown import render_markdown
-from tracesift.report.places import Locator, interrupt_line
+from tracesift.report.places import Locator
 
 MAX_INCIDENTS = 300
 _MAX_EVIDENCE: Mapping[Standing, int] = {"cause": 6, "independent": 2, "survived": 2, "symptom": 1}
@@ -42,7 +41,6 @@ class IncidentView(NamedTuple):
     ranks: RankGrid | None
     picture: StackPicture
     excerpt: Excerpt
-    interrupt: Line | None
 
 
 class ReportView(NamedTuple):
@@ -88,8 +86,8 @@ def _view_incident(entry: Entry, budget: Budget, *, folded: bool) -> IncidentVie
     findings = incident.findings[:_MAX_FINDINGS]
     evidence = [line for finding in findings for line in finding.evidence[: _MAX_EVIDENCE[finding.standing]]]
     picture = stack_picture(incident.stacks, evidence, budget.stacks)
-    interrupt = interrupt_line(incident)
-    marks = [line for line in (incident.progress.step_line, incident.progress.checkpoint_line, interrupt) if line]
+    progress = incident.progress
+    marks = [line for line in (progress.step_line, progress.checkpoint_line, incident.interrupt) if line]
     marks += (moment.line for moment in incident.timeline)
     return IncidentView(
         anchor=f"i{entry.number}",
@@ -99,7 +97,6 @@ def _view_incident(entry: Entry, budget: Budget, *, folded: bool) -> IncidentVie
         more_findings=len(incident.findings) - len(findings),
         ranks=rank_grid(incident.ranks),
         picture=picture,
-        interrupt=interrupt,
         excerpt=excerpt(
             incident, picture.stacks, evidence, marks, budget=budget.lines, folded_budget=budget.folded_lines
         ),
