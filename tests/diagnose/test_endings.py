@@ -77,3 +77,12 @@ def test_a_ctrl_c_has_its_line(form, words):
 def test_a_ctrl_c_without_a_traceback_has_its_line():
     report = diagnose(steps(1, 3), "Detected KeyboardInterrupt, attempting graceful shutdown ...\n")
     assert report.incidents[0].interrupt.number == 4
+
+
+def test_an_exit_status_after_a_very_long_command_is_read_and_quoted():
+    arguments = ", ".join(f"'--option-{number}'" for number in range(300))
+    report = diagnose(
+        f"[2026-03-14 09:00:00,120] [ERROR] [launch.py:322:sigkill_handler] [{arguments}] exits with return code = -9\n"
+    )
+    assert report.diagnosis.id == "process-killed"
+    assert "return code = -9" in " ".join(tracesift.render(report, "text").split())

@@ -118,3 +118,32 @@ def test_a_notebooks_error_is_one_run_with_the_error_that_carries_it():
     cell += "IndexError                                Traceback (most recent call last)\n"
     cell += "Cell In[5], line 1\n----> 1 plot(rows)\n\nIndexError: list index out of range\n"
     assert ends(carrier, cell) == ["IndexError"]
+
+
+def test_training_after_an_import_error_is_a_rerun_even_among_peers():
+    failed = "Traceback (most recent call last):\n" + frames(("fit.py", 2, "<module>", "import einops"))
+    failed += "ModuleNotFoundError: No module named 'einops'\n"
+    assert ends(failed, PEERS, steps(1, 9)) == ["missing-module", "recovered"]
+
+
+def test_peers_do_not_count_from_the_beginning_again():
+    def logged(first, last):
+        return "".join(f"INFO:fit:step {step}/900 loss 0.5\n" for step in range(first, last + 1))
+
+    died = PEERS + logged(1, 9) + traceback(OOM) + "\n" + chatter(25)
+    assert ends(died, logged(1, 5)) == ["cuda-out-of-memory", "recovered"]
+    assert ends(died, logged(8, 12)) == ["cuda-out-of-memory"]
+
+
+def test_a_script_that_misses_one_program_after_another_is_one_run():
+    missing = (f"python: can't open file '{name}.py': [Errno 2] No such file or directory\n" for name in "abc")
+    assert ends(*missing) == ["missing-file"]
+
+
+def test_long_output_after_a_program_that_never_began_is_anothers():
+    assert diagnose(USAGE, chatter(150)).diagnosis.confidence == "medium"
+
+
+def test_a_heading_of_settings_is_no_author():
+    attempt = "[tasks]\n  . fit\n" + traceback(OOM)
+    assert diagnose(attempt, attempt).relation != "discussion"

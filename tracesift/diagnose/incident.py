@@ -39,7 +39,9 @@ _RECOVERED_AND_FINISHED = "The run went on after a failure, and finished"
 _RIVALLED = "Another failure is in another file, and no clock tells which came first."
 _ENDED_OTHERWISE = "The process printed on, and died of another error at line {:,}, which this one may not have caused."
 _SEQUEL = "Another process ran after it, from line {:,} on. If that was a rerun, this failure is over."
-_ONLY_LAST_WORDS = "The log ends with this error, and no exit status shows that the job ended with it."
+_ONLY_LAST_WORDS = (
+    "Nothing shows that the job went on after this error, and no exit status shows that it ended with it."
+)
 _DIED_SAVING = "It happened while a checkpoint was being saved, so that file may be incomplete."
 
 

@@ -21,6 +21,7 @@ from tracesift.model.observations import (
 
 _LINES_OF_A_START_UP = 2
 _LINES_OF_DEATH_THROES = 20
+_LINES_OF_A_PROGRAM = 100  # more than a script or a scheduler prints at the end
 _LINES_OF_ANOTHER_JOB = 3000  # far more than a job prints while it is being stopped
 _LONGEST_GRACE = 600  # seconds between a scheduler's notice and its kill
 _AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError")
@@ -96,7 +97,8 @@ class _Watch:
 
     def other_program(self) -> Iterator[tuple[int, Opening]]:
         """Where one went to work after the end, if nothing shows that it is the same one again."""
-        if self._new_bars > 1:
+        refused = self._last_death is not None and is_refusal(self._last_death)
+        if self._new_bars > 1 or (refused and self._printed >= _LINES_OF_A_PROGRAM):
             yield self._edge, "other program"
 
     def _outlasts_a_stop(self, end: Observation, seen: Observation) -> bool:
@@ -138,7 +140,7 @@ class _Watch:
         before = self._steps.get(loop)
         end = self._end
         if end is None:
-            if self._echoed and step.training and not (before and step.counters >= before.counters and not self._anew):
+            if step.training and self._starts_over_among_peers(seen, step, before, loop in self._wrapped):
                 self._anew += 1
                 return self._anew > 1
             if step.training and before and step.counters > before.counters and self._last_death:
@@ -163,6 +165,24 @@ class _Watch:
                 self._dead.clear()
         return False
 
+    def _starts_over_among_peers(self, seen: Observation, step: Step, before: Step | None, wraps: bool) -> bool:
+        """Peers may step on after a death. They do not start to train, or count from the beginning again."""
+        death = self._last_death
+        if death is None or self._anew:
+            return death is not None
+        # A peer may lag by a few steps.
+        fell = before is not None and next(
+            (2 * new <= old for new, old in zip(step.counters, before.counters, strict=True) if new != old), False
+        )
+        if self._echoed:
+            return before is None or fell
+        if death is not self._dead.get(""):
+            return False
+        if before is None:
+            return not self._steps and _failed_at_import(death)
+        started_up = self._printed >= _LINES_OF_DEATH_THROES
+        return fell and started_up and is_unbuffered(seen) and not _may_wrap(before, wraps)
+
     def _see_bar(self, loop: object, step: Step, before: Step | None) -> None:
         """A dying process draws each of its open bars once more. It moves none, and starts none."""
         if self._writers.shared or step.elapsed is None or (self._end and is_stop(self._end)):
@@ -179,8 +199,7 @@ class _Watch:
         if self._anew:
             return True
         if before and step.counters < before.counters:
-            wraps = wraps or (before.total is not None and before.counters[-1] >= 0.9 * before.total)
-            return not wraps or seen.line.level is not None or self._printed >= _LINES_OF_A_START_UP
+            return not _may_wrap(before, wraps) or seen.line.level is not None or self._printed >= _LINES_OF_A_START_UP
         if is_stop(end):
             return _long_after(end, seen)
         if self._reaped and isinstance(end.what, Exited) and end.what.launcher:
@@ -192,7 +211,9 @@ class _Watch:
         if not (ends_a_process(seen) or is_refusal(seen)):
             if isinstance(what, Error) and what.stack is None and not (self._printed or self._new_bars):
                 self._mark(index)
-            return False
+            # A program that never began raises nothing, and the one that started it only points to that.
+            raised = isinstance(what, Error) and what.stack is not None and not what.wrapper
+            return raised and end is not None and is_refusal(end)
         if self._follows_an_earlier_run(seen) or (end and self._ends_another_run(end, seen)):
             return True
         self._mark(index)
@@ -227,7 +248,7 @@ class _Watch:
         if is_refusal(seen) or _failed_at_import(seen):
             # All ranks start the same program, and are given their labels only once all have imported it.
             joined = earlier.writer.rank is not None and seen.writer.rank is None and not seen.writer.key
-            differs = not is_refusal(earlier) or (earlier.line.text != seen.line.text and not self._writers.shared)
+            differs = not is_refusal(earlier) or (earlier.line.text != seen.line.text and self._printed > 0)
             alone = earlier.writer.key == seen.writer.key and not self._writers.several_nodes
             if joined or (is_refusal(seen) and differs and alone):
                 return True
@@ -278,6 +299,11 @@ class _Watch:
 def _is_a_result(error: Error) -> bool:
     """Whether another process's death can bring it about."""
     return any(one.signature.kind != "cause" or one.signature.bystander for one in error.matches)
+
+
+def _may_wrap(last: Step, has_wrapped: bool) -> bool:
+    """Whether its loop's counter may start over by itself."""
+    return has_wrapped or (last.total is not None and last.counters[-1] >= 0.9 * last.total)
 
 
 def _long_after(end: Observation, seen: Observation) -> bool:

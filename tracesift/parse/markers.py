@@ -9,7 +9,7 @@ from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 from tracesift.text.patterns import LazyPattern, with_zeros
 
-_LONGEST_SEARCHED = 2000
+_HEAD, _TAIL = 1700, 300  # of a long line; a launcher may print an exit status after the whole command
 _ADDED_UP = ("collective", "size", "speaker")  # of any other kind, the first marker that fits is used
 _SYNTAX, _DIGIT = LazyPattern(r"\{\d*,?\d*\}|\\x20"), LazyPattern(r"\d")
 _NOT_OURS = ("complaint", "context", "keep")
@@ -26,7 +26,7 @@ def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> 
     # Steps and ranks' messages differ only in digits, which few patterns look at.
     by_shape: dict[str, dict[str, Mapping[str, str] | None]] = defaultdict(dict)
     for whole in texts:
-        text = whole[:_LONGEST_SEARCHED]
+        text = whole if len(whole) <= _HEAD + _TAIL else f"{whole[: _HEAD - 1]} {whole[-_TAIL:]}"
         phrases = searcher.phrases(text)
         candidates = by_phrases.get(phrases)
         if candidates is None:

@@ -8,6 +8,7 @@ from tracesift.parse.markers import Marks
 from tracesift.text.patterns import LazyPattern
 
 _AUTHOR = LazyPattern(r"\[[A-Za-z][\w-]{2,38}\]$")
+_ENTRY = LazyPattern(r"\s+\.|\s*\w+ = ")
 _SAME_ENDING = ("Exception ignored", "Error in atexit", "Error in sys.exitfunc")
 _TRACE_WORDS = ('File "', "KeyboardInterrupt", "stack traceback")
 
@@ -34,8 +35,10 @@ def _cuts(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Iterator[tuple[i
             interrupted = -1
             yield index, None
         elif text[:1] == "[" and _AUTHOR.match(text) and not (text.isupper() or line.time or line.fenced):
-            interrupted = -1
-            yield index, Started("author")
+            # A section of settings has such a heading too, with its entries below it.
+            if not any(_ENTRY.match(below.text) for below in lines[index + 1 : index + 2]):
+                interrupted = -1
+                yield index, Started("author")
         elif "^C" in text and is_ctrl_c(line) and not any(words in text for words in _SAME_ENDING):
             # What stands between two dumps, such as the last progress lines, belongs to the later one.
             if interrupted >= 0 and (end := _end_of_traces(lines[interrupted:index])):

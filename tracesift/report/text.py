@@ -24,6 +24,7 @@ _COLOURS: dict[Outcome, str] = {
     "recovered": "1;32",
     "no-failure-found": "1;32",
 }
+_LONGEST_MESSAGE, _QUOTED_END = 1000, 90  # characters
 
 
 def render_text(report: Report, *, verbose: bool = False, width: int = DEFAULT_WIDTH, colour: bool = False) -> str:
@@ -109,7 +110,11 @@ class _TextReport:
     def _evidence(self, cause: Finding) -> None:
         for number, line in enumerate(cause.evidence[: self._unless_verbose(1)]):
             times = f", {cause.count:,} in all" if wording.is_flood(cause) and not number else ""
-            text = "" if line.text.strip() == cause.title else f": {line.text.strip()[:2000]}"
+            text = line.text.strip()
+            # An exception leads with its point. Other messages may follow a long command, or a progress bar.
+            if not (cause.exception or self._verbose) and len(text) > _LONGEST_MESSAGE:
+                text = f"{text[:_QUOTED_END]} ... {text[-_QUOTED_END:]}"
+            text = "" if line.text.strip() == cause.title else f": {text[:2000]}"
             self._fact("" if number else "seen", _bare(self._where.line(line)) + times + text)
         if not self._verbose and (above := last_words(cause)):
             self._fact("after", self._quote(above), most=2)
