@@ -171,3 +171,13 @@ def test_the_last_step_is_the_culprits_unless_it_seldom_logs_one(own, last):
     logged = [(step, rank) for step in range(1, 10) for rank in range(3) if rank < 2 or step in own]
     report = diagnose(*(f"[rank{rank}]: step {step} loss 0.5\n" for step, rank in logged), watchdog(0), watchdog(1))
     assert (report.diagnosis.rank, report.progress.last_step) == (2, last)
+
+
+def test_unlabelled_processes_whose_chains_start_with_one_cause_failed_alike():
+    chain = (
+        traceback("LocalEntryNotFoundError: outgoing traffic has been disabled.", caught=True)
+        + "\nThe above exception was the direct cause of the following exception:\n\n"
+        + traceback("OSError: no weights")
+    )
+    report = diagnose(chain, chain, torchrun([-15, 1], 1))
+    assert (report.diagnosis.id, report.diagnosis.rank) == ("offline-cache-miss", None)

@@ -56,8 +56,8 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
         relayed = cause.seen.writer.rank != cause.line.writer.rank and cause.line.writer.name and not cause.stack
         raised = "the failure is reported of it" if relayed else "the error was raised there"
         return Culprit(min(ranks), "its exit is the first failure" if cause.exit else raised)
-    finals = [one.stack for one in causes if one.stack and one.stack.fate == "final" and one.stack.role != "launcher"]
-    if len({stack.process for stack in finals}) > 1:
+    stacks = [one.stack for one in causes if one.stack and one.stack.role != "launcher"]
+    if len({stack.process for stack in stacks if stack.fate in ("final", "cause")}) > 1:
         return Culprit(None, "several processes failed alike")
     if echoes := ranks_of((one for one in live if one.echoes(cause)), run):
         only = len(echoes) == 1
