@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from operator import call, itemgetter
+from operator import itemgetter
 
 from tracesift.clean.launchers import TEE_OPENING
 from tracesift.text.patterns import HEX_ZEROS
@@ -20,7 +20,6 @@ _LAUNCHER = re.compile(
 _AFTER_A_STAMP = re.compile(rb" (?:(?<=[Z\]] )|(?<=:\d\d ))" + _LAUNCHER.pattern)
 _RAY = re.compile(rb"pid=\d+(?:, ip=[\d.]+)?\)")
 _PREFIX = itemgetter(slice(128))
-_UNLABELLED: Callable[[bytes], Label] = itemgetter(slice(0), slice(0))
 _MOST_LAYOUTS = 20_000
 
 
@@ -37,11 +36,7 @@ class LabelReader:
     def labels(self, lines: Sequence[bytes]) -> list[Label]:
         shapes = b"\n".join(map(_PREFIX, lines)).translate(HEX_ZEROS).split(b"\n")
         known, learn = self._layouts.get, self._learn
-        firsts = dict(zip(reversed(shapes), reversed(lines), strict=False))
-        layouts = {shape: known(shape) or learn(shape, line) for shape, line in firsts.items()}
-        if set(layouts.values()) <= {_UNLABELLED}:
-            return [NO_LABEL] * len(lines)
-        return list(map(call, map(layouts.__getitem__, shapes), lines))
+        return [(known(shape) or learn(shape, line))(line) for shape, line in zip(shapes, lines, strict=False)]
 
     def _learn(self, shape: bytes, line: bytes) -> Callable[[bytes], Label]:
         if len(self._layouts) > _MOST_LAYOUTS:
@@ -49,10 +44,8 @@ class LabelReader:
         rank = RANK_TAG.search(line, 0, len(shape))
         end = rank.end() if rank else len(shape)
         launcher = _LAUNCHER.match(line, 0, end) or _AFTER_A_STAMP.search(line, 0, end) or _RAY.search(line, 0, end)
-        layout = _UNLABELLED
-        if launcher or rank:
-            layout = itemgetter(
-                slice(*launcher.span()) if launcher else slice(0), slice(*rank.span(1)) if rank else slice(0)
-            )
+        layout: Callable[[bytes], Label] = itemgetter(
+            slice(*launcher.span()) if launcher else slice(0), slice(*rank.span(1)) if rank else slice(0)
+        )
         self._layouts[shape] = layout
         return layout

@@ -13,7 +13,7 @@ from itertools import compress
 from operator import itemgetter, ne
 from typing import TypeVar
 
-from tracesift.read.labels import RANK_TAG, Label, LabelReader
+from tracesift.read.labels import NO_LABEL, RANK_TAG, Label, LabelReader
 from tracesift.read.prefilter.kinds import NUMERALS
 
 RARE = 8  # lines of a template in one block
@@ -63,24 +63,33 @@ class RoutineSampler:
         self._keep_rare(numbers, templates, counts, near_end)
         self._keep_changes(numbers, templates, counts)
         self._keep_pauses(numbers, lines, templates, counts)
+        firsts, lasts = _first_places(templates), _last_places(templates)
+        # A label shows in the template, so one line of each tells whether there are any.
+        if all(self._labels.label(lines[index]) == NO_LABEL for index in lasts.values()):
+            for template, index in lasts.items():
+                if counts[template] > RARE:
+                    self._follow((template, NO_LABEL), numbers[index], lines[index], numbers[firsts[template]])
+            if len(lines) > 1:
+                self._last_by_writer[NO_LABEL] = numbers[-1], lines[-1]
+            return
         labels = self._labels.labels(lines)
-        is_alone = labels.count(labels[0]) == len(labels)
-        by_label = {labels[0]: len(labels)} if is_alone else Counter(labels)
         # A label that has no rank and comes only once is more likely a counter.
-        writers = {label for label, count in by_label.items() if label[1] or count > 1}
-        by_writer = len(by_label) == len(writers) <= _WRITERS_BY_TEMPLATE
-        keys: Sequence[object] = list(zip(templates, labels, strict=True)) if by_writer and not is_alone else templates
-        firsts: dict[object, int] = {}
-        for place, index in _last_places(keys).items():
-            if counts[templates[index]] > RARE and len(self._last) < _MOST_FOLLOWED:
-                key = (templates[index], labels[index]) if by_writer else place
-                if key not in self._last:
-                    firsts = firsts or _first_places(keys)
-                    self._keep(numbers[firsts[place]])
-                self._last[key] = numbers[index], lines[index]
-        for label, index in ({labels[0]: len(labels) - 1} if is_alone else _last_places(labels)).items():
+        writers = {label for label, count in Counter(labels).items() if label[1] or count > 1}
+        by_writer = len(writers) <= _WRITERS_BY_TEMPLATE and writers.issuperset(labels)
+        keys: Sequence[object] = list(zip(templates, labels, strict=True)) if by_writer else templates
+        first = _first_places(keys)
+        for key, index in _last_places(keys).items():
+            if counts[templates[index]] > RARE:
+                self._follow(key, numbers[index], lines[index], numbers[first[key]])
+        for label, index in _last_places(labels).items():
             if label in writers and (label in self._last_by_writer or len(self._last_by_writer) < _MOST_FOLLOWED):
                 self._last_by_writer[label] = numbers[index], lines[index]
+
+    def _follow(self, key: object, number: int, line: bytes, first: int) -> None:
+        if len(self._last) < _MOST_FOLLOWED:
+            if key not in self._last:
+                self._keep(first)
+            self._last[key] = number, line
 
     def last_lines(self, *, at_end: bool) -> Iterator[tuple[int, bytes]]:
         """Ends a stretch of routine. Of many writers, only the very last lines are worth their cost."""
