@@ -3,8 +3,10 @@ import multiprocessing
 import os
 import re
 import signal
+import threading
 import time
 import weakref
+from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
 
@@ -71,3 +73,40 @@ def test_closing_ends_the_workers(pool):
     assert worker not in [child.pid for child in multiprocessing.active_children()]
     with pytest.raises(WorkerDiedError):
         pool.run(os.getpid)
+
+
+def test_a_ctrl_c_while_a_future_is_locked_leaves_it_unlocked(pool, monkeypatch):
+    struck = []
+
+    class Lock:
+        def __init__(self):
+            self.lock = threading.RLock()
+            self.release, self._is_owned = self.lock.release, self.lock._is_owned
+
+        def acquire(self, *arguments):
+            taken = self.lock.acquire(*arguments)
+            if threading.current_thread() is threading.main_thread() and not struck:
+                struck.append(self.lock)
+                signal.raise_signal(signal.SIGINT)
+            return taken
+
+        def __enter__(self):
+            return self.acquire()
+
+        def __exit__(self, *_):
+            self.release()
+
+    class Watched(Future):
+        def __init__(self):
+            super().__init__()
+            self._condition = threading.Condition(Lock())
+
+    monkeypatch.setattr("concurrent.futures._base.Future", Watched)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            list(pool.map(abs, range(3)))
+    finally:
+        signal.signal(signal.SIGINT, before)
+    with pytest.raises(RuntimeError, match="un-acquired"):
+        struck[0].release()

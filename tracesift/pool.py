@@ -7,10 +7,11 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from multiprocessing.context import BaseContext
+from queue import SimpleQueue
 from typing import TypeVar
 
 import pebble
@@ -85,8 +86,14 @@ class Pool:
         self._running()  # fork before there are threads
         threads = ThreadPoolExecutor(2 * self.size)  # a second task in line saves a worker the wait for the next
         try:
-            futures = {threads.submit(attempt, item): item for item in items}
-            for future in as_completed(futures):
+            # Not `as_completed`: a Ctrl-C inside it leaves the futures locked, and their threads never end.
+            done: SimpleQueue[Future[T]] = SimpleQueue()
+            with _ctrl_c_held():
+                futures = {threads.submit(attempt, item): item for item in items}
+                for future in futures:
+                    future.add_done_callback(done.put)
+            while futures:
+                future = done.get()
                 yield futures.pop(future), future
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
@@ -122,7 +129,7 @@ def _call(tasks: list[Callable[[], T]]) -> list[T]:
 
 @contextlib.contextmanager
 def _ctrl_c_held() -> Iterator[None]:
-    """A Ctrl-C must not reach a worker before it ignores them. Workers inherit the mask."""
+    """A Ctrl-C must not leave a lock held, or reach a worker before it ignores them. Workers inherit the mask."""
     if sys.platform == "win32":
         yield
         return

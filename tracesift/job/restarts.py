@@ -260,7 +260,7 @@ class _Watch:
         if earlier.stack is None or earlier.stack.exception == stack.exception:
             return self._echoed and earlier.stack is not None and earlier.stack.frames[-1:] != stack.frames[-1:]
         # Peers run the same code, so they meet a mistake in it together.
-        alike = earlier.stack.role == stack.role and earlier.stack.frames[0].file == stack.frames[0].file
+        alike = earlier.stack.role == stack.role and entry_script(earlier) == entry_script(seen)
         return self._echoed or (alike and stack.exception in _MISTAKES and not self._writers.several_nodes)
 
     def _ends_another_run(self, end: Observation, seen: Observation) -> bool:
