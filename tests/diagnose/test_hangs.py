@@ -146,3 +146,14 @@ def test_faulthandlers_timer_shows_a_stall():
     report = diagnose(dump)
     assert (report.diagnosis.outcome, report.diagnosis.id) == ("hung", "consumer-waiting")
     assert report.progress.stall_seconds == 300
+
+
+def test_the_call_stack_under_a_logging_error_is_no_dump():
+    report = diagnose(
+        "--- Logging error ---\nTraceback (most recent call last):\n",
+        frames((f"{LIB}/logging/__init__.py", 377, "getMessage", "msg = msg % self.args")),
+        "TypeError: not all arguments converted during string formatting\nCall stack:\n",
+        frames(("fit.py", 9, "<module>", "log.info('size', size)")),
+        "Message: 'size'\nArguments: (4,)\n",
+    )
+    assert (report.diagnosis.title, report.incidents[0].remarks) == ("Nothing in this log shows a failure", ())

@@ -249,3 +249,32 @@ def test_a_cut_off_traceback_counts_whichever_file_is_read_first(names):
     texts = CUT_OFF, steps(1, 5) + traceback("KeyError: 'a'", caught=True) + steps(6, 12)
     inputs = [tracesift.NamedInput(name, text.encode()) for name, text in sorted(zip(names, texts, strict=True))]
     assert tracesift.analyze(*inputs).diagnosis.outcome == "failed"
+
+
+def in_library(name, function="run", code="go()"):
+    return f"{LIB}/site-packages/{name}/core.py", 7, function, code
+
+
+@pytest.mark.parametrize(
+    ("inner", "advice"),
+    [
+        ([in_library("wren"), ("data.py", 5, "find", "glob(paths)"), (f"{LIB}/glob.py", 20, "glob", "go()")], "Look at"),
+        ([in_library("wren"), in_library("torch", "__getattr__")], "with what wren expects"),
+        ([("fit.py", 1, "<module>", "import data"), ("data.py", 5, "<module>", "rows = read()"), in_library("wren")], "with what wren expects"),
+        ([("fit.py", 1, "<module>", "import wren"), in_library("wren", "<module>")], "Importing wren fails"),
+    ],
+)  # fmt: skip
+def test_an_unknown_error_is_laid_to_the_library_that_met_it(inner, advice):
+    assert advice in diagnose(traceback("AttributeError: no plume", *inner)).diagnosis.next_steps[0].text
+
+
+def test_a_program_may_say_in_its_last_line_that_an_error_occurred():
+    assert verdict("reading a file\n" * 12, "Error occurred while saving the table: no room\n")[0] == "failed"
+
+
+def test_a_programs_warnings_are_a_log_though_they_are_sentences():
+    assert diagnose("Warning: the model was not in the list, so it is left out\n" * 12).has_log
+
+
+def test_a_plain_exception_of_spawn_reports_its_workers_signal():
+    assert verdict(traceback("Exception: process 1 terminated with signal SIGKILL"))[1] == "process-killed"

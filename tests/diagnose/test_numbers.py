@@ -70,3 +70,38 @@ def test_the_loss_is_read_in_each_style(rows):
 def test_a_nan_that_passes_or_is_not_the_training_loss_is_no_failure():
     assert verdict(steps(1, 3, loss="nan"), steps(4, 6)) == ("no-failure-found", None)
     assert verdict("epoch 1 loss 0.9 val_loss nan\nepoch 2 loss 0.8 best_loss inf\n") == ("no-failure-found", None)
+
+
+def losses(*values, save="Saving checkpoint to out/a+b/step-{}.pt\n"):
+    return "".join(
+        f"step {step} loss {value}\n" + (save.format(step) if step % 2 == 0 else "")
+        for step, value in enumerate(values, 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("log", "told"),
+    [
+        (
+            losses(2.3, 2.0, 1.5, 41.0, 9000.5, "nan"),
+            "The loss had already jumped from 1.5 to 41.0 at step 4. The checkpoint out/a+b/step-2.pt was saved before that.",
+        ),
+        (losses(2.3, 2.0, 90.0, 1.8, 1.7, "nan"), "The checkpoint out/a+b/step-4.pt was saved before that."),
+        (losses(2.3, 2.0, 1.9, 1.8, 1.7, "nan", save="Saving checkpoint to last.pt\n"), ""),
+        (losses(-0.2, 0.01, 0.02, 0.9, 1.1, "nan", save=""), ""),
+    ],
+)
+def test_a_divergence_is_traced_back_to_a_good_checkpoint(log, told):
+    assert diagnose(log).incidents[0].cause.remarks == (f"The first bad value is at step 6. {told}".strip(),)
+
+
+@pytest.mark.parametrize(
+    ("log", "wanted", "unwanted"),
+    [
+        (losses(2.3, 2.0, 1.5, 41.0, "nan"), "Resume from", "Replay"),
+        (losses("nan", "nan"), "its inputs", "Resume from"),
+    ],
+)
+def test_advice_on_a_nan_fits_its_onset(log, wanted, unwanted):
+    advice = " ".join(step.text for step in diagnose(log).diagnosis.next_steps)
+    assert wanted in advice and unwanted not in advice

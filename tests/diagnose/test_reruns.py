@@ -147,3 +147,47 @@ def test_long_output_after_a_program_that_never_began_is_anothers():
 def test_a_heading_of_settings_is_no_author():
     attempt = "[tasks]\n  . fit\n" + traceback(OOM)
     assert diagnose(attempt, attempt).relation != "discussion"
+
+
+def logged(first, last):
+    return "".join(
+        f"2026-03-14 09:{step:02}:00,120 - fit - INFO - step {step} loss 0.5\n" for step in range(first, last)
+    )
+
+
+SECOND_LAUNCH = (
+    "Traceback (most recent call last):\n"
+    + frames(
+        ("/opt/env/bin/torchrun", 8, "<module>", "sys.exit(main())"),
+        (f"{LIB}/site-packages/torch/distributed/run.py", 900, "main", "run(args)"),
+    )
+    + "RuntimeError: The server socket has failed to listen on any local network address. port: 29500, name: EADDRINUSE\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("", logged(1, 5)), (logged(1, 30), logged(1, 5)), (logged(1, 9), logged(9, 40))]
+)
+def test_a_job_that_trains_after_a_launchers_death_is_not_that_launchers(before, after):
+    assert verdict(before, SECOND_LAUNCH, after)[0] == "recovered"
+
+
+def test_workers_may_step_a_little_after_their_launchers_death():
+    assert verdict(logged(1, 9), SECOND_LAUNCH, logged(9, 12))[0] == "failed"
+
+
+def test_much_output_after_an_import_error_is_another_programs():
+    failure = "Traceback (most recent call last):\n" + frames(("fit.py", 2, "<module>", "import wren"))
+    failure += "ModuleNotFoundError: No module named 'wren'\n"
+    assert [diagnose(failure, chatter(count)).diagnosis.confidence for count in (5, 150)] == ["high", "medium"]
+
+
+def test_a_rule_above_a_schedulers_header_is_no_attempt():
+    header = "----------\nBegin Slurm Prolog: Mar-09-2026 07:00:00\n----------\n"
+    assert ends(header, traceback(OOM)) == ["cuda-out-of-memory"]
+
+
+def test_attempts_that_resume_from_different_checkpoints_are_no_trials():
+    loading = "building the model\n=> loading checkpoint 'net{}.pt'\n".format
+    log = [loading(3), steps(1, 5), traceback(OOM), loading(4), steps(1, 5), traceback("KeyError: 3")]
+    assert diagnose(*log).diagnosis.exception == "KeyError"

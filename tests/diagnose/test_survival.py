@@ -197,3 +197,16 @@ def test_the_rest_of_lmods_message_shows_no_recovery():
         "Also make sure that all modulefiles written in TCL start with the string\n#%Module\n"
     )
     assert diagnose(message).diagnosis.id == "environment-module-missing"
+
+
+def served(*messages, minutes):
+    return "".join(
+        f"2026-03-14 09:{index * minutes:02}:00,120 - app - INFO - {text}\n" for index, text in enumerate(messages)
+    )
+
+
+def test_a_server_that_logs_on_for_long_has_outlived_what_it_caught():
+    error, work = traceback("KeyError: 'cell'", caught=True), ("opened a file", "started a kernel", "closed a file")
+    assert verdict(error, served(*work, minutes=9))[0] == "recovered"
+    assert verdict(error, served(*work, minutes=1))[0] == "failed"
+    assert verdict(error, served(*["memory in use: 3 GB"] * 4, minutes=9))[0] == "failed"

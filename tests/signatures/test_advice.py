@@ -63,6 +63,8 @@ def cause(log):
         (SEGFAULT_DUMP + C_STACK, "native stack in the log", "gdb|FAULTHANDLER"),
         ("run.sh: line 4: 311 Abort trap: 6           python fit.py", "MPS", "NCCL"),
         ("Aborted (core dumped)", "FAULTHANDLER", "NCCL"),
+        (raised("ModuleNotFoundError: No module named 'peft.utils'", f"{LINUX}/peft/__init__.py").replace("in run", "in <module>\n    from .utils import names"), "install it again", "this release"),
+        (raised("tensorflow.python.framework.errors_impl.NotFoundError: data/7.jpg; No such file or directory"), "ls -ld 'data/7.jpg'", "makedirs"),
         (raised("RuntimeError: [/src/gloo/transport/tcp/unbound_buffer.cc:81] Timed out waiting 9000ms for recv operation to complete", TORCH), "timeout", "NCCL"),
         (raised(STACK.format("[41]", "[37]"), COLLATE), "pads them", "RGB"),
         (raised(STACK.format("[41]", "[37]"), f"{LINUX}/transformers/trainer.py", COLLATE), "DataCollator", "RGB"),

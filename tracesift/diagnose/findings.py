@@ -175,7 +175,9 @@ class FindingMaker:
     def _library_frame(stack: Stack | None) -> Frame | None:
         if stack is None or stack.role == "launcher" or stack.language != "python":
             return None
-        return next((frame for frame in reversed(stack.frames) if not frame.user and "-packages" in frame.file), None)
+        called = takewhile(lambda frame: not frame.user, reversed(stack.frames))
+        # `__getattr__` only refuses what its caller asked for.
+        return next((frame for frame in called if "-packages" in frame.file and frame.function != "__getattr__"), None)
 
     def _analyse(self, group: Sequence[Failure]) -> tuple[Mapping[str, str], tuple[str, ...], tuple[Line, ...]]:
         """The details, remarks and further evidence of the signature's named analysis."""
@@ -183,7 +185,7 @@ class FindingMaker:
             sizes = [one.error.sizes for one in group if one.error]
             return *gpu_memory.read_case(next((one for one in sizes if "free" in one), sizes[0] if sizes else {})), ()
         if group[0].analysis == loss.NAME and (divergence := self._divergence):
-            return {}, (divergence.remark,), (divergence.onset.line, divergence.last.line)
+            return divergence.details, (divergence.remark,), (divergence.onset.line, divergence.last.line)
         return {}, (), ()
 
     def _evidence(self, failure: Failure) -> list[Line]:
@@ -232,7 +234,12 @@ def _whose_place(failure: Failure, witness: Failure) -> str | None:
         return None
     if failure.is_bystander:
         return "a rank that lost its peer"
-    passed_on = witness.error is not None and witness.error.wrapper and not (failure.stack or failure.exit)
+    passed_on = (
+        not failure.stops
+        and witness.error is not None
+        and witness.error.wrapper
+        and not (failure.stack or failure.exit)
+    )
     return (
         "the process that noticed the worker's end" if passed_on or _WORKER_LOST in failure.signature.classes else None
     )

@@ -131,7 +131,7 @@ def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates
         return Claim.WARNING
     printed = fates.lines_after(seen) + (len(failure.error.lines) if failure.error and not stack else 0)
     worked = fates.did_other_work(seen)
-    if worked or printed >= (_LINES_OF_AN_ENDING if stopped else MANY_LINES):
+    if worked or printed >= (_LINES_OF_AN_ENDING if stopped else MANY_LINES) or fates.kept_logging(seen):
         sure = failure.confidence == "high" and not (stopped or worked)
         return Claim.CAUGHT if sure else Claim.OUTLIVED
     return Claim.CAUGHT if stack and not (isinstance(seen.what, Error) and seen.what.uncaught) else failure.claim

@@ -59,6 +59,12 @@ def _at_import(failure: Failure) -> bool:
     return any(one.function == "<module>" and (one.code or "").startswith(("import ", "from ")) for one in frames)
 
 
+def _called_at_import(failure: Failure) -> bool:
+    """Whether a module of the user's, while it was imported, called the library."""
+    modules = [one for one in (failure.stack.frames if failure.stack else ()) if one.function == "<module>"]
+    return bool(modules) and modules[-1].user and not (modules[-1].code or "").startswith(("import ", "from "))
+
+
 def advise(finding: Finding, failure: Failure, library: str | None, run: Run) -> Iterator[Advice]:
     if not failure.text:
         yield Advice("check", "Fetch the rest of the traceback: its last line names the error.")
@@ -67,7 +73,7 @@ def advise(finding: Finding, failure: Failure, library: str | None, run: Run) ->
         yield printed
     frame = finding.frame
     place = f"`{frame.file.replace('`', chr(39))}:{frame.line}`" if frame and frame.user else None
-    if library and _at_import(failure):
+    if library and _at_import(failure) and not _called_at_import(failure):
         yield Advice(
             "check", f"Importing {library} fails, so suspect the installation: `pip check` lists clashing versions."
         )
@@ -79,7 +85,7 @@ def advise(finding: Finding, failure: Failure, library: str | None, run: Run) ->
             f"No frame is yours: check the options and files given to {library}, then search its issue tracker.",
         )
     elif place:
-        yield Advice("check", f"Look at the values that reach {place}.")
+        yield Advice("check", f"Look at the names and values that {place} uses.")
     elif failure.exception and failure.stack is None:
         yield Advice("check", "Fetch the traceback that belongs to this error: it is in the job's standard error.")
     else:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import compress, count, islice, pairwise
+from itertools import compress, count, islice, pairwise, takewhile
 from operator import ne
 from typing import Literal
 
@@ -30,6 +30,8 @@ _LINES_LOOKED_AT = 300
 _LINES_OF_A_POST = 200  # frames apart
 _STEPS_THAT_NO_PEER_WAITS_FOR = 20
 _SECONDS_OF_A_FLUSH = 2
+_SECONDS_OF_A_SHUTDOWN = 600
+_KINDS_OF_A_MONITOR = 2  # of line; it logs on beside a job that is dead or stuck
 _LINES_OF_A_LAUNCHERS_REMARK = 3
 
 Sign = Literal[
@@ -127,8 +129,10 @@ class Fates:
             if self._exited & {process, THE_LAUNCHER} and not self._shows(seen, process, "many live steps"):
                 return False
             moved = self._shows(seen, process, "live steps") or (process == ANONYMOUS and self._in_a_moving_bar(seen))
-            # Rank 0 is the one that logs without a label.
-            unlabelled = process.rank == 0 and self._shows(seen, ANONYMOUS, "many live steps")
+            # Rank 0 is the one that logs without a label, and a launcher that fails beside it is a second launch.
+            unlabelled = (process.rank == 0 or process == THE_LAUNCHER) and self._shows(
+                seen, ANONYMOUS, "many live steps"
+            )
             return unlabelled or (moved and self._is_alone(seen, process))
         if self._succeeded or self._in_a_moving_bar(seen):
             return True
@@ -180,6 +184,20 @@ class Fates:
     def lines_after(self, seen: Observation) -> int:
         """How many different lines, up to MANY_LINES, come before the next trouble. A monitor's are all alike."""
         return _distinct_lines(self._stretch(seen).after(seen))
+
+    def kept_logging(self, seen: Observation) -> bool:
+        """Whether several kinds of line follow for longer than a shutdown takes, as in a server's log."""
+        process = self._run.processes.of(seen)
+        later = takewhile(
+            lambda other: not is_trouble(other), islice(self._stretch(seen).after(seen), _LINES_LOOKED_AT)
+        )
+        own = [other for other in later if other.clock and self._run.processes.of(other) == process]
+        first, last = (own[0].clock, own[-1].clock) if own else (None, None)
+        if not (first and last and first.layout == last.layout):
+            return False
+        return (
+            seconds_between(first, last) > _SECONDS_OF_A_SHUTDOWN and _distinct_lines(iter(own)) > _KINDS_OF_A_MONITOR
+        )
 
     def last_words(self, end: Observation) -> list[Observation]:
         """What the process printed last before this exit, oldest first."""

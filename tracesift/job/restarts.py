@@ -97,8 +97,8 @@ class _Watch:
 
     def other_program(self) -> Iterator[tuple[int, Opening]]:
         """Where one went to work after the end, if nothing shows that it is the same one again."""
-        refused = self._last_death is not None and is_refusal(self._last_death)
-        if self._new_bars > 1 or (refused and self._printed >= _LINES_OF_A_PROGRAM):
+        never_began = self._last_death is not None and _failed_at_import(self._last_death)
+        if self._new_bars > 1 or (never_began and self._printed >= _LINES_OF_A_PROGRAM):
             yield self._edge, "other program"
 
     def _outlasts_a_stop(self, end: Observation, seen: Observation) -> bool:
@@ -177,7 +177,8 @@ class _Watch:
         if self._echoed:
             return before is None or fell
         if death is not self._dead.get(""):
-            return False
+            # No job begins to train once its launcher is dead.
+            return death is self._dead.get(LAUNCHER.key) and (fell or not self._steps) and is_unbuffered(seen)
         if before is None:
             return not self._steps and _failed_at_import(death)
         started_up = self._printed >= _LINES_OF_DEATH_THROES

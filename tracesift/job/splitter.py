@@ -139,6 +139,11 @@ def _is_just_below(index: int, deaths: Sequence[int]) -> bool:
     return at > 0 and index - deaths[at - 1] <= _LINES_TO_THE_NEXT_BANNER
 
 
+def _says_something(seen: Observation) -> bool:
+    """A rule above a scheduler's header is part of that header."""
+    return not isinstance(seen.what, Started | Layout) and any(map(str.isalnum, seen.line.text))
+
+
 def _start_lines(observations: Sequence[Observation]) -> Iterator[_Cut]:
     starts = [(index, seen.what) for index, seen in enumerate(observations) if isinstance(seen.what, Started)]
     stages = _stages(observations, starts)
@@ -147,7 +152,7 @@ def _start_lines(observations: Sequence[Observation]) -> Iterator[_Cut]:
     printed = troubled = worked = False  # since the last cut
     for (index, started), (_, following) in zip(starts, [*starts[1:], (0, None)], strict=False):
         since, read = observations[max(read, start) : index], index
-        printed = printed or any(not isinstance(seen.what, Started | Layout) for seen in since)
+        printed = printed or any(map(_says_something, since))
         troubled = troubled or any(map(is_trouble, eventful(since)))
         worked = worked or any(isinstance(seen.what, Step) or ends_a_process(seen) for seen in since)
         sign = started.sign

@@ -40,6 +40,7 @@ class Step(NamedTuple):
     total: int | None = None
     finite: bool | None = None  # of the loss, if the line has one
     closed: bool = False  # a bar's state that nothing was written over or glued to
+    loss: tuple[str, str] | None = None  # its name and its value, as printed
 
     @property
     def series(self) -> object:

@@ -104,6 +104,7 @@ def _read_step(text: str) -> Step | None:
     if layout is None:
         return None
     finite = _loss_is_finite(text) if "grad_norm" in text or "nan iter" in text else layout.finite
+    loss = (layout.loss[0], text[layout.loss[1]]) if layout.loss else None
     parts: dict[str, str] = {}
     counters: list[float] = []
     total = ""
@@ -118,8 +119,10 @@ def _read_step(text: str) -> Step | None:
         parts["step"] = f"{unit}{bar['done']} of {bar['total']}"
         elapsed = int(read_duration(bar["clock"])) if bar["clock"] else None
         counters.append(float(bar["done"]))
-        return Step(", ".join(parts.values()), tuple(counters), training, elapsed, int(bar["total"]), finite)
-    return Step(", ".join(parts.values()), tuple(counters), total=int(total) if total else None, finite=finite)
+        return Step(", ".join(parts.values()), tuple(counters), training, elapsed, int(bar["total"]), finite, loss=loss)
+    return Step(
+        ", ".join(parts.values()), tuple(counters), total=int(total) if total else None, finite=finite, loss=loss
+    )
 
 
 class _Layout(NamedTuple):
@@ -127,6 +130,7 @@ class _Layout(NamedTuple):
     has_bar: bool
     finite: bool | None
     unit: str  # what the bar counts, if its caption says so: `Epoch: 40%`
+    loss: tuple[str, slice] | None  # its name, and where its value stands
 
 
 @lru_cache(1024)
@@ -152,7 +156,8 @@ def _layout(shape: str) -> _Layout | None:
             counters.setdefault("step", ("step", inner, total))
     if not (has_bar or counters or finite is not None):
         return None
-    return _Layout(list(counters.values()), has_bar, finite, unit)
+    loss = _training_loss(shape) if finite else None
+    return _Layout(list(counters.values()), has_bar, finite, unit, loss and (loss["name"], slice(*loss.span("value"))))
 
 
 def _is_config(shape: str, has_loss: bool) -> bool:
@@ -179,13 +184,17 @@ def _counts(match: Match[str], has_loss: bool) -> bool:
 def _loss_is_finite(text: str) -> bool | None:
     if "train_" in text and _CLOSING_AVERAGE.search(text):
         return None
-    for match in _LOSS.compiled.finditer(text):
-        if not any(word in match["name"] for word in _NOT_THE_TRAINING_LOSS):
-            # Hugging Face's Trainer filters NaN losses, and logs 0.0 in their place.
-            hidden = match["value"] in ("0.0", "0") and _NAN_GRADIENT.search(text) is not None
-            return match["value"] not in _NOT_FINITE and not hidden
+    if match := _training_loss(text):
+        # Hugging Face's Trainer filters NaN losses, and logs 0.0 in their place.
+        hidden = match["value"] in ("0.0", "0") and _NAN_GRADIENT.search(text) is not None
+        return match["value"] not in _NOT_FINITE and not hidden
     # Megatron leaves a NaN loss out, and counts it.
     return False if "nan iter" in text and _NAN_ITERATIONS.search(text) else None
+
+
+def _training_loss(text: str) -> Match[str] | None:
+    losses = _LOSS.compiled.finditer(text)
+    return next((one for one in losses if not any(word in one["name"] for word in _NOT_THE_TRAINING_LOSS)), None)
 
 
 def _cells(text: str) -> list[str]:

@@ -58,6 +58,8 @@ def is_all_prose(observations: Sequence[Observation]) -> bool:
         line = seen.line
         if not isinstance(seen.what, Output | Remark | Layout) or line.time or line.level or line.fenced:
             return False
+        if line.text.startswith(("Warning: ", "WARNING: ")):
+            return False
         total += len(line.text)
         words += len(line.text) if isinstance(seen.what, Remark) or _SENTENCE.match(line.text) else 0
     return 3 * words >= 2 * total

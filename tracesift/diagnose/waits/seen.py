@@ -121,8 +121,12 @@ def _main_thread(threads: Sequence[Stack]) -> Stack:
 
 def _dumped_threads(evidence: WaitEvidence) -> list[list[Stack]]:
     by_dump: dict[object, list[Stack]] = defaultdict(list)
+    # Under an error that it ignores, `logging` prints who called it.
+    callers = {one.lines[-1].position + 2 for one in evidence.stacks if one.fate == "ignored" and one.lines}
     for index, stack in enumerate(evidence.stacks):
-        if stack.fate == "snapshot" and stack.frames and _shows_waiting(stack, evidence):
+        if stack.fate != "snapshot" or not stack.frames or (not stack.sample and stack.lines[0].position in callers):
+            continue
+        if _shows_waiting(stack, evidence):
             by_dump[stack.process if stack.sample and stack.process >= 0 else (index,)].append(stack)
     return [threads for threads in by_dump.values() if threads[0].sample or threads[0].role != "thread"]
 

@@ -14,7 +14,7 @@ _HEX = r"0x[0-9a-fA-F]{1,16}"
 STYLES = (
     ("c10", re.compile(rf"frame #{_DEPTH}: "), False),
     ("mxnet", re.compile(rf"\[bt\] \({_DEPTH}\) "), False),
-    ("glog", re.compile(rf"@ {{1,20}}{_HEX}(?: {{1,20}}(?:\(unknown\)|\d{{1,9}})(?= ))?(?: +|$)"), False),
+    ("glog", re.compile(rf"@ {{1,20}}{_HEX}(?: {{1,20}}(?:\(unknown\)|\d{{1,10}})(?= ))?(?: +|$)"), False),
     ("captured", re.compile(rf"#{_DEPTH} (?=.* from \S{{0,300}}:\d+$)"), True),
     ("mpi", re.compile(rf"(?:\[[\w.-]{{1,99}}:\d{{1,9}}\] )?\[ ?{_DEPTH}\] "), True),
     ("tensorrt", re.compile(rf"{_DEPTH} {{3,9}}{_HEX} "), False),
