@@ -191,3 +191,8 @@ def test_attempts_that_resume_from_different_checkpoints_are_no_trials():
     loading = "building the model\n=> loading checkpoint 'net{}.pt'\n".format
     log = [loading(3), steps(1, 5), traceback(OOM), loading(4), steps(1, 5), traceback("KeyError: 3")]
     assert diagnose(*log).diagnosis.exception == "KeyError"
+
+
+def test_later_trials_that_log_no_step_are_counted():
+    trials = [f"=== fold {fold} ===\n" + (traceback(OOM) if fold == 1 else chatter(40)) for fold in (1, 2, 3)]
+    assert diagnose(*trials).summary == "1 of 3 trials failed"

@@ -1,7 +1,19 @@
 import json
 
 import pytest
-from support.job_logs import LOST_PEER, OOM, bar, diagnose, standings, steps, torchrun, traceback, verdict, watchdog
+from support.job_logs import (
+    LOST_PEER,
+    OOM,
+    bar,
+    diagnose,
+    frames,
+    standings,
+    steps,
+    torchrun,
+    traceback,
+    verdict,
+    watchdog,
+)
 
 import tracesift
 
@@ -210,3 +222,24 @@ def test_a_server_that_logs_on_for_long_has_outlived_what_it_caught():
     assert verdict(error, served(*work, minutes=9))[0] == "recovered"
     assert verdict(error, served(*work, minutes=1))[0] == "failed"
     assert verdict(error, served(*["memory in use: 3 GB"] * 4, minutes=9))[0] == "failed"
+
+
+def test_the_closing_summary_of_wandb_shows_no_survival():
+    summary = "wandb: Run summary:\nwandb: train_accuracy 0.84\nwandb:     train_loss 0.31\n"
+    assert verdict(steps(1, 3), traceback(OOM, caught=True), summary) == FAILED
+
+
+def test_an_error_that_hydra_prints_before_the_job_starts_ends_it():
+    handler = ("/env/site-packages/hydra/_internal/utils.py", 220, "run_and_report", "return func()")
+    assert (
+        verdict("Traceback (most recent call last):\n", frames(handler), "KeyError: 'lr'\n", steps(1, 3))[0] == "failed"
+    )
+
+
+def test_survived_errors_that_quote_different_samples_are_one_finding():
+    errors = [
+        traceback(f"ValueError: found no action in the answer of the model: {word}", caught=True)
+        for word in ("up", "down", "left")
+    ]
+    report = diagnose(*(error + steps(3 * n, 3 * n + 2) for n, error in enumerate(errors)))
+    assert [(one.standing, one.count) for one in report.incidents[0].findings] == [("survived", 3)]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 
+from tracesift.diagnose.folding import masked
 from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.model.log import Line
@@ -11,6 +12,8 @@ from tracesift.model.observations import Error, Exited, Observation, Remark
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence, Kind, MessageMatch, Retry, Signature
 from tracesift.model.stacks import Stack
 from tracesift.signatures import Database
+
+_START_OF_A_MESSAGE = 32
 
 
 class Claim(IntEnum):
@@ -82,6 +85,11 @@ class Failure:
     @property
     def message(self) -> str:
         return self.text.removeprefix(self.exception or "").lstrip(": ")
+
+    @property
+    def wording(self) -> str:
+        """Equal for one message about different samples."""
+        return masked(self.text)[: len(self.exception or "") + _START_OF_A_MESSAGE]
 
     def echoes(self, cause: "Failure") -> bool:
         """Whether this is the error by which the failing process itself noticed `cause`, or passed it on."""

@@ -58,8 +58,10 @@ def group_failures(standings: Mapping[Failure, Standing], cause: Failure | None)
             and standings[failure] == "symptom"
         ):
             continue
-        like = failure.id or failure.claim == Claim.LAST_WORDS or (failure.exception, masked(failure.message))
-        members[like, standings[failure] == "survived"].append(failure)
+        survived = standings[failure] == "survived"
+        # One handler may catch thousands of errors, each of which quotes its own sample.
+        wording = failure.wording if survived else (failure.exception, masked(failure.message))
+        members[failure.id or failure.claim == Claim.LAST_WORDS or wording, survived].append(failure)
     groups: list[Group] = []
     for group in members.values():
         held = {standings[failure] for failure in group}

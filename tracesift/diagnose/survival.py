@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tracesift.diagnose.failures import Claim, Failure
-from tracesift.diagnose.folding import masked
 from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.job.events import is_stop
@@ -14,7 +13,6 @@ from tracesift.model.observations import Error, Observation, Output, Step
 
 _LINES_AFTER_LAST_WORDS = 3
 _LINES_OF_AN_ENDING = 10
-_START_OF_A_MESSAGE = 32
 _LINES_OF_A_LAST_BURST = 200  # every rank may log the same last words
 
 
@@ -37,13 +35,13 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
         # A sweep whose every trial raises the same error has got past nothing.
         routine = not (fatal or fates.has_exits) and (trained or not failure.stack)
         if failure.claim == Claim.LAST_WORDS:
-            if not stopped and _wording(failure) not in chronic and _are_last_words(failure, fates):
+            if not stopped and failure.wording not in chronic and _are_last_words(failure, fates):
                 live.append(failure)
         elif failure.error and failure.error.form == "shell" and not stopped and _are_last_words(failure, fates):
             live.append(replace(failure, claim=min(failure.claim, Claim.LAST_WORDS)))
         elif _went_on(failure, seen, fatal, fates) or (_place(failure) in got_past and (goes_on or routine)):
             # What the run has outlived before does not end it the next time.
-            got_past.update((_place(failure), _wording(failure)))
+            got_past.update((_place(failure), failure.wording))
             survived.append(failure)
         elif fatal and goes_on and failure.stack:
             live.append(_weakened(failure, Claim.CAUGHT))
@@ -74,7 +72,7 @@ def _are_all_shrugged_off(live: Sequence[Failure], run: Run, fates: Fates) -> bo
 def _chronic(failures: Sequence[Failure]) -> set[str]:
     """Errors that were logged long before the end too, and so did not bring it about."""
     firsts: dict[tuple[str, str], int] = {}
-    logged = ((_wording(one), one.line) for one in failures if one.claim == Claim.LAST_WORDS)
+    logged = ((one.wording, one.line) for one in failures if one.claim == Claim.LAST_WORDS)
     return {
         text
         for text, line in logged
@@ -86,12 +84,7 @@ def _place(failure: Failure) -> object:
     if failure.stack and failure.stack.integrity == "whole":
         return failure.exception, failure.stack.frames
     # Ray folds a repeated traceback's frames away, in part or all, and leaves its last line if that differs.
-    return _wording(failure) if failure.exception else failure.text
-
-
-def _wording(failure: Failure) -> str:
-    """Equal for one message about different samples."""
-    return masked(failure.text)[: len(failure.exception or "") + _START_OF_A_MESSAGE]
+    return failure.wording if failure.exception else failure.text
 
 
 def is_only_a_mention(failure: Failure, run: Run, fates: Fates) -> bool:

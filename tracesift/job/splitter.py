@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 from tracesift.job.events import ends_a_process, eventful, is_stop, is_trouble
@@ -80,9 +81,8 @@ def _is_an_attempt(observations: Sequence[Observation], opening: Opening) -> boo
     if opening == "other program":
         return False
     length = observations[-1].line.number - observations[0].line.number if observations else 0
-    return (opening == "again" and length >= _LINES_OF_A_QUIET_ATTEMPT) or any(
-        _shows_an_attempt(seen, opening) for seen in observations
-    )
+    enough = {"again": _LINES_OF_A_QUIET_ATTEMPT, "stage": _LINES_OF_A_START_UP}.get(opening, inf)
+    return length >= enough or any(_shows_an_attempt(seen, opening) for seen in observations)
 
 
 def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:
