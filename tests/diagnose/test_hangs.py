@@ -157,3 +157,21 @@ def test_the_call_stack_under_a_logging_error_is_no_dump():
         "Message: 'size'\nArguments: (4,)\n",
     )
     assert (report.diagnosis.title, report.incidents[0].remarks) == ("Nothing in this log shows a failure", ())
+
+
+def test_dumps_that_were_written_into_each_other_are_said_to_be_unreadable():
+    report = diagnose(
+        "Current thread 0xThread 0x00007f10aa00007f20bb (most recent call first):\n (most recent call first):\n",
+        '  File   File ""/srv/fit.py/srv/data.py"", line , line 4012 in  in fitload\n\n',
+        '  File "/srv/fit.py"  File , line "90/srv/data.py in "<module>\n, line 7 in read\n',
+    )
+    assert "too mixed up" in report.diagnosis.title and len(report.incidents[0].unplaced) == 3
+
+
+def test_idle_workers_do_not_speak_for_those_that_a_pool_ended_before_they_printed():
+    waiting = traceback(
+        "KeyboardInterrupt", (f"{LIB}/multiprocessing/pool.py", 861, "next", "self._cond.wait(timeout)")
+    )
+    idle = worker(1, *ON_PIPE, name="ForkPoolWorker")
+    titles = [diagnose(other, idle, waiting).diagnosis.title for other in ("", "Process ForkPoolWorker-2:\n")]
+    assert ["could be read" in title for title in titles] == [False, True]

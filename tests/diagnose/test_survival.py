@@ -243,3 +243,8 @@ def test_survived_errors_that_quote_different_samples_are_one_finding():
     ]
     report = diagnose(*(error + steps(3 * n, 3 * n + 2) for n, error in enumerate(errors)))
     assert [(one.standing, one.count) for one in report.incidents[0].findings] == [("survived", 3)]
+
+
+def test_a_finish_below_an_uncaught_traceback_leaves_a_doubt():
+    cause = diagnose(steps(1, 3), traceback(OOM), steps(4, 9), "Training complete\n").incidents[0].cause
+    assert cause.confidence == "medium" and cause.remarks[-1].startswith("Line 16 says that the work was finished.")

@@ -276,3 +276,34 @@ def test_the_rank_that_says_its_model_differs_is_named():
     error = "RuntimeError: [1]: params[0] in this process with sizes [8] appears not to match sizes of the same param in process 0."
     assert summary(diagnose(traceback(error, rank=1)))[:3] == ("failed", "collective-mismatch", 1)
     assert diagnose(traceback(error, rank=1), traceback(error, rank=2)).diagnosis.rank is None
+
+
+JOINING = ("poll (multiprocessing/popen_fork.py:27)", "join (multiprocessing/process.py:149)", TOP)
+AWAITING = ("wait (threading.py:327)", "next (multiprocessing/pool.py:861)", TOP)
+TASK = ("load (fit.py:18)", *CHILD)
+
+
+def test_a_script_that_joins_a_sleeping_worker_is_hung_only_in_a_stall():
+    job = (
+        process(10, *JOINING),
+        process(11, *TASK, parent=10, kernel="hrtimer_nanosleep"),
+        process(12, "wait (multiprocessing/synchronize.py:268)", "meet (fit.py:11)", *CHILD, parent=10),
+    )
+    assert summary(tracesift.analyze(capture(*job, silent_seconds=600))) == ("hung", "worker-stuck", None, "fit.py:18")
+    brief = tracesift.analyze(capture(*job))
+    assert summary(brief) == HEALTHY and "run `tracesift capture" not in tracesift.render(brief, "text")
+
+
+def test_a_main_process_that_wakes_is_getting_results():
+    def job(wakeups):
+        workers = (process(pid, *TASK, parent=10, kernel="hrtimer_nanosleep", wakeups=(5, 90)) for pid in (11, 12))
+        return tracesift.analyze(capture(process(10, *AWAITING, wakeups=wakeups), *workers)).diagnosis.id
+
+    assert (job((5, 200)), job((5, 5))) == (None, "worker-stuck")
+
+
+def test_a_worker_that_flushes_its_queue_waits_for_no_workers():
+    flushing = ("join (threading.py:1119)", "_finalize_join (multiprocessing/queues.py:199)")
+    flushing += ("_exit_function (multiprocessing/util.py:363)", CHILD[1])
+    report = tracesift.analyze(capture(process(10, *JOINING), process(11, *flushing, parent=10)))
+    assert chain(report)[-1] == ("pid 11", "waits for its results to be read")

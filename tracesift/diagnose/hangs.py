@@ -53,6 +53,7 @@ def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pac
         stall_seconds=pace.stall_seconds,
         stall_line=pace.last.line if pace.last else None,
         advancing=pace.advancing,
+        unplaced=sum(len(part.unplaced) for part in run.parts),
         last_progress=max((seen.line for seen, _ in run.seen(Step)), key=lambda line: line.position, default=None),
         crashed=(
             any(end.signal and not end.launcher and not (end.signature and end.signature.stops) for _, end in exits)

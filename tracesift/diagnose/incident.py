@@ -20,7 +20,8 @@ from tracesift.diagnose.trials import Trial, failed_trial
 from tracesift.diagnose.waits import WaitAnalysis, follow_waits
 from tracesift.job import Run
 from tracesift.job.fate import Fates
-from tracesift.model.observations import Interrupted
+from tracesift.model.log import Line
+from tracesift.model.observations import Finished, Interrupted
 from tracesift.model.report import Culprit, Finding, Incident, Outcome, Progress, Standing
 from tracesift.model.stacks import Announcement
 from tracesift.signatures import Database
@@ -39,6 +40,10 @@ _RECOVERED_AND_FINISHED = "The run went on after a failure, and finished"
 _RIVALLED = "Another failure is in another file, and no clock tells which came first."
 _ENDED_OTHERWISE = "The process printed on, and died of another error at line {:,}, which this one may not have caused."
 _SEQUEL = "Another process ran after it, from line {:,} on. If that was a rerun, this failure is over."
+_FINISH_BELOW = (
+    "Line {:,} says that the work was finished. Python writes buffered output after a traceback, so that line may be"
+    " older. If the script caught this error itself, the job went on."
+)
 _ONLY_LAST_WORDS = (
     "Nothing shows that the job went on after this error, and no exit status shows that it ended with it."
 )
@@ -76,6 +81,8 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     culprit: Culprit | None = None
     if judgement.cause:
         findings[0] = _with_sequel(_with_doubts(findings[0], judgement, pace), run)
+        if line := _finish_below(judgement.cause, run, fates):
+            findings[0] = _doubted(findings[0], _FINISH_BELOW.format(line.number))
         culprit = find_culprit(groups[0][1], ended, run, findings[0].details.get("gpu"))
     if wait and (signature := tools.database.get(wait.id)):
         findings = hangs.lead_with(wait, signature, findings, maker)
@@ -108,7 +115,11 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
         culprit=culprit,
         ranks=rank_states(run, culprit, ended, wait.waiting if wait else ()) if cause else {},
         progress=progress,
-        remarks=(_ADVANCING,) if pace.advancing and outcome == "interrupted" else () if cause else waits.remarks,
+        remarks=(_ADVANCING,)
+        if pace.advancing and outcome == "interrupted"
+        else ()
+        if cause or finished
+        else waits.remarks,
         announced=tuple(dict.fromkeys(one.name for _, one in run.seen(Announcement) if one.role == "worker")),
         unplaced=tuple(line for part in run.parts for line in part.unplaced),
         untangled=were_interleaved(stacks.all),
@@ -151,6 +162,14 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
 def _with_sequel(finding: Finding, run: Run) -> Finding:
     line = next((part.sequel for part in run.parts if part.sequel), None)
     return _doubted(finding, _SEQUEL.format(line.number)) if line else finding
+
+
+def _finish_below(cause: Failure, run: Run, fates: Fates) -> Line | None:
+    """A traceback that a script prints from its top level looks like one that ended it."""
+    if not (cause.stack and cause.uncaught and cause.stack.role == "main") or fates.has_exits:
+        return None
+    finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")
+    return next((seen.line for seen in finishes if run.order.before(cause.seen, seen)), None)
 
 
 def _doubted(finding: Finding, reason: str) -> Finding:

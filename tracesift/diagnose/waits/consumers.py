@@ -81,6 +81,9 @@ def fits(
     if shape in (*WAITS_FOR_WORKERS, UNSEEN):
         if (consumer and (consumer.moved or (consumer.computing and not stalled))) or is_served(workers, stalled):
             return
+        # A wait that does not poll wakes only for a result.
+        if consumer and consumer.was_released and not stalled and all(one.woke for one in workers):
+            return
         workers = [one for one in workers if not one.moved]
     elif consumer and consumer.moved:
         return

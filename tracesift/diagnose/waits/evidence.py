@@ -50,6 +50,7 @@ class WaitEvidence(NamedTuple):
     advancing: bool = False  # its bar was still moving when it was interrupted
     last_progress: Line | None = None  # the last that shows work done; a dump above it is of a job that went on
     crashed: bool = False  # a fatal signal or "Fatal Python error" that is no clean-up: its dumps show no waiting
+    unplaced: int = 0  # lines of frames that fit no stack
 
     @property
     def timed_out(self) -> bool:

@@ -9,6 +9,7 @@ from tracesift.diagnose.waits.evidence import MISMATCH, TIMEOUT, WaitEvidence, W
 from tracesift.diagnose.waits.links import capitalized, name_of, place, user_frame
 from tracesift.diagnose.waits.seen import Seen, standing_line
 from tracesift.diagnose.waits.standoff import Party, Standoff, party_of
+from tracesift.diagnose.waits.threads import IDLE
 from tracesift.model.log import Line
 from tracesift.model.report import Culprit
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence
@@ -173,9 +174,20 @@ def of_fit(fit: Fit, standoff: Standoff | None, evidence: WaitEvidence, alike: S
     if worker and (worker.pid or rank is not None):
         finding = finding._replace(culprit=Culprit(rank, "this worker holds the job", worker.host, worker.pid))
     frozen = any(one.frozen for one in fit.stuck)
-    return finding._replace(
-        waiting=ranks, title="The main process waits for a worker that is frozen" if frozen else None
-    )
+    title = "The main process waits for a worker that is frozen" if frozen else None
+    if _may_hide_a_busy_worker(fit, evidence):
+        title = "The main process waits for its workers, and those whose stacks could be read are idle"
+        finding = finding._replace(remarks=(*finding.remarks, "Another worker may be stuck in its task."))
+    return finding._replace(waiting=ranks, title=title)
+
+
+def _may_hide_a_busy_worker(fit: Fit, evidence: WaitEvidence) -> bool:
+    """A pool ends its workers before all have printed, and faulthandler's dumps overwrite each other."""
+    if fit.consumer is None or not fit.workers or any(one.shape not in IDLE for one in fit.workers):
+        return False
+    announced = {header.name for header in evidence.announced if header.role == "worker"}
+    cut_short = fit.consumer.rank_shape == "waits-for-result" and len(announced) > len(fit.workers)
+    return cut_short or bool(evidence.unplaced and fit.consumer.sampled)
 
 
 def _weaker(of_workers: Confidence, of_ranks: Confidence, fit: Fit) -> Confidence:

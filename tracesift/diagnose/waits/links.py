@@ -121,7 +121,7 @@ def doing(process: Seen, otherwise: str = "") -> str:
     """`otherwise` is for a process in no known wait, whose dump does not say whether it is on a CPU."""
     if process.frozen:
         return "is frozen"
-    if process.rank_shape in WAITS_FOR_WORKERS and process.shape not in IDLE:
+    if process.rank_shape in WAITS_FOR_WORKERS and process.shape not in (*IDLE, "flushes-queue"):
         return process.rank_says
     if process.stack is None or process.shape != "working":
         return process.says or otherwise

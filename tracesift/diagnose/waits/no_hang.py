@@ -10,12 +10,19 @@ from tracesift.diagnose.waits.threads import HELPERS, IDLE, WAITS_FOR_WORKERS
 from tracesift.text.english import plural
 
 _DUMP_AGAIN = "Take a second dump a minute later. If the job has not moved, it is stuck at this place."
+_IF_SILENT = "If the job should have moved in that time, it is stuck where these stacks stand."
+_MIXED = (
+    "Several processes printed their stacks at once, into each other's lines. Let each one dump to a file of its own,"
+    " or run `tracesift capture PID` while the job hangs."
+)
 
 
 def describe_dumps(
     sampled: Sequence[Seen], standoff: Standoff | None, evidence: WaitEvidence
 ) -> tuple[str | None, tuple[str, ...]]:
     """A title and remarks."""
+    if evidence.unplaced > sum(len(stack.frames) for stack in evidence.stacks):
+        return "The log holds stack dumps that are too mixed up to read", (_MIXED,)
     own = [one for one in sampled if one.shape not in HELPERS]
     remarks: tuple[str, ...] = ()
     if standoff and standoff.kind == "slow" and standoff.holders:
@@ -32,7 +39,7 @@ def describe_dumps(
     if any(one.woke for one in own):
         return "The job's processes keep waking, and nothing shows a hang", remarks
     if any(one.unmoved for one in own):
-        return "Nothing moved between the samples, and they show no known kind of hang", remarks
+        return "Nothing moved between the samples, and they show no known kind of hang", (*remarks, _IF_SILENT)
     if own:
         return "A stack dump that shows no known kind of hang", remarks
     if sampled:

@@ -27,6 +27,7 @@ FILLERS = (
     "<truncated rest",
 )
 OUTERMOST = ("<module>", "_run_module_as_main", "_bootstrap", "__bootstrap")
+_LINES_OF_A_TEAR = 4
 
 
 def parse(lines: Sequence[Line]) -> Parsed:
@@ -37,8 +38,10 @@ def parse(lines: Sequence[Line]) -> Parsed:
     unplaced: list[Line] = []
     writing: list[StackDraft] = []  # more than one when processes dump at the same moment
     dump: dict[str | None, StackDraft] = {}  # by thread id
+    reach = -1  # up to this index, a broken frame is a piece of a dump, even if no header could be read
     for index, line in enumerate(lines):
         text = line.text.strip()
+        reach = index + _LINES_OF_A_TEAR if FIRST in text else reach
         if (writing or dump) and not follows(lines, index):
             writing, dump = [], {}
         if text.endswith(C_HEADER):
@@ -71,8 +74,9 @@ def parse(lines: Sequence[Line]) -> Parsed:
             _place(frame, line, writing)
         elif writing and text.startswith(FILLERS):
             writing[-1].lines.append(line)
-        elif writing and TORN.search(text) and not ORDINARY.search(text):
+        elif (writing or index <= reach) and TORN.search(text) and not ORDINARY.search(text):
             unplaced.append(line)
+            reach = index + _LINES_OF_A_TEAR
             for draft in writing:
                 draft.integrity = "inferred"
         else:
