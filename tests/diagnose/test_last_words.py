@@ -278,3 +278,14 @@ def test_a_programs_warnings_are_a_log_though_they_are_sentences():
 
 def test_a_plain_exception_of_spawn_reports_its_workers_signal():
     assert verdict(traceback("Exception: process 1 terminated with signal SIGKILL"))[1] == "process-killed"
+
+
+def test_an_unknown_error_tells_of_the_one_that_its_chain_begins_with():
+    link = "\nDuring handling of the above exception, another exception occurred:\n\n"
+    cause = diagnose(traceback("KeyError: 3", caught=True), link, traceback("TypeError: no plume")).incidents[0].cause
+    assert cause.remarks[-1] == "Its chain begins with another error, at line 4: KeyError: 3"
+
+
+def test_a_library_that_only_passes_arguments_on_is_not_said_to_expect_others():
+    log = traceback("TypeError: no plume", in_library("torch", "decorate", "return func(*args, **kwargs)"))
+    assert diagnose(log).diagnosis.next_steps[0].text.startswith("Look at")

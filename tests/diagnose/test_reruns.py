@@ -1,7 +1,7 @@
 """Attempts that were appended to one file with no start line between them."""
 
 import pytest
-from support.job_logs import LIB, LOST_PEER, OOM, diagnose, frames, steps, traceback, verdict
+from support.job_logs import LIB, LOST_PEER, OOM, diagnose, frames, steps, torchrun, traceback, verdict
 
 WARNING = "/srv/fit.py:12: FutureWarning: the default of this option will change\n  model = build()\n"
 STARTED = "2026-03-14 09:00:00,120 - fit - INFO - reading the settings\n"
@@ -196,3 +196,26 @@ def test_attempts_that_resume_from_different_checkpoints_are_no_trials():
 def test_later_trials_that_log_no_step_are_counted():
     trials = [f"=== fold {fold} ===\n" + (traceback(OOM) if fold == 1 else chatter(40)) for fold in (1, 2, 3)]
     assert diagnose(*trials).summary == "1 of 3 trials failed"
+
+
+EXITED = "srun: error: gpu0{0}: task {0}: Exited with exit code 1\n"
+
+
+def test_a_bar_that_a_dead_process_flushes_starts_no_attempt():
+    flushed = "\rTraining:   0%|  | 0/41 [00:00<?, ?it/s]\rEpoch 0:   0%|  | 0/41 [00:00<?, ?it/s]\n"
+    assert ends(traceback(OOM), flushed, EXITED.format(0)) == ["cuda-out-of-memory"]
+
+
+def test_tasks_of_one_step_that_fail_in_turn_are_one_run():
+    report = diagnose(*(chatter(4) + traceback("KeyError: 3") + EXITED.format(task) for task in (1, 2, 0)))
+    assert (len(report.incidents), report.diagnosis.rank) == (1, None)
+
+
+def test_a_launcher_that_loses_another_after_its_ranks_failed_is_no_cause():
+    lost = SECOND_LAUNCH.rpartition("RuntimeError")[0] + LOST_PEER + "\n"
+    assert verdict(torchrun([1, -15], 0), lost)[1] == "child-process-failed"
+
+
+def test_a_traceback_that_is_printed_again_under_its_ranks_label_is_one_process():
+    stacks = diagnose(traceback(OOM), traceback(OOM, rank=0)).incidents[0].stacks
+    assert [stack.ranks for stack in stacks if stack.fate == "final"] == [(0,)]

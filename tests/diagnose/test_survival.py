@@ -2,6 +2,7 @@ import json
 
 import pytest
 from support.job_logs import (
+    ASSERT,
     LOST_PEER,
     OOM,
     bar,
@@ -248,3 +249,25 @@ def test_survived_errors_that_quote_different_samples_are_one_finding():
 def test_a_finish_below_an_uncaught_traceback_leaves_a_doubt():
     cause = diagnose(steps(1, 3), traceback(OOM), steps(4, 9), "Training complete\n").incidents[0].cause
     assert cause.confidence == "medium" and cause.remarks[-1].startswith("Line 16 says that the work was finished.")
+
+
+SERVED = 'INFO:     192.0.2.4:41234 - "POST /v1/completions HTTP/1.1" {}\n'
+
+
+def test_a_server_that_refuses_a_request_and_shuts_down_cleanly_has_not_failed():
+    error = traceback("ValueError: the prompt names no bird", caught=True)
+    refused = [error, "handing it on\n" * 3, error, SERVED.format("400 Bad Request")]
+    assert verdict(*refused, "INFO:     Application shutdown complete.\n")[0] == "recovered"
+
+
+def test_output_after_a_death_does_not_clear_the_errors_that_announced_it():
+    error = "RuntimeError: CUDA error: device-side assert triggered"
+    report = diagnose(ASSERT, traceback(error, caught=True), traceback(error), SERVED.format("200 OK"))
+    assert "survived" not in [one.standing for one in report.incidents[0].findings]
+    assert report.incidents[0].cause.evidence[0].number == 1
+
+
+def test_the_stack_in_numpys_notice_is_no_error():
+    notice = "We expect that some modules will need time to support NumPy 2.\n\nTraceback (most recent call last):"
+    stack = frames(("fit.py", 4, "<module>", "import torch"))
+    assert verdict(notice, stack, "Hostname: gpu07\n", steps(1, 3))[0] == "no-failure-found"

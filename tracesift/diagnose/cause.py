@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.job import Run
 from tracesift.job.processes import THE_LAUNCHER
-from tracesift.model.observations import Observation
+from tracesift.model.observations import Exited, Observation
 from tracesift.model.report import Standing
 from tracesift.model.signature import CONFIDENCE_ORDER
 
@@ -135,6 +135,11 @@ def _aftermath(live: Sequence[Failure], run: Run) -> set[Failure]:
             continue
         # A Ctrl-C reaches all processes at once, so a pipe may break just above its first traceback.
         if failure.kind == "symptom" and not failure.is_bystander and _is_just_above_an_interrupt(failure, run):
+            results.add(failure)
+            continue
+        # One node's launcher loses another's, which has left after its ranks died.
+        by_launcher = failure.is_bystander and failure.stack is not None and failure.stack.role == "launcher"
+        if by_launcher and any(end.blamed and run.order.before(one, seen) for one, end in run.seen(Exited)):
             results.add(failure)
             continue
         process = _own_process(failure, run)

@@ -153,10 +153,11 @@ class FindingMaker:
         if signature or standing == "survived":
             return finding
         raised_in = package if witness.stack and witness.stack.frames and not witness.stack.frames[-1].user else None
-        remark = unknown.describe(finding, first, raised_in, self._run)
+        earlier = self._stacks.earlier_messages(first.stack)[:1] if first.stack else ()
+        remarks = (unknown.describe(finding, first, raised_in, self._run) or "", *map(unknown.chained_to, earlier))
         return replace(
             finding,
-            remarks=(remark,) if remark else (),
+            remarks=tuple(filter(None, remarks)),
             advice=tuple(unknown.advise(finding, first, raised_in, self._run)),
         )
 

@@ -39,6 +39,8 @@ def _judge(figures: Mapping[str, float]) -> tuple[str, str]:
         return OTHER_PROCESS, f"{the_sum}. Another process seems to hold the room for the {size(request)} asked for."
     if request <= free + unused and unused > max(total / 20, GIB / 2):
         return "fragmentation", f"{the_sum}. The {size(request)} asked for would fit if the cache were in one piece."
+    if "process" in figures and others > max(request, GIB):
+        return "overflow", f"{the_sum}. This process fills most of it, and others hold {size(others)}."
     return "overflow", f"{the_sum}. The job's own memory leaves no room for {size(request)} more."
 
 

@@ -95,6 +95,15 @@ def _is_logged_again(earlier: Stack, stack: Stack, run: Run) -> bool:
     return is_next and (start.level is None) != (end.level is None) and not run.processes.share_a_stream
 
 
+def _is_labelled_again(earlier: Stack, stack: Stack) -> bool:
+    """W&B's hook prints a rank's traceback, and then PyTorch's prints it under the rank's label."""
+    end, start = earlier.lines[-1], stack.lines[0]
+    between = start.position - end.position - earlier.message.count("\n")
+    is_next = start.source == end.source and 0 < between <= _LINES_BETWEEN_COPIES
+    alike = (earlier.frames, earlier.exception) == (stack.frames, stack.exception)
+    return is_next and alike and not end.writer.key and start.writer.rank is not None
+
+
 def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
     """One traceback printed twice is one process: by a launcher and by its rank, or by a logger and by Python."""
 
@@ -111,7 +120,7 @@ def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
         alone = stack.ranks or not (run.processes.share_a_stream or stack.lines[0].writer.key)
         twice = alone and stack.role in ("main", "rank") and stack.starts_at_top and earlier.process != stack.process
         alike = (error_of(earlier), earlier.message) == (error_of(stack), stack.message)
-        if alike and (twice or _is_logged_again(earlier, stack, run)):
+        if (alike and (twice or _is_logged_again(earlier, stack, run))) or _is_labelled_again(earlier, stack):
             copied.setdefault(earlier.process, stack)
     # A Ray worker and its controller each log the error that the driver then raises.
     passed_on = {(one.message, one.frames[-1:]): one for one in finals if one.origin and not is_relayed(one)}

@@ -49,7 +49,25 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
             live.append(failure)
         else:
             live.append(_weakened(failure, _claim_if_caught(failure, seen, run, fates, stopped)))
+    live, survived = _reconciled(live, survived, fates)
     return Survival([], survived + live) if _are_all_shrugged_off(live, run, fates) else Survival(live, survived)
+
+
+def _reconciled(live: list[Failure], survived: list[Failure], fates: Fates) -> Survival:
+    """An error that is printed several times has one fate: a death's if there is one, or else its last copy's."""
+    if death := next((one for one in live if one.uncaught and one.stack and one.id), None):
+        moved = {one: None for one in survived if _is_part_of(one, death, fates)}
+        return Survival([*live, *moved], [one for one in survived if one not in moved])
+    lasts = {(one.line.source, one.wording): one.seen.first for one in survived if one.stack}
+    caught = (one for one in live if one.stack and one.claim == Claim.CAUGHT) if lasts else ()
+    moved = {one: None for one in caught if lasts.get((one.line.source, one.wording), -1) > one.seen.first}
+    return Survival([one for one in live if one not in moved], [*moved, *survived])
+
+
+def _is_part_of(failure: Failure, death: Failure, fates: Fates) -> bool:
+    """What is printed after a death does not show that the job got past the errors which announced that death."""
+    related = failure.id == death.id or death.id in failure.explains or failure.id in death.explains
+    return related and failure.claim != Claim.WARNING and fates.no_work_between(failure.seen, death.seen)
 
 
 def _is_fatal(failure: Failure, last_link: Observation) -> bool:

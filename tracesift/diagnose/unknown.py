@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tracesift.diagnose.failures import Failure
 from tracesift.diagnose.progress import last_step
 from tracesift.job import Run
+from tracesift.model.log import Line
 from tracesift.model.observations import Result, Started, Step
 from tracesift.model.report import Finding
 from tracesift.model.signature import Advice
@@ -54,6 +55,17 @@ def describe(finding: Finding, failure: Failure, library: str | None, run: Run) 
     return f"It was {'raised' if failure.exception else 'printed'} {said}." if said else None
 
 
+def chained_to(first: Line) -> str:
+    text = shortened(first.text.strip(), _LONGEST_TITLE)
+    return f"Its chain begins with another error, at line {first.number:,}: {text}"
+
+
+def _passes_arguments_on(failure: Failure) -> bool:
+    """Then the function that refused them is not the library's."""
+    code = failure.stack.frames[-1].code if failure.stack and failure.stack.frames else None
+    return failure.exception == "TypeError" and "**kwargs)" in (code or "")
+
+
 def _at_import(failure: Failure) -> bool:
     frames = failure.stack.frames if failure.stack else ()
     return any(one.function == "<module>" and (one.code or "").startswith(("import ", "from ")) for one in frames)
@@ -77,9 +89,9 @@ def advise(finding: Finding, failure: Failure, library: str | None, run: Run) ->
         yield Advice(
             "check", f"Importing {library} fails, so suspect the installation: `pip check` lists clashing versions."
         )
-    elif library and place:
+    elif library and place and not _passes_arguments_on(failure):
         yield Advice("check", f"Compare what {place} passes with what {library} expects there.")
-    elif library:
+    elif library and not place:
         yield Advice(
             "check",
             f"No frame is yours: check the options and files given to {library}, then search its issue tracker.",

@@ -199,6 +199,13 @@ class Fates:
             seconds_between(first, last) > _SECONDS_OF_A_SHUTDOWN and _distinct_lines(iter(own)) > _KINDS_OF_A_MONITOR
         )
 
+    def no_work_between(self, one: Observation, other: Observation) -> bool:
+        first, last = sorted((one, other), key=lambda seen: seen.line.position)
+        if last.line.number - first.line.number > _LINES_LOOKED_AT:
+            return False
+        later = self._stretch(first).after(first)
+        return next((seen for seen in later if seen is last or isinstance(seen.what, Step | Result)), None) is last
+
     def last_words(self, end: Observation) -> list[Observation]:
         """What the process printed last before this exit, oldest first."""
         stretch = self._stretch(end)

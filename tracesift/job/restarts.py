@@ -156,7 +156,7 @@ class _Watch:
             return self._new_bars > 1 and (self._echoed or is_refusal(end))
         if self._is_of_a_new_run(end, seen, step, before, loop in self._wrapped):
             self._anew += 1
-            return self._anew > 1
+            return self._anew > 1 and any(step.counters)  # a dead process may flush its bar's first states
         self._mark(index)
         if before and step.counters > before.counters and is_unbuffered(seen) and not is_stop(end):
             self._onward += 1

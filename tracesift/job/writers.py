@@ -19,6 +19,7 @@ class Writers:
             len({writer.key for writer in printing if writer.rank != 0} | ({""} if 0 in ranks else set())) > 1
             or any(isinstance(seen.what, Announcement) for seen in observations)
             or (not labelled and any(layout.peers for layout in layouts))
+            or (not labelled and any(isinstance(seen.what, Exited) and seen.writer.task for seen in observations))
         )
         # Otherwise it is shared only by one program and the workers that it started.
         self.has_peers = any(

@@ -180,7 +180,8 @@ class ErrorReader:
         return [other for other in near if other is not line and other.writer.key == line.writer.key]
 
     def _is_ignored(self, first: Line) -> bool:
-        return any("ignored-below" in self._marks.get(above.text, NO_MARKS) for above in self._own_lines(first, -1))
+        above = [line for line in self._own_lines(first, -2) if line.text.strip()]
+        return any("ignored-below" in self._marks.get(line.text, NO_MARKS) for line in above[-1:])
 
     def _ended(self, printed: Printed) -> bool:
         above = [*self._own_lines(printed.stack.lines[0], -3), *printed.stack.lines[1:2]] if printed.stack else ()

@@ -12,7 +12,7 @@ from tracesift.model.stacks import Frame
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
-NO_MAJORITY = "the ranks disagree, and no majority shows which is right"
+NO_MAJORITY = "the ranks disagree, and the log does not show which is right"
 RAN_SOMETHING_ELSE = "it alone ran something else"
 
 
