@@ -233,16 +233,11 @@ def _failed_assertion(stack: Stack) -> list[Line]:
 
 def _whose_place(failure: Failure, witness: Failure) -> str | None:
     """Of an error that only reports another process's end."""
-    if failure.kind != "symptom" or failure.signature is None:
+    if failure.kind != "symptom" or failure.signature is None or failure.stops:
         return None
     if failure.is_bystander:
         return "a rank that lost its peer"
-    passed_on = (
-        not failure.stops
-        and witness.error is not None
-        and witness.error.wrapper
-        and not (failure.stack or failure.exit)
-    )
+    passed_on = witness.error is not None and witness.error.wrapper and not (failure.stack or failure.exit)
     return (
         "the process that noticed the worker's end" if passed_on or _WORKER_LOST in failure.signature.classes else None
     )

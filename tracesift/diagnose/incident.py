@@ -115,11 +115,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
         culprit=culprit,
         ranks=rank_states(run, culprit, ended, wait.waiting if wait else ()) if cause else {},
         progress=progress,
-        remarks=(_ADVANCING,)
-        if pace.advancing and outcome == "interrupted"
-        else ()
-        if cause or finished
-        else waits.remarks,
+        remarks=(_ADVANCING,) if pace.advancing and outcome == "interrupted" else () if cause else waits.remarks,
         announced=tuple(dict.fromkeys(one.name for _, one in run.seen(Announcement) if one.role == "worker")),
         unplaced=tuple(line for part in run.parts for line in part.unplaced),
         untangled=were_interleaved(stacks.all),

@@ -130,9 +130,8 @@ class Fates:
                 return False
             moved = self._shows(seen, process, "live steps") or (process == ANONYMOUS and self._in_a_moving_bar(seen))
             # Rank 0 is the one that logs without a label, and a launcher that fails beside it is a second launch.
-            unlabelled = (process.rank == 0 or process == THE_LAUNCHER) and self._shows(
-                seen, ANONYMOUS, "many live steps"
-            )
+            shares_them = process.rank == 0 or process == THE_LAUNCHER
+            unlabelled = shares_them and self._shows(seen, ANONYMOUS, "many live steps")
             return unlabelled or (moved and self._is_alone(seen, process))
         if self._succeeded or self._in_a_moving_bar(seen):
             return True
@@ -188,16 +187,14 @@ class Fates:
     def kept_logging(self, seen: Observation) -> bool:
         """Whether several kinds of line follow for longer than a shutdown takes, as in a server's log."""
         process = self._run.processes.of(seen)
-        later = takewhile(
-            lambda other: not is_trouble(other), islice(self._stretch(seen).after(seen), _LINES_LOOKED_AT)
-        )
-        own = [other for other in later if other.clock and self._run.processes.of(other) == process]
+        later = islice(self._stretch(seen).after(seen), _LINES_LOOKED_AT)
+        untroubled = takewhile(lambda other: not is_trouble(other), later)
+        own = [other for other in untroubled if other.clock and self._run.processes.of(other) == process]
         first, last = (own[0].clock, own[-1].clock) if own else (None, None)
         if not (first and last and first.layout == last.layout):
             return False
-        return (
-            seconds_between(first, last) > _SECONDS_OF_A_SHUTDOWN and _distinct_lines(iter(own)) > _KINDS_OF_A_MONITOR
-        )
+        is_long = seconds_between(first, last) > _SECONDS_OF_A_SHUTDOWN
+        return is_long and _distinct_lines(iter(own)) > _KINDS_OF_A_MONITOR
 
     def no_work_between(self, one: Observation, other: Observation) -> bool:
         first, last = sorted((one, other), key=lambda seen: seen.line.position)

@@ -33,7 +33,8 @@ def describe_dumps(
     remarks += _places(own)
     if moved := sum(one.moved for one in own):
         return f"The job is not hung: {plural(moved, 'process')} moved between the samples", remarks
-    remarks += (_DUMP_AGAIN,) if own and not any(one.unmoved for one in own) else ()
+    may_be_stuck = any(one.shape not in IDLE for one in own) and not any(one.unmoved for one in own)
+    remarks += (_DUMP_AGAIN,) if may_be_stuck else ()
     if any(one.computing for one in own):
         return "The job is computing, and nothing shows a hang", remarks
     if any(one.woke for one in own):
