@@ -1,7 +1,7 @@
 """Attempts that were appended to one file with no start line between them."""
 
 import pytest
-from support.job_logs import LIB, LOST_PEER, OOM, diagnose, frames, steps, torchrun, traceback, verdict
+from support.job_logs import LIB, LOST_PEER, OOM, diagnose, frames, logged, steps, torchrun, traceback, verdict
 
 WARNING = "/srv/fit.py:12: FutureWarning: the default of this option will change\n  model = build()\n"
 STARTED = "2026-03-14 09:00:00,120 - fit - INFO - reading the settings\n"
@@ -127,12 +127,12 @@ def test_training_after_an_import_error_is_a_rerun_even_among_peers():
 
 
 def test_peers_do_not_count_from_the_beginning_again():
-    def logged(first, last):
+    def unstamped(first, last):
         return "".join(f"INFO:fit:step {step}/900 loss 0.5\n" for step in range(first, last + 1))
 
-    died = PEERS + logged(1, 9) + traceback(OOM) + "\n" + chatter(25)
-    assert ends(died, logged(1, 5)) == ["cuda-out-of-memory", "recovered"]
-    assert ends(died, logged(8, 12)) == ["cuda-out-of-memory"]
+    died = PEERS + unstamped(1, 9) + traceback(OOM) + "\n" + chatter(25)
+    assert ends(died, unstamped(1, 5)) == ["cuda-out-of-memory", "recovered"]
+    assert ends(died, unstamped(8, 12)) == ["cuda-out-of-memory"]
 
 
 def test_a_script_that_misses_one_program_after_another_is_one_run():
@@ -149,10 +149,8 @@ def test_a_heading_of_settings_is_no_author():
     assert diagnose(attempt, attempt).relation != "discussion"
 
 
-def logged(first, last):
-    return "".join(
-        f"2026-03-14 09:{step:02}:00,120 - fit - INFO - step {step} loss 0.5\n" for step in range(first, last)
-    )
+def each_minute(first, last):
+    return logged(first, last, minute=first, pace=60)
 
 
 SECOND_LAUNCH = (
@@ -166,14 +164,15 @@ SECOND_LAUNCH = (
 
 
 @pytest.mark.parametrize(
-    ("before", "after"), [("", logged(1, 5)), (logged(1, 30), logged(1, 5)), (logged(1, 9), logged(9, 40))]
+    ("before", "after"),
+    [("", each_minute(1, 4)), (each_minute(1, 29), each_minute(1, 4)), (each_minute(1, 8), each_minute(9, 39))],
 )
 def test_a_job_that_trains_after_a_launchers_death_is_not_that_launchers(before, after):
     assert verdict(before, SECOND_LAUNCH, after)[0] == "recovered"
 
 
 def test_workers_may_step_a_little_after_their_launchers_death():
-    assert verdict(logged(1, 9), SECOND_LAUNCH, logged(9, 12))[0] == "failed"
+    assert verdict(each_minute(1, 8), SECOND_LAUNCH, each_minute(9, 11))[0] == "failed"
 
 
 def test_much_output_after_an_import_error_is_another_programs():

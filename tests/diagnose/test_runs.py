@@ -1,7 +1,7 @@
 """Which run speaks for a file, and what each is said to have done."""
 
 import pytest
-from support.job_logs import LOST_PEER, OOM, diagnose, steps, torchrun, traceback, verdict
+from support.job_logs import LOST_PEER, OOM, diagnose, logged, steps, torchrun, traceback, verdict
 
 import tracesift
 
@@ -9,14 +9,6 @@ MISSING = "FileNotFoundError: [Errno 2] No such file or directory: 'last.pt'"
 KILLED = "slurmstepd: error: *** JOB {} ON gpu01 CANCELLED AT 2026-03-{}{} ***\n"
 LIMIT = " DUE TO TIME LIMIT"
 LSF = "Sender: LSF System <lsfadmin@node7>\nSubject: Job 81: <fit> in cluster <c> {}\n\n{}\n\nThe output (if any) follows:\n\n"
-
-
-def logged(first, last, day=14, minute=0, pace=1):
-    clocks = ((step, *divmod(minute * 60 + (step - first) * pace, 60)) for step in range(first, last + 1))
-    return "".join(
-        f"2026-03-{day} {9 + minutes // 60:02}:{minutes % 60:02}:{seconds:02},120 - fit - INFO - step {step}/900 loss 0.5\n"
-        for step, minutes, seconds in clocks
-    )
 
 
 def outcomes(*pieces):

@@ -40,6 +40,14 @@ def steps(first, last, loss="0.731"):
     return "".join(f"epoch 1 step {step} loss {loss}\n" for step in range(first, last + 1))
 
 
+def logged(first, last, day=14, minute=0, pace=1):
+    clocks = ((step, *divmod(minute * 60 + (step - first) * pace, 60)) for step in range(first, last + 1))
+    return "".join(
+        f"2026-03-{day} {9 + minutes // 60:02}:{minutes % 60:02}:{seconds:02},120 - fit - INFO - step {step}/900 loss 0.5\n"
+        for step, minutes, seconds in clocks
+    )
+
+
 def bar(*states, total=200):
     return "".join(f"\rEpoch 3: {done // 2}%|#  | {done}/{total} [{clock}<01:00, 2.0it/s]" for done, clock in states)
 

@@ -1,6 +1,6 @@
 """One run to one incident."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,7 +20,6 @@ from tracesift.diagnose.trials import Trial, failed_trial
 from tracesift.diagnose.waits import WaitAnalysis, follow_waits
 from tracesift.job import Run
 from tracesift.job.fate import Fates
-from tracesift.model.log import Line
 from tracesift.model.observations import Finished, Interrupted
 from tracesift.model.report import Culprit, Finding, Incident, Outcome, Progress, Standing
 from tracesift.model.stacks import Announcement
@@ -80,9 +79,9 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     findings = [maker.make(standing, group, live) for standing, group in groups]
     culprit: Culprit | None = None
     if judgement.cause:
-        findings[0] = _with_sequel(_with_doubts(findings[0], judgement, pace), run)
-        if line := _finish_below(judgement.cause, run, fates):
-            findings[0] = _doubted(findings[0], _FINISH_BELOW.format(line.number))
+        findings[0] = _with_doubts(findings[0], judgement, pace)
+        for doubt in _later_output(judgement.cause, run, fates):
+            findings[0] = _doubted(findings[0], doubt)
         culprit = find_culprit(groups[0][1], ended, run, findings[0].details.get("gpu"))
     if wait and (signature := tools.database.get(wait.id)):
         findings = hangs.lead_with(wait, signature, findings, maker)
@@ -155,17 +154,15 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
     return _doubted(finding, _RIVALLED) if judgement.rivalled else finding
 
 
-def _with_sequel(finding: Finding, run: Run) -> Finding:
-    line = next((part.sequel for part in run.parts if part.sequel), None)
-    return _doubted(finding, _SEQUEL.format(line.number)) if line else finding
-
-
-def _finish_below(cause: Failure, run: Run, fates: Fates) -> Line | None:
-    """A traceback that a script prints from its top level looks like one that ended it."""
-    if not (cause.stack and cause.uncaught and cause.stack.role == "main") or fates.has_exits:
-        return None
-    finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")
-    return next((seen.line for seen in finishes if run.order.before(cause.seen, seen)), None)
+def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
+    """What stands below the cause, and may mean that it was not the end."""
+    if sequel := next((part.sequel for part in run.parts if part.sequel), None):
+        yield _SEQUEL.format(sequel.number)
+    # A traceback that a script prints from its top level looks like one that ended it.
+    if cause.stack and cause.uncaught and cause.stack.role == "main" and not fates.has_exits:
+        finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")
+        if finish := next((seen for seen in finishes if run.order.before(cause.seen, seen)), None):
+            yield _FINISH_BELOW.format(finish.line.number)
 
 
 def _doubted(finding: Finding, reason: str) -> Finding:

@@ -9,6 +9,7 @@ from tracesift.model.log import Line
 from tracesift.model.observations import Result, Started, Step
 from tracesift.model.report import Finding
 from tracesift.model.signature import Advice
+from tracesift.model.stacks import Frame
 from tracesift.signatures.advice import printed_fix
 from tracesift.text.english import ranks_phrase, shortened
 
@@ -68,13 +69,17 @@ def _passes_arguments_on(failure: Failure) -> bool:
 
 def _at_import(failure: Failure) -> bool:
     frames = failure.stack.frames if failure.stack else ()
-    return any(one.function == "<module>" and (one.code or "").startswith(("import ", "from ")) for one in frames)
+    return any(one.function == "<module>" and _imports(one) for one in frames)
+
+
+def _imports(frame: Frame) -> bool:
+    return (frame.code or "").startswith(("import ", "from "))
 
 
 def _called_at_import(failure: Failure) -> bool:
     """Whether a module of the user's, while it was imported, called the library."""
     modules = [one for one in (failure.stack.frames if failure.stack else ()) if one.function == "<module>"]
-    return bool(modules) and modules[-1].user and not (modules[-1].code or "").startswith(("import ", "from "))
+    return bool(modules) and modules[-1].user and not _imports(modules[-1])
 
 
 def advise(finding: Finding, failure: Failure, library: str | None, run: Run) -> Iterator[Advice]:

@@ -24,7 +24,7 @@ from tracesift.model.observations import (
 )
 
 _LINES_TO_THE_NEXT_BANNER = 3
-_LINES_OF_A_START_UP, _LINES_OF_A_QUIET_ATTEMPT = 30, 300
+_LINES_OF_SOME_WORK, _LINES_OF_A_QUIET_ATTEMPT = 30, 300
 
 
 class _Cut(NamedTuple):
@@ -49,7 +49,7 @@ def split_runs(transcript: Transcript) -> list[Part]:
             break
         searched[opening] = cuts.pop().at
         first, last = observations[searched[opening]].line, observations[-1].line
-        is_long = opening == "again" and last.number - first.number >= _LINES_OF_A_START_UP
+        is_long = opening == "again" and last.number - first.number >= _LINES_OF_SOME_WORK
         sequel = first if is_long or opening == "other program" else None
     edges = [0, *(_first_position(observations, cut) for cut in cuts[1:]), transcript.lines[-1].position + 1]
     stops = [*(cut.at for cut in cuts[1:]), len(observations)]
@@ -81,7 +81,7 @@ def _is_an_attempt(observations: Sequence[Observation], opening: Opening) -> boo
     if opening == "other program":
         return False
     length = observations[-1].line.number - observations[0].line.number if observations else 0
-    enough = {"again": _LINES_OF_A_QUIET_ATTEMPT, "stage": _LINES_OF_A_START_UP}.get(opening, inf)
+    enough = {"again": _LINES_OF_A_QUIET_ATTEMPT, "stage": _LINES_OF_SOME_WORK}.get(opening, inf)
     return length >= enough or any(_shows_an_attempt(seen, opening) for seen in observations)
 
 

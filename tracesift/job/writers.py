@@ -15,11 +15,12 @@ class Writers:
         layouts = [seen.what for seen in observations if isinstance(seen.what, Layout)]
         ranks = {writer.rank for writer in printing}
         labelled = all(writer.rank is not None for writer in printing)
+        exits = [seen for seen in observations if isinstance(seen.what, Exited)]
+        several_tasks = any(seen.writer.task for seen in exits)
         self.shared = (
             len({writer.key for writer in printing if writer.rank != 0} | ({""} if 0 in ranks else set())) > 1
             or any(isinstance(seen.what, Announcement) for seen in observations)
-            or (not labelled and any(layout.peers for layout in layouts))
-            or (not labelled and any(isinstance(seen.what, Exited) and seen.writer.task for seen in observations))
+            or (not labelled and (several_tasks or any(layout.peers for layout in layouts)))
         )
         # Otherwise it is shared only by one program and the workers that it started.
         self.has_peers = any(
@@ -30,8 +31,7 @@ class Writers:
         self.several_nodes = (
             any(layout.nodes > 1 for layout in layouts)
             or any(one.rank != one.local_rank for one in writers if one.rank is not None and one.local_rank is not None)
-            or any(isinstance(seen.what, Exited) and seen.writer.task for seen in observations)
+            or several_tasks
         )
         # torchrun tells of an exit twice, and may relay old output in between.
-        exits = [seen for seen in observations if isinstance(seen.what, Exited)]
         self.last_reports = set({seen.writer.pid or id(seen): seen for seen in exits}.values())

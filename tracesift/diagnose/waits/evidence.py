@@ -53,6 +53,10 @@ class WaitEvidence(NamedTuple):
     unplaced: int = 0  # lines of frames that fit no stack
 
     @property
+    def worker_names(self) -> set[str]:
+        return {header.name for header in self.announced if header.role == "worker"}
+
+    @property
     def timed_out(self) -> bool:
         return any(complaint.id == TIMEOUT for complaint in self.complaints)
 

@@ -185,8 +185,7 @@ def _may_hide_a_busy_worker(fit: Fit, evidence: WaitEvidence) -> bool:
     """A pool ends its workers before all have printed, and faulthandler's dumps overwrite each other."""
     if fit.consumer is None or not fit.workers or any(one.shape not in IDLE for one in fit.workers):
         return False
-    announced = {header.name for header in evidence.announced if header.role == "worker"}
-    cut_short = fit.consumer.rank_shape == "waits-for-result" and len(announced) > len(fit.workers)
+    cut_short = fit.consumer.rank_shape == "waits-for-result" and len(evidence.worker_names) > len(fit.workers)
     return cut_short or bool(evidence.unplaced and fit.consumer.sampled)
 
 
@@ -212,7 +211,7 @@ def _chain_title(fit: Fit, holders: Party) -> str:
 
 def describe_workers(fit: Fit, evidence: WaitEvidence) -> tuple[tuple[str, ...], dict[str, str]]:
     shapes = Counter(one.shape for one in fit.workers)
-    names = {header.name for header in evidence.announced if header.role == "worker"}
+    names = evidence.worker_names
     remarks = []
     if fit.consumer is None:
         remarks.append("The main process printed no stack, so the log does not prove that it was waiting.")

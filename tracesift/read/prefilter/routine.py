@@ -63,9 +63,10 @@ class RoutineSampler:
         self._keep_rare(numbers, templates, counts, near_end)
         self._keep_changes(numbers, templates, counts)
         self._keep_pauses(numbers, lines, templates, counts)
-        firsts, lasts = _first_places(templates), _last_places(templates)
+        lasts = _last_places(templates)
         # A label shows in the template, so one line of each tells whether there are any.
         if all(self._labels.label(lines[index]) == NO_LABEL for index in lasts.values()):
+            firsts = _first_places(templates)
             for template, index in lasts.items():
                 if counts[template] > RARE:
                     self._follow((template, NO_LABEL), numbers[index], lines[index], numbers[firsts[template]])
