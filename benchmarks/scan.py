@@ -16,6 +16,7 @@ from measure import PYTHON, TRACESIFT, Bench, Row, Run, print_rows
 
 MEMORY_MB = 150
 SCREEN_LINES = 50
+RIVALS = ("grep", "rg")
 
 
 def analyze(name: str) -> str:
@@ -36,11 +37,13 @@ def error_phrases(bench: Bench) -> str:
 
 def big_log(bench: Bench, megabytes: int) -> Iterator[Row]:
     log, phrases = bench.write("big.log", logs.training(megabytes * 10**6)), error_phrases(bench)
-    tools = [tool for tool in ("grep", "rg") if shutil.which(tool)]
+    tools = [tool for tool in RIVALS if shutil.which(tool)]
     ours, *theirs = bench.side_by_side(analyze(log), *(f"LC_ALL=C {tool} -F -c -f {phrases} {log}" for tool in tools))
     right = cause(ours) == "cuda-out-of-memory"
     rivals = ", ".join(f"{tool} {run.cpu:.2f} s" for tool, run in zip(tools, theirs, strict=True))
-    yield Row(f"{megabytes} MB log", f"{ours.cpu:.2f} s", rivals, right and ours.cpu <= min(theirs).cpu)
+    rivals += "".join(f", no {tool}" for tool in RIVALS if tool not in tools)
+    met = right and len(tools) == len(RIVALS) and ours.cpu <= min(theirs).cpu
+    yield Row(f"{megabytes} MB log", f"{ours.cpu:.2f} s", rivals, met)
     bench.once(f"gzip -1 -k {log}")
     ways = {
         "a file": ours,

@@ -103,7 +103,7 @@ def _read_step(text: str) -> Step | None:
     layout = _layout(with_zeros(text))
     if layout is None:
         return None
-    finite = _loss_is_finite(text) if "grad_norm" in text or "nan iter" in text else layout.finite
+    finite = _loss_is_finite(text) if layout.digits_tell else layout.finite
     loss = (layout.loss[0], text[layout.loss[1]]) if layout.loss else None
     parts: dict[str, str] = {}
     counters: list[float] = []
@@ -131,6 +131,7 @@ class _Layout(NamedTuple):
     finite: bool | None
     unit: str  # what the bar counts, if its caption says so: `Epoch: 40%`
     loss: tuple[str, slice] | None  # its name, and where its value stands
+    digits_tell: bool  # whether the loss is finite
 
 
 @lru_cache(1024)
@@ -157,7 +158,9 @@ def _layout(shape: str) -> _Layout | None:
     if not (has_bar or counters or finite is not None):
         return None
     loss = _training_loss(shape) if finite else None
-    return _Layout(list(counters.values()), has_bar, finite, unit, loss and (loss["name"], slice(*loss.span("value"))))
+    place = loss and (loss["name"], slice(*loss.span("value")))
+    digits_tell = "nan iter" in shape or _NAN_GRADIENT.search(shape) is not None
+    return _Layout(list(counters.values()), has_bar, finite, unit, place, digits_tell)
 
 
 def _is_config(shape: str, has_loss: bool) -> bool:

@@ -13,6 +13,7 @@ from tracesift.text.phrases import PhraseFinder, lines_at
 __all__ = ["MASK", "redact_rows", "redact_text", "redactions"]
 
 _HINTS = PhraseFinder((*known.HINTS.phrases, *names.HINTS.phrases))
+_OF_A_MODEL = (b"okens", b"okeniz")  # a language model's log has "tokens" or "tokenizer" on most lines
 _ESCAPE = r"""\\+(?:[nrt"']|x[0-9a-f]{2}|u[0-9a-f]{4})|%[0-9A-Fa-f]{2}"""
 _SIGNS = {"%3d": "=", "%3a": ":", "%22": '"', "%27": "'"}
 _AS_RUNS = bytes.maketrans((string.ascii_letters + string.digits + "-.='\"").encode(), b"a" * 62 + b"_" * 5)
@@ -49,7 +50,7 @@ def redactions(texts: Iterable[str]) -> dict[str, str]:
 def _find(whole: str) -> tuple[defaultdict[str, list[Span]], set[str]]:
     """The secrets in each line, and the lines that held a hint. Most lines hold none, and meet no pattern."""
     data = whole.encode(errors="surrogatepass")
-    hinted = lines_at(data, _HINTS.ends(data))
+    hinted = lines_at(data, (end for end in _HINTS.ends(data) if not data.startswith(_OF_A_MODEL, end - len("oken"))))
     prefixed = lines_at(data, _offsets(data.translate(_AS_RUNS), _PREFIXED_RUN))
     found: defaultdict[str, list[Span]] = defaultdict(list)
     for text in hinted | prefixed:
