@@ -15,7 +15,7 @@ RECOVERED = {"outcomes": ["recovered"]}
 
 def options():
     parser = argparse.ArgumentParser()
-    parser.add_argument("--python", type=Path, required=True, help="of an environment with torch")
+    parser.add_argument("--python", type=Path, required=True, help="of an environment with what README.md lists")
     parser.add_argument("names", nargs="*", help="the cases to record; default: all")
     return parser.parse_args()
 

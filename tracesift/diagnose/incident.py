@@ -46,6 +46,7 @@ _FINISH_BELOW = (
 _ONLY_LAST_WORDS = (
     "Nothing shows that the job went on after this error, and no exit status shows that it ended with it."
 )
+_IN_A_REQUEST = "The server caught it while handling a request, and logged no work after it."
 _DIED_SAVING = "It happened while a checkpoint was being saved, so that file may be incomplete."
 
 
@@ -149,6 +150,8 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
         and not any(one.exit for one in judgement.standings)
     ):
         return replace(finding, remarks=(_ONLY_LAST_WORDS,))
+    if judgement.cause and judgement.cause.error and judgement.cause.error.in_a_request:
+        finding = replace(finding, remarks=(*finding.remarks, _IN_A_REQUEST))
     if judgement.ending:
         return _doubted(finding, _ENDED_OTHERWISE.format(judgement.ending.line.number))
     return _doubted(finding, _RIVALLED) if judgement.rivalled else finding

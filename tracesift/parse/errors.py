@@ -136,7 +136,8 @@ class ErrorReader:
         return above[max(starts, default=0) :]
 
     def _traceback(self, printed: Printed, stack: Stack, matches: Sequence[MessageMatch], marks: Marks) -> Error:
-        beside = [*self._own_lines(stack.lines[0], -2), *self._own_lines((printed.line, *printed.later_lines)[-1], 1)]
+        above = self._own_lines(stack.lines[0], -2)
+        beside = [*above, *self._own_lines((printed.line, *printed.later_lines)[-1], 1)]
         goes_on = any("goes-on" in self._marks.get(line.text, NO_MARKS) for line in beside)
         level = printed.line.level
         # A script that does not compile has one frame, with no function.
@@ -154,6 +155,7 @@ class ErrorReader:
             uncaught=ends and not caught,
             at_start=unread and not caught,
             goes_on=goes_on,
+            in_a_request=any("request-below" in self._marks.get(line.text, NO_MARKS) for line in above),
             wrapper=_wrapper(marks),
             warning=ignored or level == "warning",
             lines=printed.later_lines,
