@@ -216,3 +216,15 @@ def test_a_save_that_fails_while_a_crash_is_handled_does_not_replace_it():
     logs = ((0, traceback(LOST_PEER, caught=True)), (1, traceback(OOM, caught=True)))
     lines = (f"[rank{rank}]: {line}\n" for rank, first in logs for line in (first + chained + saving).splitlines())
     assert diagnose(*lines).diagnosis[2:6:3] == ("cuda-out-of-memory", 1)
+
+
+def test_a_task_that_exits_while_the_others_wait_for_the_time_limit_is_the_cause():
+    left = (
+        "1: waiting for the others\n0: <0-7> is no list of cores\nsrun: error: gpu01: task 0: Exited with exit code 1\n"
+    )
+    start = "".join(f"{task}: 2026-03-14 09:00:00,120 starting\n" for task in range(2))
+    limit = "slurmstepd: error: *** STEP 81.0 ON gpu01 CANCELLED AT 2026-03-14T10:00:00 DUE TO TIME LIMIT ***\n"
+    report = diagnose(start, left, limit)
+    assert (report.diagnosis.id, report.diagnosis.rank) == ("child-process-failed", 0)
+    assert "<0-7> is no list of cores" in [line.text for line in report.incidents[0].cause.evidence]
+    assert verdict(start, left, "1: epoch 1 step 1 loss 0.7\n", limit) == ("failed", "slurm-time-limit")

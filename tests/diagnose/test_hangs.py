@@ -175,3 +175,27 @@ def test_idle_workers_do_not_speak_for_those_that_a_pool_ended_before_they_print
     idle = worker(1, *ON_PIPE, name="ForkPoolWorker")
     titles = [diagnose(other, idle, waiting).diagnosis.title for other in ("", "Process ForkPoolWorker-2:\n")]
     assert ["could be read" in title for title in titles] == [False, True]
+
+
+def test_an_executors_busy_workers_print_nothing_so_its_idle_ones_show_no_hang():
+    loop = (f"{LIB}/concurrent/futures/process.py", 249, "_process_worker", "call_item = call_queue.get(block=True)")
+    idle = worker(1, loop, *ON_LOCK[1:]) + worker(3, loop, *ON_PIPE[1:])
+    waiting = traceback("KeyboardInterrupt", *CONSUMERS["futures"])
+    closing = (f"{LIB}/concurrent/futures/process.py", 825, "shutdown", "self._executor_manager_thread.join()")
+    assert verdict(idle, waiting) == ("interrupted", "consumer-waiting")
+    assert verdict(idle, traceback("KeyboardInterrupt", closing)) == ("interrupted", None)
+    assert verdict(STALLED, idle, waiting) == ("hung", "consumer-waiting")
+
+
+@pytest.mark.parametrize(
+    ("frame", "says"),
+    [
+        (
+            (f"{SITE}/ray/_private/worker.py", 2800, "get", "values = worker.get_objects(refs)"),
+            "waits for a Ray task or actor",
+        ),
+        ((f"{SITE}/zmq/sugar/poll.py", 106, "zmq_poll", "rc = wait(self.sockets)"), "waits for a pipe or a socket"),
+    ],
+)
+def test_a_wait_for_another_process_is_not_called_work(frame, says):
+    assert diagnose(traceback("KeyboardInterrupt", frame)).incidents[0].stacks[0].activity == says

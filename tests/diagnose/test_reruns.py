@@ -218,3 +218,37 @@ def test_a_launcher_that_loses_another_after_its_ranks_failed_is_no_cause():
 def test_a_traceback_that_is_printed_again_under_its_ranks_label_is_one_process():
     stacks = diagnose(traceback(OOM), traceback(OOM, rank=0)).incidents[0].stacks
     assert [stack.ranks for stack in stacks if stack.fate == "final"] == [(0,)]
+
+
+def records(*messages):
+    return "".join(f"INFO:fit:{message}\n" for message in messages)
+
+
+SETTING_UP = records("read the settings", "built the model", "opened the data", "found no checkpoint", "warming up")
+
+
+def test_a_logger_that_goes_on_after_a_death_is_another_process():
+    cause = diagnose(PEERS, steps(1, 3), traceback(OOM), SETTING_UP).incidents[-1].cause
+    assert (cause.id, cause.confidence) == ("cuda-out-of-memory", "medium")
+    assert "Another process ran after it" in cause.remarks[-1]
+
+
+@pytest.mark.parametrize(
+    "ending", [records("closing the writer", "syncing"), SETTING_UP + "INFO:     Application shutdown complete.\n"]
+)
+def test_what_a_process_logs_as_it_exits_is_no_other_process(ending):
+    assert diagnose(steps(1, 3), traceback(OOM), ending).diagnosis.confidence == "high"
+
+
+def test_results_after_a_failed_import_are_another_process():
+    scores = "".join(f"item {number}: score=0.{number}1\n" for number in range(3))
+    failed = "Traceback (most recent call last):\n" + frames(("fit.py", 3, "<module>", "import wren"))
+    report = diagnose(failed, "ModuleNotFoundError: No module named 'wren'\n", scores)
+    assert (report.diagnosis.id, report.diagnosis.confidence) == ("missing-module", "medium")
+
+
+def test_plain_steps_below_a_loggers_records_were_not_flushed_by_the_dead_process():
+    start = SETTING_UP + chatter(20)
+    assert ends(PEERS, steps(1, 40), traceback(OOM), start, steps(1, 30)) == ["cuda-out-of-memory", "recovered"]
+    assert ends(chatter(3), traceback(OOM), SETTING_UP, steps(1, 30)) == ["cuda-out-of-memory", "recovered"]
+    assert ends(chatter(3), traceback(OOM), steps(1, 30)) == ["cuda-out-of-memory"]

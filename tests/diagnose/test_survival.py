@@ -271,3 +271,45 @@ def test_the_stack_in_numpys_notice_is_no_error():
     notice = "We expect that some modules will need time to support NumPy 2.\n\nTraceback (most recent call last):"
     stack = frames(("fit.py", 4, "<module>", "import torch"))
     assert verdict(notice, stack, "Hostname: gpu07\n", steps(1, 3))[0] == "no-failure-found"
+
+
+def by_loguru(header):
+    outer = frames(("fit.py", 90, "<module>", "fit()"), ("fit.py", 40, "fit", "step(batch)"))
+    caught = '> File "fit.py", line 20, in step\n    read(name)\n         └ 7\n'
+    return f"2026-03-14 09:00:00.120 | ERROR    | __main__:step:22 - {header}\nTraceback (most recent call last):\n\n{outer}\n{caught}\nKeyError: 7\n"
+
+
+def test_loguru_shows_where_an_error_was_caught():
+    assert verdict(by_loguru("could not read it"), steps(1, 3)) == ("recovered", None)
+    assert verdict(by_loguru("could not read it")) == ("failed", None)
+    assert verdict(by_loguru("An error has been caught in function 'fit'"), steps(1, 3)) == ("failed", None)
+
+
+def stamped(hour, *messages, level="INFO"):
+    return "".join(f"2026-03-14 {hour:02}:00:00,120 - app - {level} - {message}\n" for message in messages)
+
+
+def test_a_logged_symptom_was_survived_if_the_log_ends_hours_later_in_ordinary_work():
+    refused = "no answer: HTTPConnectionPool(host='127.0.0.1', port=8081): Max retries exceeded with url: /v1 (Caused by NewConnectionError('Failed to establish a new connection: [Errno 111] Connection refused'))"
+    trouble = stamped(9, refused, level="ERROR") + traceback("KeyError: 'mesh'", caught=True) + stamped(9, "alive")
+    assert verdict(trouble, stamped(15, "drawing", "packing", "sending")) == ("recovered", None)
+    assert verdict(trouble, stamped(15, "alive", "alive", "alive"))[0] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        ('INFO:httpx:HTTP Request: POST http://localhost:8000/v1/completions "HTTP/1.1 200 OK"', "recovered"),
+        ('INFO:     192.0.2.4:4100 - "GET /predict?text=wren HTTP/1.1" 200 OK', "recovered"),
+        ('INFO:     192.0.2.4:4100 - "GET /health HTTP/1.1" 200 OK', "failed"),
+        ('INFO:     192.0.2.4:4100 - "GET /static/app.js HTTP/1.1" 200 OK', "failed"),
+        ('INFO:     192.0.2.4:4100 - "GET / HTTP/1.1" 200 OK', "failed"),
+    ],
+)
+def test_an_answered_request_is_work_unless_it_is_a_probe(line, outcome):
+    assert verdict(traceback("KeyError: 'wren'", caught=True), f"{line}\n")[0] == outcome
+
+
+def test_an_error_in_a_request_is_said_to_be_one():
+    report = diagnose("ERROR:    Exception in ASGI application\n", traceback(OOM, caught=True))
+    assert "while handling a request" in report.incidents[0].cause.remarks[-1]

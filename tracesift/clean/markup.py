@@ -56,6 +56,8 @@ def _strip_quotes(rows: list[Row]) -> bool:
                 break
         elif len(run) == 1 and run[0].text == ">":
             pass  # the end of a wrapped "<module>"
+        elif len(run) == 1 and run[0].text.startswith('> File "') and run[0] not in (rows[0], rows[-1]):
+            pass  # the frame at which loguru caught an error
         elif not previous.strip() or previous.endswith(":") or any(compiled(_MESSAGE).search(row.text) for row in run):
             for row in run:
                 row.text = compiled(f"^{_QUOTE}").sub("", row.text)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.job import Run
 from tracesift.job.processes import THE_LAUNCHER
-from tracesift.model.observations import Exited, Observation
+from tracesift.model.observations import Exited, Observation, Result, Step
 from tracesift.model.report import Standing
 from tracesift.model.signature import CONFIDENCE_ORDER
 
@@ -34,7 +34,7 @@ class _Bid(NamedTuple):
 def judge(live: Sequence[Failure], run: Run) -> Judgement:
     results = _aftermath(live, run)
     candidates = [failure for failure in live if failure not in results]
-    silent = _silent_deaths(candidates, run)
+    silent = _silent_deaths(candidates, run) or _deaths_before_a_stop(candidates, run)
     bids = _bids([one for one in candidates if not _only_introduces(one, candidates)], silent, run)
     best = min((bid.claim for bid in bids), default=None)
     if best is None or (run.interrupts and best >= Claim.OUTLIVED):
@@ -42,7 +42,8 @@ def judge(live: Sequence[Failure], run: Run) -> Judgement:
     leaders = [bid for bid in bids if bid.claim == best]
     first = run.order.earliest(leaders, lambda bid: bid.at, _by_content)
     # Of the ways to read one failure, or of failures that stand in one chain, the surest.
-    surer = [bid.failure for bid in leaders if _are_one_event(bid, first) and _is_surer(bid, first)]
+    others = [bid for bid in leaders if not (bid.failure.stops and first.failure in silent)]
+    surer = [bid.failure for bid in others if _are_one_event(bid, first) and _is_surer(bid, first)]
     cause = max(surer, key=lambda one: CONFIDENCE_ORDER[one.confidence], default=first.failure)
     rivalled = any(
         bid.failure.id != cause.id and not bid.failure.stops and run.order.before(first.at, bid.at) is None
@@ -223,6 +224,18 @@ def _silent_deaths(candidates: Sequence[Failure], run: Run) -> set[Failure]:
     ends = {one: run.processes.of(one.seen).rank for one in candidates if one.exit and one.claim >= Claim.SYMPTOM}
     silent = {one: rank for one, rank in ends.items() if rank is not None and rank not in speakers and not one.stops}
     return set(silent) if None not in speakers and len(set(silent.values())) == 1 else set()
+
+
+def _deaths_before_a_stop(candidates: Sequence[Failure], run: Run) -> set[Failure]:
+    """Tasks that do no more work after one of them has exited only wait for it, until the job is stopped."""
+    stops = [one for one in candidates if one.stops]
+    exits = [one for one in candidates if one.exit and one.exit.launcher and not one.stops]
+    ends = {one for one in exits if all(run.order.before(one.seen, stop.seen) for stop in stops[:1])}
+    if not (stops and ends) or any(one.claim < Claim.LAST_WORDS and not (one.stops or one.exit) for one in candidates):
+        return set()
+    first = min(ends, key=lambda one: one.seen.first).seen
+    work = (seen for kind in (Step, Result) for seen, _ in run.seen(kind))
+    return ends if all(run.order.before(seen, first) for seen in work) else set()
 
 
 def _bids(candidates: Sequence[Failure], silent: set[Failure], run: Run) -> list[_Bid]:

@@ -217,8 +217,10 @@ class FindingMaker:
         ]
         if stated and not self._fates.went_on(stated[-1], fatal=False):
             return stated[-_LAST_WORDS_SHOWN:]
-        if not (failure.exit and not failure.exit.launcher):
+        if not failure.exit:
             return []
+        if failure.exit.launcher:  # any process may have printed an unlabelled line
+            above = [seen for seen in above if seen.line.writer.task is not None]
         plain = takewhile(lambda seen: isinstance(seen.what, Output), reversed(above[-_LAST_WORDS_SHOWN:]))
         return list(plain)[::-1]
 

@@ -31,7 +31,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
     for failure in failures:
         # The links of a chain share the fate of its last one.
         seen = (failure.stack and stacks.last_link(failure.stack)) or failure.seen
-        fatal, goes_on = _is_fatal(failure, seen), isinstance(seen.what, Error) and seen.what.goes_on
+        fatal, goes_on = _is_fatal(failure, seen, fates), isinstance(seen.what, Error) and seen.what.goes_on
         # A sweep whose every trial raises the same error has got past nothing.
         routine = not (fatal or fates.has_exits) and (trained or not failure.stack)
         if failure.claim == Claim.LAST_WORDS:
@@ -70,10 +70,12 @@ def _is_part_of(failure: Failure, death: Failure, fates: Fates) -> bool:
     return related and failure.claim != Claim.WARNING and fates.no_work_between(failure.seen, death.seen)
 
 
-def _is_fatal(failure: Failure, last_link: Observation) -> bool:
-    """By its own lines. A symptom without a traceback, such as an abort, is no error that a program catches."""
+def _is_fatal(failure: Failure, last_link: Observation, fates: Fates) -> bool:
+    """A symptom without a traceback, such as an abort, ends its process, unless a logger tells it and logs on."""
     uncaught = isinstance(last_link.what, Error) and last_link.what.uncaught
-    return failure.claim != Claim.WARNING and (uncaught or (failure.kind != "cause" and not failure.stack))
+    bare = failure.kind != "cause" and not failure.stack
+    caught = bare and failure.kind == "symptom" and failure.line.level == "error" and fates.kept_logging(last_link)
+    return failure.claim != Claim.WARNING and (uncaught or (bare and not caught))
 
 
 def _weakened(failure: Failure, claim: Claim) -> Failure:

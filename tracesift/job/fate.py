@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import compress, count, islice, pairwise, takewhile
 from operator import ne
 from typing import Literal
@@ -90,9 +91,18 @@ class _Stretch:
         self.signs.setdefault((process, sign), seen)
         self.signs.setdefault((None, sign), seen)
 
+    @cached_property
+    def ending(self) -> list[Observation]:
+        """What follows its last trouble."""
+        return _until_trouble(reversed(self.observations))[::-1]
+
     def after(self, seen: Observation) -> Iterator[Observation]:
         start = bisect_right(self.observations, seen.last, key=lambda other: other.line.position)
         return (self.observations[index] for index in range(start, len(self.observations)))
+
+
+def _until_trouble(observations: Iterator[Observation]) -> list[Observation]:
+    return list(takewhile(lambda seen: not is_trouble(seen), islice(observations, _LINES_LOOKED_AT)))
 
 
 def _far_apart(seen: Observation, following: Observation) -> bool:
@@ -187,14 +197,19 @@ class Fates:
     def kept_logging(self, seen: Observation) -> bool:
         """Whether several kinds of line follow for longer than a shutdown takes, as in a server's log."""
         process = self._run.processes.of(seen)
-        later = islice(self._stretch(seen).after(seen), _LINES_LOOKED_AT)
-        untroubled = takewhile(lambda other: not is_trouble(other), later)
-        own = [other for other in untroubled if other.clock and self._run.processes.of(other) == process]
-        first, last = (own[0].clock, own[-1].clock) if own else (None, None)
-        if not (first and last and first.layout == last.layout):
-            return False
-        is_long = seconds_between(first, last) > _SECONDS_OF_A_SHUTDOWN
-        return is_long and _distinct_lines(iter(own)) > _KINDS_OF_A_MONITOR
+        stretch = self._stretch(seen)
+        later = _until_trouble(stretch.after(seen))
+        own = [other for other in later if other.clock and self._run.processes.of(other) == process]
+        first = seen.clock or (own[0].clock if own else None)
+        ending = [other for other in stretch.ending if other.first > seen.last]
+        at_the_end = [other for other in ending if other.clock and self._run.processes.of(other) == process]
+        return any(
+            first.layout == last.layout
+            and seconds_between(first, last) > _SECONDS_OF_A_SHUTDOWN
+            and _distinct_lines(iter(lines)) > _KINDS_OF_A_MONITOR
+            for lines in (own, at_the_end)
+            if first and lines and (last := lines[-1].clock)
+        )
 
     def no_work_between(self, one: Observation, other: Observation) -> bool:
         first, last = sorted((one, other), key=lambda seen: seen.line.position)

@@ -5,23 +5,25 @@ from collections.abc import Iterator, Sequence
 from tracesift.job.events import ends_a_process, eventful, is_refusal, is_stop, is_trouble, is_unbuffered
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
 from tracesift.job.run import Opening
+from tracesift.job.sequel import Sequel
 from tracesift.job.start_up import StartUp
 from tracesift.job.writers import Writers
 from tracesift.model.observations import (
     LAUNCHER,
     Error,
     Exited,
+    Finished,
     Interrupted,
     Observation,
     Output,
     Remark,
+    Result,
     Started,
     Step,
 )
 
 _LINES_OF_A_START_UP = 2
 _LINES_OF_DEATH_THROES = 20
-_LINES_OF_A_PROGRAM = 100  # more than a script or a scheduler prints at the end
 _LINES_OF_ANOTHER_JOB = 3000  # far more than a job prints while it is being stopped
 _LONGEST_GRACE = 600  # seconds between a scheduler's notice and its kill
 _AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError")
@@ -58,17 +60,13 @@ class _Watch:
         self._start = start
         self._end: Observation | None = None  # what ended the run as a whole
         self._reaped = False  # an exit was reported, so nothing is left to flush
-        self._edge = start  # just past the last observation that is surely this run's
-        self._printed = 0  # lines since then
-        self._echoed = False  # a line of the start-up has come again since then
+        self._sequel = Sequel(start)
         self._last_trouble = 0  # its line's number
         self._stop_edge = start
         self._steps: dict[object, Step] = {}  # the last of each loop, before the end
         self._wrapped: set[object] = set()  # loops whose counter starts over by itself
         self._past_gap = False  # lines were left out since the last step, and with them perhaps a restart
-        self._onward = self._anew = 0  # steps since the end
-        self._bars: dict[object, Step] = {}  # since the end, the last state of each that is no training loop
-        self._new_bars = 0  # states that only a living process can have drawn
+        self._onward = 0  # steps since the end that go on counting
         self._dead: dict[str, Observation] = {}  # by writer
         self._last_death: Observation | None = None  # of any process, in a run that has not ended as a whole
         self._erred: set[str] = set()
@@ -90,16 +88,21 @@ class _Watch:
             if (remark := self._remark_before(seen)) and remark > self._start:
                 return remark, "words"
             again = self._see_trouble(index, seen)
-        if not again or self._edge <= self._start:
+        if not again or self._sequel.start <= self._start:
             return None
         restarted = self._end is not None and isinstance(self._end.what, Exited) and self._end.what.restarts
-        return self._edge, "restart" if restarted else "again"
+        return self._sequel.start, "restart" if restarted else "again"
 
     def other_program(self) -> Iterator[tuple[int, Opening]]:
         """Where one went to work after the end, if nothing shows that it is the same one again."""
         never_began = self._last_death is not None and _failed_at_import(self._last_death)
-        if self._new_bars > 1 or (never_began and self._printed >= _LINES_OF_A_PROGRAM):
-            yield self._edge, "other program"
+        if self._has_died and self._sequel.shows_a_program(never_began=never_began):
+            yield self._sequel.start, "other program"
+
+    @property
+    def _has_died(self) -> bool:
+        """Of itself: a job that is told to stop may log on for its grace period."""
+        return not is_stop(self._end) if self._end else self._last_death is not None
 
     def _outlasts_a_stop(self, end: Observation, seen: Observation) -> bool:
         return seen.line.number - self._last_trouble > _LINES_OF_ANOTHER_JOB and is_stop(end)
@@ -121,16 +124,18 @@ class _Watch:
 
     def _see_output(self, seen: Observation) -> bool:
         """A program that prints its first lines again was started again."""
-        self._printed += 1
+        self._sequel.lines += 1
+        if self._has_died:
+            self._sequel.see_record(seen)
         line, death = seen.line, self._last_death
         echoed = not self._writers.several_nodes and line.text in self.start_up
         if self._end:
-            self._echoed |= echoed
+            self._sequel.echoes_start_up |= echoed
             # Each of several processes prints the same usage.
             is_proof = not (self.start_up.may_be_flushed(line) or is_refusal(self._end))
-            return echoed and (is_proof or self._new_bars > 1)
+            return echoed and (is_proof or self._sequel.has_live_bars)
         if death and echoed and self.start_up.is_printed_once(line):
-            self._echoed = True
+            self._sequel.echoes_start_up = True
             return not (self._writers.has_peers or line.writer.key) and death is self._dead.get("")
         self.start_up.see(line, working=bool(self._steps))
         return False
@@ -141,10 +146,10 @@ class _Watch:
         end = self._end
         if end is None:
             if step.training and self._starts_over_among_peers(seen, step, before, loop in self._wrapped):
-                self._anew += 1
-                return self._anew > 1
+                self._sequel.new_steps += 1
+                return self._sequel.new_steps > 1
             if step.training and before and step.counters > before.counters and self._last_death:
-                self._last_death, self._echoed = None, False
+                self._last_death, self._sequel.echoes_start_up = None, False
                 self._dead.pop(seen.writer.key, None)
             if before and step.counters < before.counters and not self._past_gap:
                 self._wrapped.add(loop)
@@ -152,12 +157,13 @@ class _Watch:
             self._steps[loop] = step
             return False
         if not step.training:
-            self._see_bar(loop, step, before)
-            return self._new_bars > 1 and (self._echoed or is_refusal(end))
+            if not (self._writers.shared or step.elapsed is None or is_stop(end)):
+                self._sequel.see_bar(loop, step, before)
+            return self._sequel.has_live_bars and (self._sequel.echoes_start_up or is_refusal(end))
         if self._is_of_a_new_run(end, seen, step, before, loop in self._wrapped):
-            self._anew += 1
-            return self._anew > 1 and any(step.counters)  # a dead process may flush its bar's first states
-        self._mark(index)
+            self._sequel.new_steps += 1
+            return self._sequel.new_steps > 1 and any(step.counters)  # a dead process may flush its bar's first states
+        self._sequel = Sequel(index + 1)
         if before and step.counters > before.counters and is_unbuffered(seen) and not is_stop(end):
             self._onward += 1
             if self._onward > 1:  # so the error was caught after all
@@ -168,56 +174,56 @@ class _Watch:
     def _starts_over_among_peers(self, seen: Observation, step: Step, before: Step | None, wraps: bool) -> bool:
         """Peers may step on after a death. They do not start to train, or count from the beginning again."""
         death = self._last_death
-        if death is None or self._anew:
+        if death is None or self._sequel.new_steps:
             return death is not None
         # A peer may lag by a few steps.
         fell = before is not None and next(
             (2 * new <= old for new, old in zip(step.counters, before.counters, strict=True) if new != old), False
         )
-        if self._echoed:
+        if self._sequel.echoes_start_up:
             return before is None or fell
         if death is not self._dead.get(""):
             # No job begins to train once its launcher is dead.
             return death is self._dead.get(LAUNCHER.key) and (fell or not self._steps) and is_unbuffered(seen)
         if before is None:
             return not self._steps and _failed_at_import(death)
-        started_up = self._printed >= _LINES_OF_DEATH_THROES
-        return fell and started_up and is_unbuffered(seen) and not _may_wrap(before, wraps)
-
-    def _see_bar(self, loop: object, step: Step, before: Step | None) -> None:
-        """A dying process draws each of its open bars once more. It moves none, and starts none."""
-        if self._writers.shared or step.elapsed is None or (self._end and is_stop(self._end)):
-            return
-        last = self._bars.get(loop)
-        if last is None and before and before.counters <= step.counters and before.counters[-1] != before.total:
-            return
-        self._bars[loop] = step
-        self._new_bars += step.counters != last.counters if last else step.counters[-1] in (0, step.total)
+        started_up = self._sequel.lines >= _LINES_OF_DEATH_THROES
+        return (
+            fell and started_up and (self._sequel.has_logged or (is_unbuffered(seen) and not _may_wrap(before, wraps)))
+        )
 
     def _is_of_a_new_run(
         self, end: Observation, seen: Observation, step: Step, before: Step | None, wraps: bool
     ) -> bool:
-        if self._anew:
+        if self._sequel.new_steps:
             return True
         if before and step.counters < before.counters:
-            return not _may_wrap(before, wraps) or seen.line.level is not None or self._printed >= _LINES_OF_A_START_UP
+            return (
+                not _may_wrap(before, wraps)
+                or seen.line.level is not None
+                or self._sequel.lines >= _LINES_OF_A_START_UP
+            )
         if is_stop(end):
             return _long_after(end, seen)
         if self._reaped and isinstance(end.what, Exited) and end.what.launcher:
             return not (before and self._writers.several_nodes)
-        return before is None and (self._reaped or is_unbuffered(seen) or _failed_at_import(end))
+        is_new = is_unbuffered(seen) or self._sequel.has_logged
+        return before is None and (self._reaped or is_new or _failed_at_import(end))
 
     def _see_trouble(self, index: int, seen: Observation) -> bool:
         what, end = seen.what, self._end
         if not (ends_a_process(seen) or is_refusal(seen)):
-            if isinstance(what, Error) and what.stack is None and not (self._printed or self._new_bars):
-                self._mark(index)
+            self._sequel.results += isinstance(what, Result)
+            if isinstance(what, Finished) and what.by == "script":
+                self._sequel.see_farewell()
+            if isinstance(what, Error) and what.stack is None and not (self._sequel.lines or self._sequel.bar_moves):
+                self._sequel = Sequel(index + 1)
             # A program that never began raises nothing, and the one that started it only points to that.
             raised = isinstance(what, Error) and what.stack is not None and not what.wrapper
             return raised and end is not None and is_refusal(end)
         if self._follows_an_earlier_run(seen) or (end and self._ends_another_run(end, seen)):
             return True
-        self._mark(index)
+        self._sequel = Sequel(index + 1)
         self._last_trouble, self._stop_edge = seen.line.number, index + 1
         if isinstance(what, Exited):
             whole = what.blamed or seen.writer.key == LAUNCHER.key or not what.launcher or not self._writers.shared
@@ -230,7 +236,9 @@ class _Watch:
         ):
             self._last_death = seen
             # Nothing marks where a message ends, so it may have taken in the next run's first line.
-            self._echoed = isinstance(what, Error) and any(line.text in self.start_up for line in what.lines[:1])
+            self._sequel.echoes_start_up = isinstance(what, Error) and any(
+                line.text in self.start_up for line in what.lines[:1]
+            )
             if seen.stack is None or seen.stack.role in ("main", "launcher"):
                 self._dead[seen.writer.key] = seen
                 if end is None and (not self._writers.shared or isinstance(what, Interrupted)):
@@ -243,26 +251,36 @@ class _Watch:
         if earlier is None:
             return False
         if isinstance(what, Interrupted):
-            return what.stack is not None and what.stack.starts_at_top and (self._new_bars > 1 or is_refusal(earlier))
+            return (
+                what.stack is not None
+                and what.stack.starts_at_top
+                and (self._sequel.has_live_bars or is_refusal(earlier))
+            )
         if not isinstance(what, Error) or what.wrapper or _is_a_result(what):
             return False
         if is_refusal(seen) or _failed_at_import(seen):
             # All ranks start the same program, and are given their labels only once all have imported it.
             joined = earlier.writer.rank is not None and seen.writer.rank is None and not seen.writer.key
-            differs = not is_refusal(earlier) or (earlier.line.text != seen.line.text and self._printed > 0)
+            differs = not is_refusal(earlier) or (earlier.line.text != seen.line.text and self._sequel.lines > 0)
             alone = earlier.writer.key == seen.writer.key and not self._writers.several_nodes
             if joined or (is_refusal(seen) and differs and alone):
                 return True
         stack = what.stack
-        if stack is None or stack.integrity == "cut-off" or stack.origin or self._printed < _LINES_OF_A_START_UP:
+        if stack is None or stack.integrity == "cut-off" or stack.origin or self._sequel.lines < _LINES_OF_A_START_UP:
             return False
         if seen.writer.rank is not None and seen.writer.key in self._dead and stack.starts_at_top:
             return True
         if earlier.stack is None or earlier.stack.exception == stack.exception:
-            return self._echoed and earlier.stack is not None and earlier.stack.frames[-1:] != stack.frames[-1:]
+            return (
+                self._sequel.echoes_start_up
+                and earlier.stack is not None
+                and earlier.stack.frames[-1:] != stack.frames[-1:]
+            )
         # Peers run the same code, so they meet a mistake in it together.
         alike = earlier.stack.role == stack.role and entry_script(earlier) == entry_script(seen)
-        return self._echoed or (alike and stack.exception in _MISTAKES and not self._writers.several_nodes)
+        return self._sequel.echoes_start_up or (
+            alike and stack.exception in _MISTAKES and not self._writers.several_nodes
+        )
 
     def _ends_another_run(self, end: Observation, seen: Observation) -> bool:
         what, stack = seen.what, seen.stack
@@ -274,7 +292,9 @@ class _Watch:
             return False
         if end.stack and end.stack.fate == "relay" and end.stack.process == stack.process:
             return False
-        started_up = self._printed >= _LINES_OF_A_START_UP or self._anew > 0 or self._new_bars > 1
+        started_up = (
+            self._sequel.lines >= _LINES_OF_A_START_UP or self._sequel.new_steps > 0 or self._sequel.has_live_bars
+        )
         if what.wrapper and not started_up:
             return False
         results = _is_a_result(what)
@@ -282,7 +302,7 @@ class _Watch:
             requeued = isinstance(end.what, Error) and any(
                 one.details.get("case") == "preempted" for one in end.what.matches
             )
-            return not results and (self._printed >= _LINES_OF_DEATH_THROES or (requeued and bool(what.matches)))
+            return not results and (self._sequel.lines >= _LINES_OF_DEATH_THROES or (requeued and bool(what.matches)))
         earlier = self._dead.get(seen.writer.key)
         scripts = {entry_script(one) for one in self._dead.values()}
         if scripts and None not in scripts and entry_script(seen) not in (*scripts, None):
@@ -291,10 +311,6 @@ class _Watch:
             differs = isinstance(earlier.what, Error) and earlier.what.text != what.text and not results
             return started_up or (self._reaped and bool(seen.writer.key)) or (differs and not self._writers.shared)
         return started_up and not results and not self._writers.several_nodes
-
-    def _mark(self, index: int) -> None:
-        self._edge, self._printed, self._anew, self._new_bars, self._echoed = index + 1, 0, 0, 0, False
-        self._bars.clear()
 
 
 def _is_a_result(error: Error) -> bool:

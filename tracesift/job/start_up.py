@@ -31,14 +31,14 @@ class StartUp:
 
     def may_be_flushed(self, line: Line) -> bool:
         """Whether the dead process may have left this one in its buffer."""
-        return (line.text in self._routine or line.text not in self._own) and not _is_a_warning(line)
+        return (line.text in self._routine or line.text not in self._own) and not is_a_warning(line)
 
     def is_printed_once(self, line: Line) -> bool:
         """By this writer and through no buffer, so that it is no line that each of its peers prints."""
         once = self._own.get(line.text) == line.writer.key and line.text not in self._repeated
-        return once and (line.level is not None or _is_a_warning(line))
+        return once and (line.level is not None or is_a_warning(line))
 
 
-def _is_a_warning(line: Line) -> bool:
+def is_a_warning(line: Line) -> bool:
     """Python writes those to standard error."""
     return "Warning: " in line.text

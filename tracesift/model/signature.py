@@ -135,6 +135,7 @@ class Shape(NamedTuple):
     thread: str | None = None
     library_only: bool = False
     cut_off: bool = False
+    interrupted: bool = False
 
 
 class Marker(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
 from tracesift.model.log import QUIET_LEVELS, Line
@@ -43,7 +43,7 @@ class ErrorReader:
     def read(self, printed: Printed, marks: Marks) -> Error | Interrupted | Snapshot | None:
         printed = self._without_closing_line(printed) if printed.later_lines else printed
         stack, line = printed.stack, printed.line
-        if printed.exception == "KeyboardInterrupt" or "interrupt" in marks:
+        if (printed.exception == "KeyboardInterrupt" and "no-interrupt" not in marks) or "interrupt" in marks:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
         if "hint" in marks and line.level in (None, *QUIET_LEVELS) and not (stack or printed.raised):
             return None
@@ -143,6 +143,7 @@ class ErrorReader:
         # A script that does not compile has one frame, with no function.
         unread = len(stack.frames) == 1 and not stack.frames[0].function and stack.frames[0].file.endswith(".py")
         from_the_top = unread or stack.starts_at_top or stack.integrity == "cut-off" or stack.language == "lua"
+        from_the_top = from_the_top and not self._shows_its_catch(stack)
         ends = from_the_top or stack.role == "worker" or stack.origin is not None or self._ended(printed)
         ignored = stack.fate in ("ignored", "snapshot") or self._is_ignored(stack.lines[0])
         caught = ignored or stack.role == "thread" or level is not None
@@ -180,6 +181,14 @@ class ErrorReader:
         """The same writer's, among so many lines below this one, or above it if the count is negative."""
         near = self._around(line, max(0, -count), max(0, count))
         return [other for other in near if other is not line and other.writer.key == line.writer.key]
+
+    @cached_property
+    def _catches(self) -> set[int]:
+        pointed = (line for line in self._lines if line.text[:1] == ">")
+        return {line.position for line in pointed if "caught-here" in self._marks.get(line.text, NO_MARKS)}
+
+    def _shows_its_catch(self, stack: Stack) -> bool:
+        return bool(self._catches) and any(line.position in self._catches for line in stack.lines)
 
     def _is_ignored(self, first: Line) -> bool:
         above = [line for line in self._own_lines(first, -2) if line.text.strip()]

@@ -142,6 +142,7 @@ class ShapeTable(Table):
     thread: Pattern | None = None
     library_only: bool = False
     cut_off: bool = False
+    interrupted: bool = False
 
 
 class ShapesFile(Table):

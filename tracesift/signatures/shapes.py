@@ -41,7 +41,8 @@ class ShapeMatcher:
         return self._user_paths[file]
 
     def shape_of(self, stack: Stack) -> Shape | None:
-        key = (stack.frames, stack.role, stack.lacks_end, stack.names if stack.language == "native" else ())
+        names = stack.names if stack.language == "native" else ()
+        key = (stack.frames, stack.role, stack.lacks_end, stack.exception, names)
         if key not in self._shapes:
             frames = self.mark_user_frames(stack)
             texts = [frame_text(frame) for frame in frames]
@@ -52,6 +53,8 @@ class ShapeMatcher:
     def _fits(self, shape: Shape, stack: Stack, frames: Sequence[Frame], texts: Sequence[str]) -> bool:
         finds = self._searcher.finds
         if (shape.roles and stack.role not in shape.roles) or (shape.cut_off and not stack.lacks_end):
+            return False
+        if shape.interrupted and stack.exception != "KeyboardInterrupt":
             return False
         if shape.thread and not any(finds(shape.thread, name) for name in stack.names[:1]):
             return False

@@ -43,7 +43,7 @@ class PhraseFinder:
         return frozenset([phrases[match[0]] for match in self._for_bytes.find_matches_as_indexes(line.lower(), True)])
 
     def ends(self, data: bytes) -> list[int]:
-        """The offsets at which phrases end in UTF-8 of any ASCII case, ascending. One that holds another may be left out."""
+        """Where phrases end in UTF-8 of any ASCII case, ascending. One that holds another may be left out."""
         return self.scan(data)[0]
 
     def scan(self, data: bytes) -> tuple[list[int], bool]:

@@ -222,7 +222,7 @@ def describe_workers(fit: Fit, evidence: WaitEvidence) -> tuple[tuple[str, ...],
     if len(names) > len(fit.workers):
         seen = f"{len(fit.workers):,}" if fit.workers else "none"
         remarks.append(f"{plural(len(names), 'worker')} announced, and {seen} seen with a stack.")
-    if gaps := _gaps(names):
+    if not shapes["idle-in-executor"] and (gaps := _gaps(names)):
         remarks.append(
             f"Missing from the workers' numbering: {number_ranges(gaps)}. A dead or frozen one prints nothing."
         )

@@ -13,7 +13,7 @@ MAY_WAIT_FOR_RANKS = (IN_COLLECTIVE, "in-backward", "waits-for-gpu")
 HELPERS = ("helper", "serves-forks")
 AT_WORK = ("working", "in-blocking-call", "waits-for-child", "in-brief-step")
 ON_LOCK = ("on-lock", "in-openmp")
-IDLE = ("queue-lock", "queue-read", "turning-idle")
+IDLE = ("queue-lock", "queue-read", "turning-idle", "idle-in-executor")
 WAITS_FOR_WORKERS = (
     "waits-for-batch",
     "waits-for-result",
