@@ -85,3 +85,23 @@ def test_a_flattened_chain():
 def test_a_flattened_trace_with_rank_prefixes():
     lines = clean(" ".join(f"[rank2]: {line}" for line in TRACE_LINES))
     assert [(line.text.rstrip(), line.writer.rank) for line in lines] == [(line, 2) for line in TRACE_LINES]
+
+
+def test_structlogs_frames_as_data_are_a_traceback():
+    def link(kind, name):
+        return {
+            "exc_type": kind,
+            "exc_value": "7",
+            "frames": [{"filename": "fit.py", "lineno": 9, "name": name, "locals": {"n": "2"}}],
+        }
+
+    record = {"event": "failed", "level": "error", "exception": [link("OSError", "save"), link("KeyError", "step")]}
+    texts = [line.text for line in clean(json.dumps(record) + "\n")]
+    assert texts[:4] == [
+        "failed",
+        "Traceback (most recent call last):",
+        '  File "fit.py", line 9, in step',
+        "KeyError: 7",
+    ]
+    assert texts[-1] == "OSError: 7"
+    assert [line.text for line in clean(json.dumps(record | {"exception": [3, {}]}) + "\n")] == ["failed"]

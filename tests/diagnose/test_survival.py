@@ -289,8 +289,9 @@ def stamped(hour, *messages, level="INFO"):
     return "".join(f"2026-03-14 {hour:02}:00:00,120 - app - {level} - {message}\n" for message in messages)
 
 
-def test_a_logged_symptom_was_survived_if_the_log_ends_hours_later_in_ordinary_work():
-    refused = "no answer: HTTPConnectionPool(host='127.0.0.1', port=8081): Max retries exceeded with url: /v1 (Caused by NewConnectionError('Failed to establish a new connection: [Errno 111] Connection refused'))"
+@pytest.mark.parametrize("lead", ["no answer", "the call failed"])
+def test_a_logged_symptom_was_survived_if_the_log_ends_hours_later_in_ordinary_work(lead):
+    refused = f"{lead}: HTTPConnectionPool(host='127.0.0.1', port=8081): Max retries exceeded with url: /v1 (Caused by NewConnectionError('Failed to establish a new connection: [Errno 111] Connection refused'))"
     trouble = stamped(9, refused, level="ERROR") + traceback("KeyError: 'mesh'", caught=True) + stamped(9, "alive")
     assert verdict(trouble, stamped(15, "drawing", "packing", "sending")) == ("recovered", None)
     assert verdict(trouble, stamped(15, "alive", "alive", "alive"))[0] == "failed"
@@ -313,3 +314,21 @@ def test_an_answered_request_is_work_unless_it_is_a_probe(line, outcome):
 def test_an_error_in_a_request_is_said_to_be_one():
     report = diagnose("ERROR:    Exception in ASGI application\n", traceback(OOM, caught=True))
     assert "while handling a request" in report.incidents[0].cause.remarks[-1]
+
+
+def test_a_search_that_goes_on_survived_its_failed_trial():
+    later = "[I 2026-03-14 09:00:00,120] Trial 3 finished with value: 0.69 and parameters: {'lr': 0.01}.\n"
+    assert verdict(traceback("KeyError: 'wren'", caught=True), later) == ("recovered", None)
+
+
+def test_a_traceback_that_a_warning_quotes_is_no_failure():
+    opens, closes = "/opt/env/search.py:493: FitFailedWarning: \n2 fits failed\n", "\n  warnings.warn(message)\n"
+    caught = traceback("KeyError: 'wren'", caught=True)
+    assert verdict(opens, caught, caught, closes) == ("no-failure-found", None)
+    assert verdict(opens, closes, caught, opens, closes) == ("failed", None)
+    assert verdict(opens, traceback("KeyError: 'wren'"), closes) == ("failed", None)
+
+
+def test_when_all_fits_fail_their_own_error_leads():
+    outer = traceback("ValueError: \nAll the 5 fits failed.\n\n5 fits failed with the following error:")
+    assert diagnose(outer, traceback("KeyError: 'wren'", caught=True)).diagnosis.exception == "KeyError"

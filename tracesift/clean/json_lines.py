@@ -19,6 +19,7 @@ _NUMBERS = {
 }
 _NAMES = {"host": ("host", "hostname", "_hostname", "node"), "name": ("pod_name", "pod", "container_name")}
 _PROGRESS = ("loss", "step", "epoch", "iter", "grad_norm")
+_CHAINED = "During handling of the above exception, another exception occurred:"
 _DEEPEST = 4
 
 
@@ -67,6 +68,7 @@ def _texts(record: dict[str, Any], fields: dict[str, Any]) -> list[str] | None:
     message = next((fields[name] for name in _MESSAGES if isinstance(fields.get(name), str)), None)
     errors: list[str] = []
     for name, value in _leaves(record, _DEEPEST):
+        value = _structlog_traceback(value) if name == "exception" and isinstance(value, list) else value
         if isinstance(value, str) and value.strip() and value.strip() not in (message or ""):
             is_trace = HEADER in value or LUA_HEADER in value or '  File "' in value
             if is_trace or (name in _ERRORS and message is not None and value != "NoneType: None"):
@@ -81,6 +83,22 @@ def _texts(record: dict[str, Any], fields: dict[str, Any]) -> list[str] | None:
             if any(word in name for word in _PROGRESS) and isinstance(value, int | float | str):
                 message += f" {name}={value}"
     return [message, *errors]
+
+
+def _structlog_traceback(chain: list[Any]) -> str | None:
+    """From `dict_tracebacks`, which lists the newest exception first. The frames' locals are left out."""
+    try:
+        links = [
+            [
+                HEADER,
+                *(f'  File "{one["filename"]}", line {one["lineno"]}, in {one["name"]}' for one in link["frames"]),
+                f"{link['exc_type']}: {link['exc_value']}",
+            ]
+            for link in reversed(chain)
+        ]
+    except (KeyError, TypeError):
+        return None
+    return f"\n\n{_CHAINED}\n\n".join(map("\n".join, links))
 
 
 def _describe(row: Row, fields: dict[str, Any]) -> None:

@@ -1,9 +1,8 @@
 """Says what each message is: an error and of what form, a Ctrl-C, a person's words, or no error at all."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal
 
 from tracesift.model.log import QUIET_LEVELS, Line
@@ -13,6 +12,7 @@ from tracesift.model.stacks import Frame, Stack
 from tracesift.parse.markers import NO_MARKS, Marks
 from tracesift.parse.messages import Printed
 from tracesift.parse.sizes import read_sizes
+from tracesift.parse.surroundings import LINES_OF_A_HYDRA_ERROR, Surroundings
 from tracesift.signatures import Database
 from tracesift.signatures.context import marker_fits
 from tracesift.signatures.messages import has_phrase, match_message
@@ -21,7 +21,6 @@ from tracesift.text.patterns import LazyPattern
 
 _LINES_TO_USER_CODE = 60
 _LINES_OF_A_REPORT = 24
-_LINES_OF_A_HYDRA_ERROR = 8
 _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")
 _QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): (?!-?\d[-\d.e]*(?:\W|$))[^`]{3,300}")
 _QUOTED_OUTPUT = LazyPattern(r"[`\"“]|\b[A-Z]\w{0,40}Error: ")
@@ -37,7 +36,8 @@ class ErrorReader:
         self, lines: Sequence[Line], marks: Mapping[str, Marks], database: Database, searcher: Searcher, is_short: bool
     ) -> None:
         """`is_short`: the passage is a paste of a few lines, none of which is plainly an error."""
-        self._lines, self._marks, self._database, self._searcher = lines, marks, database, searcher
+        self._marks, self._database, self._searcher = marks, database, searcher
+        self._near = Surroundings(lines, marks)
         self._is_short = is_short
 
     def read(self, printed: Printed, marks: Marks) -> Error | Interrupted | Snapshot | None:
@@ -58,7 +58,7 @@ class ErrorReader:
             return self._traceback(printed, stack, matches, marks)
         if printed.raised:
             error = Error(printed.text, matches, "exception" if printed.exception else "fatal", printed.exception)
-            if self._is_ignored(line):
+            if self._near.is_ignored(line):
                 return error._replace(warning=True)
         elif named := self._named_inside(printed, marks):
             error = Error(printed.text if matches else named[0].rstrip('`*"” '), matches, "stated", named[1])
@@ -77,7 +77,7 @@ class ErrorReader:
         else:
             return None
         return error._replace(
-            uncaught=error.form == "fatal" or printed.text.startswith("terminate called") or self._ended(printed),
+            uncaught=error.form == "fatal" or printed.text.startswith("terminate called") or self._near.ended(printed),
             at_start="refusal" in marks,
             goes_on="goes-on" in marks,
             retries="retries" in marks.get("goes-on", ()),
@@ -124,28 +124,29 @@ class ErrorReader:
     def raiser_above(self, line: Line) -> int | None:
         """The rank whose report this line is part of, where a controller relays one without a traceback."""
         labels = (
-            self._marks.get(above.text, NO_MARKS) for above in reversed(self._own_lines(line, -_LINES_OF_A_REPORT))
+            self._marks.get(above.text, NO_MARKS) for above in reversed(self._near.own_lines(line, -_LINES_OF_A_REPORT))
         )
         return next((int(marks["raiser"]["rank"]) for marks in labels if "raiser" in marks), None)
 
     def paragraph_above(self, line: Line) -> list[Line]:
-        above = self._own_lines(line, -_LINES_OF_A_HYDRA_ERROR)
+        above = self._near.own_lines(line, -LINES_OF_A_HYDRA_ERROR)
         while above and not above[-1].text.strip():
             above.pop()
         starts = [index + 1 for index, other in enumerate(above) if other.level or other.time or not other.text.strip()]
         return above[max(starts, default=0) :]
 
     def _traceback(self, printed: Printed, stack: Stack, matches: Sequence[MessageMatch], marks: Marks) -> Error:
-        above = self._own_lines(stack.lines[0], -2)
-        beside = [*above, *self._own_lines((printed.line, *printed.later_lines)[-1], 1)]
-        goes_on = any("goes-on" in self._marks.get(line.text, NO_MARKS) for line in beside)
+        above = self._near.own_lines(stack.lines[0], -2)
+        beside = [*above, *self._near.own_lines((printed.line, *printed.later_lines)[-1], 1)]
+        goes_on = self._near.marked("goes-on", beside)
         level = printed.line.level
         # A script that does not compile has one frame, with no function.
         unread = len(stack.frames) == 1 and not stack.frames[0].function and stack.frames[0].file.endswith(".py")
         from_the_top = unread or stack.starts_at_top or stack.integrity == "cut-off" or stack.language == "lua"
-        from_the_top = from_the_top and not self._shows_its_catch(stack)
-        ends = from_the_top or stack.role == "worker" or stack.origin is not None or self._ended(printed)
-        ignored = stack.fate in ("ignored", "snapshot") or self._is_ignored(stack.lines[0])
+        from_the_top = from_the_top and not self._near.shows_its_catch(stack)
+        ends = from_the_top or stack.role == "worker" or stack.origin is not None or self._near.ended(printed)
+        ignored = stack.fate in ("ignored", "snapshot") or self._near.is_ignored(stack.lines[0])
+        ignored = ignored or (not ends and self._near.is_in_a_warning(stack))
         caught = ignored or stack.role == "thread" or level is not None
         return Error(
             printed.text,
@@ -156,7 +157,7 @@ class ErrorReader:
             uncaught=ends and not caught,
             at_start=unread and not caught,
             goes_on=goes_on,
-            in_a_request=any("request-below" in self._marks.get(line.text, NO_MARKS) for line in above),
+            in_a_request=self._near.marked("request-below", above),
             wrapper=_wrapper(marks),
             warning=ignored or level == "warning",
             lines=printed.later_lines,
@@ -169,47 +170,20 @@ class ErrorReader:
         if not has_phrase(printed.text, self._database, self._searcher):
             return ()
         frames = printed.stack.frames if printed.stack else ()
-        nearby = partial(self._around, printed.line, NEARBY_LINES, NEARBY_LINES)
+        nearby = partial(self._near.around, printed.line, NEARBY_LINES, NEARBY_LINES)
         message = Message(printed.text, (printed.line, *printed.later_lines), printed.exception, frames, nearby)
         return match_message(message, self._database, self._searcher)
 
-    def _around(self, line: Line, above: int, below: int) -> Sequence[Line]:
-        index = bisect_left(self._lines, line.position, key=lambda other: other.position)
-        return self._lines[max(0, index - above) : index + below + 1]
-
-    def _own_lines(self, line: Line, count: int) -> list[Line]:
-        """The same writer's, among so many lines below this one, or above it if the count is negative."""
-        near = self._around(line, max(0, -count), max(0, count))
-        return [other for other in near if other is not line and other.writer.key == line.writer.key]
-
-    @cached_property
-    def _catches(self) -> set[int]:
-        pointed = (line for line in self._lines if line.text[:1] == ">")
-        return {line.position for line in pointed if "caught-here" in self._marks.get(line.text, NO_MARKS)}
-
-    def _shows_its_catch(self, stack: Stack) -> bool:
-        return bool(self._catches) and any(line.position in self._catches for line in stack.lines)
-
-    def _is_ignored(self, first: Line) -> bool:
-        above = [line for line in self._own_lines(first, -2) if line.text.strip()]
-        return any("ignored-below" in self._marks.get(line.text, NO_MARKS) for line in above[-1:])
-
-    def _ended(self, printed: Printed) -> bool:
-        above = [*self._own_lines(printed.stack.lines[0], -3), *printed.stack.lines[1:2]] if printed.stack else ()
-        below = self._own_lines(printed.line, _LINES_OF_A_HYDRA_ERROR) if printed.raised else ()
-        sides = (("ends-below", above), ("ended-above", below))
-        return any(kind in self._marks.get(line.text, NO_MARKS) for kind, lines in sides for line in lines)
-
     def _trial(self, stack: Stack) -> str | None:
-        labels = (self._marks.get(line.text, NO_MARKS) for line in self._own_lines(stack.lines[0], -2))
+        labels = (self._marks.get(line.text, NO_MARKS) for line in self._near.own_lines(stack.lines[0], -2))
         name = next((marks["trial"].get("name") for marks in labels if "trial" in marks), None)
         return name and name.replace("', '", " ").strip("'")  # as Hydra spells it where the trial starts
 
     def _user_code(self, printed: Printed) -> tuple[Frame, ...]:
         if "dynamo" not in (printed.exception or ""):
             return ()
-        below = iter(self._own_lines(printed.line, _LINES_TO_USER_CODE))
-        if not any("user-code" in self._marks.get(line.text, NO_MARKS) for line in below):
+        below = iter(self._near.own_lines(printed.line, _LINES_TO_USER_CODE))
+        if not self._near.marked("user-code", below):
             return ()
         frames: list[Frame] = []
         for line in below:
