@@ -307,3 +307,12 @@ def test_a_worker_that_flushes_its_queue_waits_for_no_workers():
     flushing += ("_exit_function (multiprocessing/util.py:363)", CHILD[1])
     report = tracesift.analyze(capture(process(10, *JOINING), process(11, *flushing, parent=10)))
     assert chain(report)[-1] == ("pid 11", "waits for its results to be read")
+
+
+@pytest.mark.parametrize(("state", "found"), [("active+gil", None), ("idle", "worker-stuck")])
+def test_an_executors_worker_that_is_in_a_task_counts_among_its_workers(state, found):
+    loop = ("_process_worker (concurrent/futures/process.py:261)", *CHILD)
+    waiting = py_spy(11, "wait (threading.py:327)", "result (concurrent/futures/_base.py:451)", TOP)
+    idle = py_spy(12, "get (multiprocessing/queues.py:103)", *loop, parent=11)
+    busy = py_spy(13, "work (fit.py:5)", *loop, parent=11, state=state)
+    assert diagnose(waiting, idle, busy).diagnosis.id == found

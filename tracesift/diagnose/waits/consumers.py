@@ -12,6 +12,7 @@ from tracesift.signatures import Database
 from tracesift.signatures.shapes import workers_fit
 
 _RAISED: dict[Confidence, Confidence] = {"low": "medium", "medium": "high", "high": "high"}
+_START_OF_A_PROCESS = ("_bootstrap", "run")
 _USES_A_POOL = ("waits-for-batch", "waits-for-result")
 
 
@@ -69,7 +70,8 @@ def _may_serve(worker: Seen, consumer: Seen) -> bool:
 
 
 def _starts_in_user_code(worker: Seen) -> bool:
-    return next((frame.user for frame in worker.frames if not frame.file.endswith("process.py")), False)
+    starts = (frame.function in _START_OF_A_PROCESS and frame.file.endswith("process.py") for frame in worker.frames)
+    return next((frame.user for frame, is_start in zip(worker.frames, starts, strict=True) if not is_start), False)
 
 
 def fits(
