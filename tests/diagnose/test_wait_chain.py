@@ -316,3 +316,25 @@ def test_an_executors_worker_that_is_in_a_task_counts_among_its_workers(state, f
     idle = py_spy(12, "get (multiprocessing/queues.py:103)", *loop, parent=11)
     busy = py_spy(13, "work (fit.py:5)", *loop, parent=11, state=state)
     assert diagnose(waiting, idle, busy).diagnosis.id == found
+
+
+IN_MAP = ("wait (threading.py:327)", "get (multiprocessing/pool.py:768)", "map (multiprocessing/pool.py:367)", TOP)
+POOLED = ("convert (fit.py:9)", "worker (multiprocessing/pool.py:125)", *CHILD)
+RUNS_A_PROGRAM = ("_try_wait (subprocess.py:2011)", "run (subprocess.py:550)", *POOLED)
+READS_A_PROGRAM = ("select (selectors.py:415)", "_communicate (subprocess.py:2108)", *POOLED)
+
+
+@pytest.mark.parametrize("stack", [RUNS_A_PROGRAM, READS_A_PROGRAM])
+@pytest.mark.parametrize(("seconds", "outcome"), [(2.9, "no-failure-found"), (0, "hung")])
+def test_a_worker_is_at_work_while_the_program_that_it_started_is(stack, seconds, outcome):
+    shell = process(13, parent=12, problem="not Python", cpu_seconds=0)
+    program = process(14, parent=13, problem="not Python", cpu_seconds=1)
+    program[1]["cpu_seconds"] += seconds
+    job = process(11, *IN_MAP), process(12, *stack, parent=11), shell, program
+    assert tracesift.analyze(capture(*job)).diagnosis.outcome == outcome
+
+
+def test_a_wait_for_a_program_that_py_spy_does_not_show_is_only_a_lead():
+    dump = py_spy(11, *IN_MAP) + py_spy(12, *RUNS_A_PROGRAM, parent=11)
+    assert diagnose(dump, dump).diagnosis.title.startswith("Only a lead")
+    assert summary(diagnose(dump, py_spy(13, "encode (tool.py:4)", parent=12, state="active+gil"))) == HEALTHY

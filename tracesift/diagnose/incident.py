@@ -192,7 +192,9 @@ def _outcome(run: Run, findings: Sequence[Finding], cause: Failure | None, hung:
 
 def _title(run: Run, outcome: Outcome, cause: Finding | None, waits: WaitAnalysis, finished: bool) -> str:
     if cause:
-        return _ONLY_A_LEAD + cause.title if outcome == "no-failure-found" else cause.title
+        own_title = waits.finding is not None and waits.finding.title == cause.title
+        is_lead = outcome == "no-failure-found" or (outcome == "interrupted" and not own_title)
+        return _ONLY_A_LEAD + cause.title if is_lead else cause.title
     titles: Mapping[Outcome, str] = {
         "interrupted": _QUIT if any(one.by_debugger for _, one in run.seen(Interrupted)) else _INTERRUPTED,
         "recovered": _RECOVERED_AND_FINISHED if finished else _RECOVERED,

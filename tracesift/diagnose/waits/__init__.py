@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tracesift.diagnose.waits import findings, links
+from tracesift.diagnose.waits.children import with_busy_children
 from tracesift.diagnose.waits.consumers import Fit, Workers, best_fit, fits, is_served
 from tracesift.diagnose.waits.counters import compare_counters, read_counters
 from tracesift.diagnose.waits.evidence import CollectiveLine, Complaint, WaitAnalysis, WaitEvidence, WaitFinding
@@ -28,7 +29,7 @@ _UNTIMED_WAIT = (
 
 
 def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatcher) -> WaitAnalysis:
-    processes = seen_processes(evidence, shapes)
+    processes = with_busy_children(seen_processes(evidence, shapes), evidence)
     silent = max((one.sample.silent_seconds or 0 for one in processes if one.sample), default=0)
     if silent and not evidence.stall_seconds and not any(map(_shows_life, processes)):
         evidence = evidence._replace(stall_seconds=silent)

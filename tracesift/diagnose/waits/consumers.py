@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tracesift.diagnose.waits.evidence import WaitEvidence
 from tracesift.diagnose.waits.seen import Seen
-from tracesift.diagnose.waits.threads import AT_WORK, HELPERS, IDLE, ON_LOCK, WAITS_FOR_WORKERS
+from tracesift.diagnose.waits.threads import AT_WORK, HELPERS, IDLE, ON_LOCK, WAITS_FOR_CHILD, WAITS_FOR_WORKERS
 from tracesift.model.signature import CONFIDENCE_ORDER, UNSEEN, Confidence, Signature, StackRule
 from tracesift.signatures import Database
 from tracesift.signatures.shapes import workers_fit
@@ -128,6 +128,8 @@ def _confidence(fit: Fit, evidence: WaitEvidence, stalled: bool, awaited: bool) 
     involved = [one for one in (fit.consumer, *ends) if one]
     if any(one.woke for one in ends or involved):
         return "low"  # it may be on its next task
+    if fit.stuck and all(map(_may_have_a_busy_child, fit.stuck)) and not (awaited or evidence.said_to_hang):
+        return "low"
     # All the workers of a healthy pool are inside a task, and those that read files are mostly idle.
     in_tasks = all(one.sampled and one.shape not in IDLE for one in fit.workers)
     if (
@@ -139,6 +141,11 @@ def _confidence(fit: Fit, evidence: WaitEvidence, stalled: bool, awaited: bool) 
     sure = bool(ends) and all(one.is_held(stalled) for one in ends)
     unmoved = all(one.unmoved for one in involved)
     return _RAISED[confidence] if unmoved and (sure or confidence == "low") else confidence
+
+
+def _may_have_a_busy_child(worker: Seen) -> bool:
+    """Only a capture shows a program that is not Python."""
+    return worker.shape == WAITS_FOR_CHILD and not (worker.sample and worker.sample.tool == "capture")
 
 
 def _ends_the_log(fit: Fit, evidence: WaitEvidence) -> bool:

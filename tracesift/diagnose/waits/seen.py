@@ -12,7 +12,7 @@ from tracesift.model.log import Line, Writer
 from tracesift.model.stacks import Frame, Role, Sample, Stack
 from tracesift.signatures.shapes import ShapeMatcher
 
-_BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
+BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
 _LOADER_POLL = 5  # seconds; a DataLoader and its workers wake this often while they wait
 _LONG_LOOK = 30  # seconds
 _FROZEN = ("stopped", "tracing-stop")
@@ -176,7 +176,7 @@ def _activity(samples: Sequence[Sample], polls: bool) -> tuple[float | None, boo
     counted = first.wakeups is not None and last.wakeups is not None
     woke = counted and (last.wakeups or 0) - (first.wakeups or 0) > (1 + seconds / _LOADER_POLL if polls else 0)
     # CPU time is the whole process's: it is not this thread's if that never woke.
-    used_cpu = seconds > 0 and used >= _BUSY_SHARE * seconds and (woke or not counted)
+    used_cpu = seconds > 0 and used >= BUSY_SHARE * seconds and (woke or not counted)
     return seconds if seconds > 0 else None, all(sample.active for sample in samples) or used_cpu, woke
 
 

@@ -11,7 +11,8 @@ from tracesift.signatures.shapes import ShapeMatcher
 IN_COLLECTIVE = "in-collective"
 MAY_WAIT_FOR_RANKS = (IN_COLLECTIVE, "in-backward", "waits-for-gpu")
 HELPERS = ("helper", "serves-forks")
-AT_WORK = ("working", "in-blocking-call", "waits-for-child", "in-brief-step")
+WAITS_FOR_CHILD = "waits-for-child"
+AT_WORK = ("working", "in-blocking-call", WAITS_FOR_CHILD, "in-brief-step")
 ON_LOCK = ("on-lock", "in-openmp")
 IDLE = ("queue-lock", "queue-read", "turning-idle", "idle-in-executor")
 WAITS_FOR_WORKERS = (
