@@ -338,3 +338,23 @@ def test_a_wait_for_a_program_that_py_spy_does_not_show_is_only_a_lead():
     dump = py_spy(11, *IN_MAP) + py_spy(12, *RUNS_A_PROGRAM, parent=11)
     assert diagnose(dump, dump).diagnosis.title.startswith("Only a lead")
     assert summary(diagnose(dump, py_spy(13, "encode (tool.py:4)", parent=12, state="active+gil"))) == HEALTHY
+
+
+JOINS = ("_wait_for_tstate_lock (threading.py:1139)", "join (threading.py:1119)")
+IN_A_LOOP = ("select (selectors.py:468)", "_run_once (asyncio/base_events.py:1898)", "run (asyncio/runners.py:190)")
+
+
+def with_a_thread(waits, state):
+    text = py_spy(11, *waits, "fit (fit.py:56)", TOP, threads=[("score (scoring.py:7)",)])
+    return text.replace("Thread 111 (idle)", f"Thread 111 ({state})")
+
+
+@pytest.mark.parametrize("waits", [JOINS, IN_A_LOOP])
+def test_ranks_that_wait_for_one_whose_thread_computes_are_not_hung(waits):
+    dump = with_a_thread(waits, "active+gil") + py_spy(12, *BARRIER) + py_spy(13, *BARRIER)
+    assert summary(diagnose(dump, dump.replace("scoring.py:7", "scoring.py:8"))) == HEALTHY
+
+
+def test_a_rank_that_is_stuck_in_a_thread_is_known_by_its_main_thread():
+    dump = with_a_thread(JOINS, "idle") + py_spy(12, *BARRIER) + py_spy(13, *BARRIER)
+    assert summary(diagnose(dump, dump)) == ("hung", "rank-stuck", None, "scoring.py:7")

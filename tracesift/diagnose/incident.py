@@ -17,7 +17,7 @@ from tracesift.diagnose.stalls import Pace, final_pace
 from tracesift.diagnose.survival import Survival, is_only_a_mention, sort_out
 from tracesift.diagnose.timeline import make_timeline
 from tracesift.diagnose.trials import Trial, failed_trial
-from tracesift.diagnose.waits import WaitAnalysis, follow_waits
+from tracesift.diagnose.waits import STOPPED_WAITING, WaitAnalysis, follow_waits
 from tracesift.job import Run
 from tracesift.job.fate import Fates
 from tracesift.model.observations import Finished, Interrupted
@@ -192,8 +192,7 @@ def _outcome(run: Run, findings: Sequence[Finding], cause: Failure | None, hung:
 
 def _title(run: Run, outcome: Outcome, cause: Finding | None, waits: WaitAnalysis, finished: bool) -> str:
     if cause:
-        own_title = waits.finding is not None and waits.finding.title == cause.title
-        is_lead = outcome == "no-failure-found" or (outcome == "interrupted" and not own_title)
+        is_lead = outcome in ("no-failure-found", "interrupted") and cause.title != STOPPED_WAITING
         return _ONLY_A_LEAD + cause.title if is_lead else cause.title
     titles: Mapping[Outcome, str] = {
         "interrupted": _QUIT if any(one.by_debugger for _, one in run.seen(Interrupted)) else _INTERRUPTED,

@@ -19,9 +19,17 @@ from tracesift.model.signature import CONFIDENCE_ORDER
 from tracesift.signatures import Database
 from tracesift.signatures.shapes import ShapeMatcher
 
-__all__ = ["CollectiveLine", "Complaint", "WaitAnalysis", "WaitEvidence", "WaitFinding", "follow_waits"]
+__all__ = [
+    "STOPPED_WAITING",
+    "CollectiveLine",
+    "Complaint",
+    "WaitAnalysis",
+    "WaitEvidence",
+    "WaitFinding",
+    "follow_waits",
+]
 
-_STOPPED_WAITING = "Stopped with Ctrl-C while the main process was waiting for its workers"
+STOPPED_WAITING = "Stopped with Ctrl-C while the main process was waiting for its workers"
 _UNTIMED_WAIT = (
     "The main process was waiting for its workers, as it does between steps; the log does not show for how long."
     " If it seemed stuck, run `tracesift capture PID` before you stop it next time."
@@ -53,7 +61,7 @@ def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatche
     if finding and passing:
         # Between steps, a Ctrl-C most often lands in this wait. Workers that begin to print and stop are a lead.
         routine = evidence.last_progress and not evidence.announced
-        finding = None if routine else finding._replace(title=_STOPPED_WAITING)
+        finding = None if routine else finding._replace(title=STOPPED_WAITING)
     if finding:
         proven = evidence.stall_seconds or evidence.timed_out or finding.confidence == "high"
         shown = {"recorded": recorders, "proven": proven}

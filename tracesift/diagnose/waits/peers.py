@@ -91,7 +91,7 @@ def _peers(waiters: Sequence[Seen], processes: Sequence[Seen]) -> list[Seen]:
             return same_line and one.shape not in ("joins-workers", "waits-for-child")
         if one.writer.rank is not None and (one.writer.host, one.parent) not in ranked:
             return True
-        shared = any((_file_name(frame), frame.function) in functions for frame in one.user_frames)
+        shared = any((_file_name(frame), frame.function) in functions for frame in (*one.main_frames, *one.user_frames))
         return shared or _entry(one) in entries
 
     return [one for one in processes if one not in waiting and is_peer(one)]

@@ -38,6 +38,7 @@ class Seen:
     computing: bool = False  # on a CPU, which a wait for the GPU is too
     woke: bool = False  # between samples, so it polls, or has come round to the same line
     blocked_on_ranks: bool = False  # its own error says so
+    main_frames: tuple[Frame, ...] = ()  # the user's, in its main thread, if it was sampled
 
     @property
     def unmoved(self) -> bool:
@@ -82,11 +83,13 @@ class Seen:
 def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
     """A timeout's traceback says most about a rank, then a dump, then the traceback of a Ctrl-C."""
     looks: dict[object, list[tuple[Stack, Role]]] = defaultdict(list)
+    main_frames = {}
     for threads in _dumped_threads(evidence):
         main = _main_thread(threads)
+        main_frames[_identity(main)] = tuple(frame for frame in python_frames(main) if frame.user)
         role = "main" if main.role == "thread" else main.role
         looks[_identity(main)].append((working_thread(threads, shapes), role))
-    sampled = [_sampled(stacks, shapes) for stacks in looks.values()]
+    sampled = [replace(_sampled(stacks, shapes), main_frames=main_frames[key]) for key, stacks in looks.items()]
     sampled += _unread(evidence, {(one.writer.host, one.writer.pid) for one in sampled})
     timed_out, interrupted = _raised(evidence, shapes)
     kept: list[Seen] = []

@@ -12,7 +12,7 @@ IN_COLLECTIVE = "in-collective"
 MAY_WAIT_FOR_RANKS = (IN_COLLECTIVE, "in-backward", "waits-for-gpu")
 HELPERS = ("helper", "serves-forks")
 WAITS_FOR_CHILD = "waits-for-child"
-AT_WORK = ("working", "in-blocking-call", WAITS_FOR_CHILD, "in-brief-step")
+AT_WORK = ("working", "in-blocking-call", WAITS_FOR_CHILD, "in-brief-step", "in-event-loop")
 ON_LOCK = ("on-lock", "in-openmp")
 IDLE = ("queue-lock", "queue-read", "turning-idle", "idle-in-executor")
 WAITS_FOR_WORKERS = (
@@ -70,7 +70,7 @@ def working_thread(threads: Sequence[Stack], shapes: ShapeMatcher) -> Stack:
     hosted = (
         place == "hosts-threads"
         or (place == "waits-for-result" and runs_task)
-        or (place in ("on-lock", "waits-on-queue", "waits-for-result") and active)
+        or (place in ("on-lock", "waits-on-queue", "waits-for-result", "in-event-loop") and active)
         or (place == "in-backward" and in_collective)  # a hook, on autograd's thread
     )
     return best if main is None or hosted else main
