@@ -62,7 +62,7 @@ def test_a_long_rerun_without_steps():
 def test_work_that_may_be_a_rerun_or_the_next_stage_is_named_and_mends_nothing(later):
     report = diagnose(STARTED, traceback(OOM), "\n", later)
     assert (report.diagnosis.outcome, report.diagnosis.confidence) == ("failed", "medium")
-    assert "Another process ran after it, from line 9 on." in report.incidents[0].cause.remarks[-1]
+    assert "Another process seems to run after it, from line 9 on." in report.incidents[0].cause.remarks[-1]
 
 
 def test_the_next_stage_loading_the_same_model_mends_nothing():
@@ -230,7 +230,7 @@ SETTING_UP = records("read the settings", "built the model", "opened the data", 
 def test_a_logger_that_goes_on_after_a_death_is_another_process():
     cause = diagnose(PEERS, steps(1, 3), traceback(OOM), SETTING_UP).incidents[-1].cause
     assert (cause.id, cause.confidence) == ("cuda-out-of-memory", "medium")
-    assert "Another process ran after it" in cause.remarks[-1]
+    assert "Another process seems to run after it" in cause.remarks[-1]
 
 
 @pytest.mark.parametrize(

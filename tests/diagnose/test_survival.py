@@ -332,3 +332,22 @@ def test_a_traceback_that_a_warning_quotes_is_no_failure():
 def test_when_all_fits_fail_their_own_error_leads():
     outer = traceback("ValueError: \nAll the 5 fits failed.\n\n5 fits failed with the following error:")
     assert diagnose(outer, traceback("KeyError: 'wren'", caught=True)).diagnosis.exception == "KeyError"
+
+
+def test_a_checkpoint_that_an_errors_handler_saves_is_no_work():
+    crash = steps(1, 3) + traceback(OOM, caught=True) + "INFO:fit:Saved checkpoint to last.pt\n"
+    assert verdict(crash) == FAILED
+    assert verdict(crash, steps(4, 6)) == ("recovered", None)
+
+
+@pytest.mark.parametrize(
+    ("record", "outcome"),
+    [
+        ("Training failed: out of memory", "failed"),
+        ("Uncaught exception", "failed"),
+        ("the upload failed", "recovered"),
+    ],
+)
+def test_a_handler_that_says_the_training_failed_is_believed(record, outcome):
+    pieces = steps(1, 3), f"ERROR:fit:{record}\n", traceback(OOM, caught=True), "INFO:fit:best accuracy: 0.81\n"
+    assert verdict(*pieces)[0] == outcome

@@ -38,7 +38,7 @@ _RECOVERED = "The run went on after a failure"
 _RECOVERED_AND_FINISHED = "The run went on after a failure, and finished"
 _RIVALLED = "Another failure is in another file, and no clock tells which came first."
 _ENDED_OTHERWISE = "The process printed on, and died of another error at line {:,}, which this one may not have caused."
-_SEQUEL = "Another process ran after it, from line {:,} on. If that was a rerun, this failure is over."
+_SEQUEL = "Another process seems to run after it, from line {:,} on. If that was a rerun, this failure is over."
 _FINISH_BELOW = (
     "Line {:,} says that the work was finished. Python writes buffered output after a traceback, so that line may be"
     " older. If the script caught this error itself, the job went on."
