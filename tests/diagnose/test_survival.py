@@ -351,3 +351,16 @@ def test_a_checkpoint_that_an_errors_handler_saves_is_no_work():
 def test_a_handler_that_says_the_training_failed_is_believed(record, outcome):
     pieces = steps(1, 3), f"ERROR:fit:{record}\n", traceback(OOM, caught=True), "INFO:fit:best accuracy: 0.81\n"
     assert verdict(*pieces)[0] == outcome
+
+
+@pytest.mark.parametrize("ending", ["Saved model to final.pt", "best accuracy: 0.81", "Training finished"])
+@pytest.mark.parametrize(("last", "outcome"), [(5, "failed"), (20, "recovered")])
+def test_what_follows_an_error_that_broke_the_steps_off_is_its_handlers(ending, last, outcome):
+    counted = "".join(f"INFO:fit:step {step}/20 loss 0.5\n" for step in range(last + 1))
+    assert verdict(counted, traceback(OOM, caught=True), f"INFO:fit:{ending}\n")[0] == outcome
+
+
+def test_a_finish_below_an_error_that_broke_the_steps_off_is_pointed_out():
+    report = diagnose("step 5/20 loss 0.5\n", traceback(OOM, caught=True), "INFO:fit:Training finished\n")
+    cause = report.incidents[0].cause
+    assert cause.confidence == "medium" and "no step follows" in cause.remarks[-1]

@@ -43,6 +43,7 @@ _FINISH_BELOW = (
     "Line {:,} says that the work was finished. Python writes buffered output after a traceback, so that line may be"
     " older. If the script caught this error itself, the job went on."
 )
+_FINISH_TOO_EARLY = "Line {:,} says that the work was finished, but no step follows this error."
 _ONLY_LAST_WORDS = (
     "Nothing shows that the job went on after this error, and no exit status shows that it ended with it."
 )
@@ -162,10 +163,10 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
     if sequel := next((part.sequel for part in run.parts if part.sequel), None):
         yield _SEQUEL.format(sequel.number)
     # A traceback that a script prints from its top level looks like one that ended it.
-    if cause.stack and cause.uncaught and cause.stack.role == "main" and not fates.has_exits:
+    if cause.stack and (cause.stack.role == "main" or not cause.uncaught) and not fates.has_exits:
         finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")
         if finish := next((seen for seen in finishes if run.order.before(cause.seen, seen)), None):
-            yield _FINISH_BELOW.format(finish.line.number)
+            yield (_FINISH_BELOW if cause.uncaught else _FINISH_TOO_EARLY).format(finish.line.number)
 
 
 def _doubted(finding: Finding, reason: str) -> Finding:

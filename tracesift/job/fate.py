@@ -8,6 +8,7 @@ from operator import ne
 from typing import Literal
 
 from tracesift.job.events import is_stop, is_trouble, is_unbuffered
+from tracesift.job.handlers import printed_by_handlers
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import ANONYMOUS, THE_LAUNCHER, Process
 from tracesift.job.run import Run
@@ -34,7 +35,6 @@ _SECONDS_OF_A_FLUSH = 2
 _SECONDS_OF_A_SHUTDOWN = 600
 _KINDS_OF_A_MONITOR = 2  # of line; it logs on beside a job that is dead or stuck
 _LINES_OF_A_LAUNCHERS_REMARK = 3
-_LINES_OF_A_HANDLER = 3
 
 Sign = Literal[
     "steps",  # two different ones: one alone may be a bar that is drawn again as it closes
@@ -60,7 +60,7 @@ class _Stretch:
         live: dict[Process, int] = {}
         rounds: dict[object, tuple[int, tuple[float, ...]]] = {}  # of each bar: how often it starts over, and its count
         telling = [seen for seen in observations if type(seen.what) is not Output]
-        rescues = _emergency_saves(telling)
+        by_handlers = printed_by_handlers(telling)
         for seen in reversed(telling):
             what = seen.what
             if isinstance(what, Step):
@@ -85,7 +85,7 @@ class _Stretch:
                     self._note(process, "live steps" if what.training else "bars", seen)
                     if what.training and live[process] >= _STEPS_THAT_NO_PEER_WAITS_FOR:
                         self._note(process, "many live steps", seen)
-            elif seen.first in rescues:
+            elif seen.first in by_handlers:
                 continue
             elif isinstance(what, Result) or (isinstance(what, Saved) and what.done):
                 self._note(run.processes.of(seen), "result", seen)
@@ -104,18 +104,6 @@ class _Stretch:
     def after(self, seen: Observation) -> Iterator[Observation]:
         start = bisect_right(self.observations, seen.last, key=lambda other: other.line.position)
         return (self.observations[index] for index in range(start, len(self.observations)))
-
-
-def _emergency_saves(observations: Sequence[Observation]) -> set[int]:
-    """Their positions. A checkpoint straight below a traceback is written by its handler, which may then exit."""
-    return {
-        seen.first
-        for above, seen in pairwise(one for one in observations if isinstance(one.what, Saved | Error))
-        if isinstance(seen.what, Saved)
-        and above.stack
-        and above.stack.role != "thread"
-        and seen.first - above.last <= _LINES_OF_A_HANDLER
-    }
 
 
 def _until_trouble(observations: Iterator[Observation]) -> list[Observation]:
