@@ -34,7 +34,8 @@ def engine(request, monkeypatch):
 
 def test_every_engine_finds_phrases_in_any_case(engine):
     finder = phrases.PhraseFinder(["Out of Memory", "of mem", "a.b(", "❱"])
-    assert {*finder.ends("axb( OUT OF MEMORY a.b( ❱".encode())} - {18} == {15, 23, 27}
+    # Hyperscan is not given a phrase that holds another.
+    assert finder.ends("axb( OUT OF MEMORY a.b( ❱".encode()) in ([15, 18, 23, 27], [15, 23, 27])
     assert list(finder.find("❱ out of memory")) == [("❱", 0), ("of mem", 6), ("out of memory", 2)]
     assert phrases.PhraseFinder([]).ends(b"anything") == list(phrases.PhraseFinder([]).find("anything")) == []
 

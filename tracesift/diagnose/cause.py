@@ -228,10 +228,12 @@ def _silent_deaths(candidates: Sequence[Failure], run: Run) -> set[Failure]:
 
 def _deaths_before_a_stop(candidates: Sequence[Failure], run: Run) -> set[Failure]:
     """Tasks that do no more work after one of them has exited only wait for it, until the job is stopped."""
-    stops = [one for one in candidates if one.stops]
-    exits = [one for one in candidates if one.exit and one.exit.launcher and not one.stops]
-    ends = {one for one in exits if all(run.order.before(one.seen, stop.seen) for stop in stops[:1])}
-    if not (stops and ends) or any(one.claim < Claim.LAST_WORDS and not (one.stops or one.exit) for one in candidates):
+    stop = next((one for one in candidates if one.stops), None)
+    if stop is None or any(one.claim < Claim.LAST_WORDS and not (one.stops or one.exit) for one in candidates):
+        return set()
+    exits = (one for one in candidates if one.exit and one.exit.launcher and not one.stops)
+    ends = {one for one in exits if run.order.before(one.seen, stop.seen)}
+    if not ends:
         return set()
     first = min(ends, key=lambda one: one.seen.first).seen
     work = (seen for kind in (Step, Result) for seen, _ in run.seen(kind))

@@ -160,8 +160,8 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
 
 def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
     """What stands below the cause, and may mean that it was not the end."""
-    if sequel := next((part.sequel for part in run.parts if part.sequel), None):
-        yield _SEQUEL.format(sequel.number)
+    if start := next((part.sequel_start for part in run.parts if part.sequel_start), None):
+        yield _SEQUEL.format(start.number)
     # A traceback that a script prints from its top level looks like one that ended it.
     if cause.stack and (cause.stack.role == "main" or not cause.uncaught) and not fates.has_exits:
         finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")

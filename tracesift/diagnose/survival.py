@@ -155,7 +155,12 @@ def _is_shrugged_off(failure: Failure, fates: Fates) -> bool:
     if failure.claim == Claim.WARNING:
         # A shell's complaint may be followed by a scheduler's closing lines.
         enough = _LINES_OF_AN_ENDING if failure.error and failure.error.form == "shell" else _LINES_AFTER_LAST_WORDS
-        went_on = fates.did_other_work(failure.seen) or fates.kept_logging(failure.seen)
-        return not failure.signature or went_on or fates.lines_after(failure.seen) > enough
+        seen = failure.seen
+        return (
+            not failure.signature
+            or fates.did_other_work(seen)
+            or fates.lines_after(seen) > enough
+            or fates.kept_logging(seen)
+        )
     bare = failure.exception is not None and failure.stack is None
     return failure.claim == Claim.OUTLIVED and not (bare and not fates.did_other_work(failure.seen))

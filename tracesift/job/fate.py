@@ -203,16 +203,17 @@ class Fates:
         """Whether several kinds of line follow for longer than a shutdown takes, as in a server's log."""
         process = self._run.processes.of(seen)
         stretch = self._stretch(seen)
-        later = _until_trouble(stretch.after(seen))
-        own = [other for other in later if other.clock and self._run.processes.of(other) == process]
-        first = seen.clock or (own[0].clock if own else None)
         ending = [other for other in stretch.ending if other.first > seen.last]
-        at_the_end = [other for other in ending if other.clock and self._run.processes.of(other) == process]
+        below, at_the_end = (
+            [other for other in lines if other.clock and self._run.processes.of(other) == process]
+            for lines in (_until_trouble(stretch.after(seen)), ending)
+        )
+        first = seen.clock or (below[0].clock if below else None)
         return any(
             first.layout == last.layout
             and seconds_between(first, last) > _SECONDS_OF_A_SHUTDOWN
             and _distinct_lines(iter(lines)) > _KINDS_OF_A_MONITOR
-            for lines in (own, at_the_end)
+            for lines in (below, at_the_end)
             if first and lines and (last := lines[-1].clock)
         )
 

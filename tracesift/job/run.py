@@ -38,7 +38,7 @@ class Part(NamedTuple):
     opening: Opening = "top"
     label: str | None = None
     ended: bool = False  # something in it ended the whole run
-    sequel: Line | None = None  # from here on, after its end, another process printed too little to be judged
+    sequel_start: Line | None = None  # from here on, after its end, another process printed too little to be judged
 
 
 class Run:

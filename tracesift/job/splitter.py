@@ -43,14 +43,14 @@ def split_runs(transcript: Transcript) -> list[Part]:
         cuts += [cut, *(_Cut(at, opening, cut.label) for at, opening in find_restarts(observations, cut.at, stop))]
     # `$ pip list` under a traceback is no new attempt, and neither is a program that only starts like the last one.
     searched: dict[Opening, int] = {}  # from where on
-    sequel = None
+    sequel_start = None
     while len(cuts) > 1 and (opening := cuts[-1].opening) in ("command", "again", "stage", "other program"):
         if _is_an_attempt(observations[cuts[-1].at : searched.get(opening)], opening):
             break
         searched[opening] = cuts.pop().at
         first, last = observations[searched[opening]].line, observations[-1].line
         is_long = opening == "again" and last.number - first.number >= _LINES_OF_SOME_WORK
-        sequel = first if is_long or opening == "other program" else None
+        sequel_start = first if is_long or opening == "other program" else None
     edges = [0, *(_first_position(observations, cut) for cut in cuts[1:]), transcript.lines[-1].position + 1]
     stops = [*(cut.at for cut in cuts[1:]), len(observations)]
     return [
@@ -61,7 +61,7 @@ def split_runs(transcript: Transcript) -> list[Part]:
             cut.opening,
             cut.label,
             any(map(ends_a_process, eventful(own))),
-            sequel if cut is cuts[-1] else None,
+            sequel_start if cut is cuts[-1] else None,
         )
         for cut, stop, edge in zip(cuts, stops, pairwise(edges), strict=True)
     ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tracesift.diagnose.waits.evidence import WaitEvidence
-from tracesift.diagnose.waits.seen import BUSY_SHARE, Seen
+from tracesift.diagnose.waits.seen import Seen, was_busy
 from tracesift.diagnose.waits.threads import WAITS_FOR_CHILD
 from tracesift.model.stacks import Sample
 
@@ -19,7 +19,8 @@ def with_busy_children(processes: Sequence[Seen], evidence: WaitEvidence) -> lis
         looks.setdefault((process.writer.host, process.writer.pid), []).append(process.sample)
     parents = {key: samples[-1].parent for key, samples in looks.items()}
     parents |= {_key(one): one.parent for one in processes}
-    busy = {key for key, samples in looks.items() if _has_worked(samples)}
+    # One that is only in the later sample has just been started.
+    busy = {key for key, samples in looks.items() if samples[0].number > 0 or was_busy(samples[0], samples[-1])}
     busy |= {_key(one) for one in processes if one.computing or one.moved}
     busy -= {_key(one) for one in processes if one.role == "worker"}  # of a loader, say; it waits for none of those
     served: set[_Process] = set()
@@ -34,11 +35,3 @@ def with_busy_children(processes: Sequence[Seen], evidence: WaitEvidence) -> lis
 
 def _key(process: Seen) -> _Process:
     return process.writer.host, process.writer.pid
-
-
-def _has_worked(samples: Sequence[Sample]) -> bool:
-    """One that is only in the later sample has just been started."""
-    first, last = samples[0], samples[-1]
-    seconds = (last.taken or 0) - (first.taken or 0)
-    used = (last.cpu_seconds or 0) - (first.cpu_seconds or 0)
-    return first.number > 0 or (seconds > 0 and used >= BUSY_SHARE * seconds)

@@ -70,8 +70,10 @@ def _may_serve(worker: Seen, consumer: Seen) -> bool:
 
 
 def _starts_in_user_code(worker: Seen) -> bool:
-    starts = (frame.function in _START_OF_A_PROCESS and frame.file.endswith("process.py") for frame in worker.frames)
-    return next((frame.user for frame, is_start in zip(worker.frames, starts, strict=True) if not is_start), False)
+    own = (
+        one for one in worker.frames if not (one.function in _START_OF_A_PROCESS and one.file.endswith("process.py"))
+    )
+    return next((frame.user for frame in own), False)
 
 
 def fits(

@@ -12,7 +12,7 @@ from tracesift.model.log import Line, Writer
 from tracesift.model.stacks import Frame, Role, Sample, Stack
 from tracesift.signatures.shapes import ShapeMatcher
 
-BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
+_BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
 _LOADER_POLL = 5  # seconds; a DataLoader and its workers wake this often while they wait
 _LONG_LOOK = 30  # seconds
 _FROZEN = ("stopped", "tracing-stop")
@@ -86,9 +86,10 @@ def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
     main_frames = {}
     for threads in _dumped_threads(evidence):
         main = _main_thread(threads)
-        main_frames[_identity(main)] = tuple(frame for frame in python_frames(main) if frame.user)
+        key = _identity(main)
+        main_frames[key] = tuple(frame for frame in python_frames(main) if frame.user)
         role = "main" if main.role == "thread" else main.role
-        looks[_identity(main)].append((working_thread(threads, shapes), role))
+        looks[key].append((working_thread(threads, shapes), role))
     sampled = [replace(_sampled(stacks, shapes), main_frames=main_frames[key]) for key, stacks in looks.items()]
     sampled += _unread(evidence, {(one.writer.host, one.writer.pid) for one in sampled})
     timed_out, interrupted = _raised(evidence, shapes)
@@ -174,13 +175,22 @@ def _activity(samples: Sequence[Sample], polls: bool) -> tuple[float | None, boo
     if not samples:
         return None, False, False
     first, last = samples[0], samples[-1]
-    seconds = (last.taken or 0) - (first.taken or 0) if first.taken and last.taken else 0
-    used = (last.cpu_seconds or 0) - (first.cpu_seconds or 0)
+    seconds = _seconds_apart(first, last)
     counted = first.wakeups is not None and last.wakeups is not None
     woke = counted and (last.wakeups or 0) - (first.wakeups or 0) > (1 + seconds / _LOADER_POLL if polls else 0)
     # CPU time is the whole process's: it is not this thread's if that never woke.
-    used_cpu = seconds > 0 and used >= BUSY_SHARE * seconds and (woke or not counted)
+    used_cpu = was_busy(first, last) and (woke or not counted)
     return seconds if seconds > 0 else None, all(sample.active for sample in samples) or used_cpu, woke
+
+
+def was_busy(first: Sample, last: Sample) -> bool:
+    """By the process's CPU time."""
+    seconds = _seconds_apart(first, last)
+    return seconds > 0 and (last.cpu_seconds or 0) - (first.cpu_seconds or 0) >= _BUSY_SHARE * seconds
+
+
+def _seconds_apart(first: Sample, last: Sample) -> float:
+    return last.taken - first.taken if first.taken and last.taken else 0
 
 
 def _seen(
