@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from tracesift.clean import bars, escaped, flattened, frames, layout, markup, secrets, terminal, wraps
 from tracesift.clean.json_lines import unpack_records
+from tracesift.clean.mpi_pieces import join_pieces
 from tracesift.clean.prefixes import PrefixStripper, join_fragments
 from tracesift.clean.rows import Row, joined, spliced
 from tracesift.clean.streams import Stream, resolve_writers
@@ -61,6 +62,7 @@ def _undo_paste(rows: list[Row]) -> tuple[list[Row], str]:
 
 def _unpack(rows: list[Row], whole: str, stripper: PrefixStripper) -> tuple[list[Row], set[str]]:
     """Strips prefixes and splits packed lines in turn. Also returns the distinct texts."""
+    rows = join_pieces(rows, whole)
     distinct = stripper.strip(rows, whole)
     pending = rows
     for _ in range(_DEEPEST_PACKING):

@@ -12,6 +12,7 @@ _ROLES = ("default", "trainer", "worker")
 TEE_OPENING = rf"\[(?:{'|'.join(_ROLES)})_?"
 TEE_OPENINGS = tuple(f"[{role}{joint}" for role in _ROLES for joint in ("", "_"))
 
+_SIGNS_OF_MPIEXEC = ("[mpiexec@", "BAD TERMINATION", "MPI_Abort", "mpi4py")
 _NUMERIC_FIELDS = frozenset({"rank", "local_rank", "task", "pid"})
 
 
@@ -57,6 +58,12 @@ def prefix_of(kind: str, match: Match[str]) -> Prefix:
 _N = r"\d{1,9}"
 
 
+def has_mpiexec_labels(whole: str) -> bool:
+    """`mpiexec -l` of MPICH and Intel MPI prints "[2] ", which only a trace in an MPI job shows to be a rank."""
+    labelled = compiled(r'\n\[\d{1,6}\] (?:  File "|Abort\()').search(whole)
+    return labelled is not None and any(sign in whole for sign in _SIGNS_OF_MPIEXEC)
+
+
 def bracket_rules(whole: str) -> list[Rule]:
     """Rules for lines that start with "[". Two launchers' prefixes end in a space in some versions only."""
     rules = []
@@ -68,6 +75,8 @@ def bracket_rules(whole: str) -> list[Rule]:
             rules.append(Rule(TEE, "[rank", tee))
         elif is_tee:
             rules.append(Rule(TEE, "]:[rank", tee + r"(?=\[rank\d)"))
+    if has_mpiexec_labels(whole):
+        rules.append(Rule("mpi", "]", r"\[(?P<rank>\d{1,6})\](?: |$)"))
     unspaced = "<" in whole and compiled(r'\]<std(?:err|out)>:(?:\S|  File "|\t)').search(whole)
     mpi_end = r"<std(?:err|out|diag)>:" + ("" if unspaced else " ?")
     return [

@@ -21,7 +21,7 @@ _NEW_LINE = (
 # Boxes, bars and rules fill the width without running on.
 _DRAWING = (
     r"^\s*[│╭╰┃|+]|[│╮╯┃|]\s*$|(?:it/s|s/it)[^\]]{0,100}\]\s*$"
-    r"|[=\-_*#─]{8}\s*$|[=.]{8}[>\]]|\S   +$|call last\):$"
+    r"|[=\-_*#─]{8}\s*$|[=.]{8}[>\]]|\S   +$|call (?:last|first)\):$"
 )
 
 

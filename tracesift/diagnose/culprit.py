@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.job import Run
+from tracesift.job.events import is_refusal
 from tracesift.model.observations import LAUNCHER, Exited
 from tracesift.model.report import Culprit, RankState, Standing
 from tracesift.text.english import ranks_phrase
@@ -52,12 +53,15 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
     rivals = [one for one in rivals if one.exception == cause.exception and not _is_later(one, cause, run)]
     if ranks and ranks_of(rivals, run) - ranks:
         return Culprit(None, "several ranks failed, each by itself")
+    if ranks and cause.exit and not (cause.exit.signal or cause.exit.code):
+        return Culprit(min(ranks), "it had already ended when the launcher killed the others")
     if ranks:
         relayed = cause.seen.writer.rank != cause.line.writer.rank and cause.line.writer.name and not cause.stack
         raised = "the failure is reported of it" if relayed else "the error was raised there"
         return Culprit(min(ranks), "its exit is the first failure" if cause.exit else raised)
     stacks = [one.stack for one in causes if one.stack and one.stack.role != "launcher"]
-    if len({stack.process for stack in stacks if stack.fate in ("final", "cause")}) > 1:
+    refusals = sum(one.line.repeats for one in causes if is_refusal(one.seen))
+    if refusals > 1 or len({stack.process for stack in stacks if stack.fate in ("final", "cause")}) > 1:
         return Culprit(None, "several processes failed alike")
     if echoes := ranks_of((one for one in live if one.echoes(cause)), run):
         only = len(echoes) == 1

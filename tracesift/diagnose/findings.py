@@ -193,7 +193,7 @@ class FindingMaker:
 
     def _evidence(self, failure: Failure) -> list[Line]:
         """The line that matched, and for an error that no signature knows, the rest of its message and chain."""
-        lines = [failure.exit.told or failure.line] if failure.exit else [failure.seen.line, failure.line]
+        lines = list(failure.exit.told or [failure.line]) if failure.exit else [failure.seen.line, failure.line]
         if failure.error and failure.kind == "symptom" and not failure.stack:
             lines += failure.error.lines[:2]
         elif failure.error and not failure.signature:
@@ -207,7 +207,7 @@ class FindingMaker:
         if failure.stops or failure.is_bystander:
             return []
         if failure.kind == "symptom" and not failure.exit:
-            failure = next((one for one in live if one.exit and not one.exit.launcher), failure)
+            failure = next((one for one in live if one.exit and (one.exit.aborted or not one.exit.launcher)), failure)
         fatal = failure.error and failure.error.form == "fatal" and not failure.signature
         if failure.stack or not (failure.exit or fatal or failure.kind == "symptom"):
             return []
@@ -219,7 +219,9 @@ class FindingMaker:
             return stated[-_LAST_WORDS_SHOWN:]
         if not failure.exit:
             return []
-        if failure.exit.launcher:  # any process may have printed an unlabelled line
+        if failure.exit.aborted:  # it gives its reason first, and its launcher draws a rule below that
+            above = [seen for seen in above if seen.line.text.strip("-")]
+        elif failure.exit.launcher:  # any process may have printed an unlabelled line
             above = [seen for seen in above if seen.line.writer.task is not None]
         plain = takewhile(lambda seen: isinstance(seen.what, Output), reversed(above[-_LAST_WORDS_SHOWN:]))
         return list(plain)[::-1]

@@ -112,12 +112,14 @@ class Exited(NamedTuple):
     code: int | None = None
     launcher: str | None = None
     blamed: bool = False  # the launcher names this one as the cause
+    aborted: bool = False  # it ended the job on purpose, with a status of its own choice
     cleanup: bool = False  # the launcher ended it, because another had failed
+    perhaps_cleanup: bool = False  # a SIGKILL, which the launcher reports alike whether or not it sent it
     restarts: bool = False  # the launcher may start the workers again
     signature: Signature | None = None
     confidence: Confidence | None = None
-    told: Line | None = None  # where a launcher's summary puts it in words
-    bare: bool = True  # no signature knows its signal, so it says only that something failed
+    told: tuple[Line, ...] = ()  # where a launcher's summary puts it in words
+    bare: bool = True  # it says only that something failed
 
 
 class Interrupted(NamedTuple):

@@ -17,6 +17,7 @@ _SIGNALS = {
 SIGINT = _SIGNALS["SIGINT"]
 _CLEAN_UP_SIGNALS = (1, 2, 9, 15)
 _HIGHEST_WRAPPED_SIGNAL = 250  # -6; above it, a status such as 255 is more often a plain exit(-1)
+_LINES_OF_AN_ENTRY = 3
 _AROUND_A_SIGNAL = 400  # characters; the command that a shell echoes after it may have thousands
 
 # A shell's layouts, with NUL where the signal's name stands. Its word for "line" may follow the number.
@@ -35,8 +36,10 @@ class Exit(NamedTuple):
 
 
 def find_exits(marked: Sequence[tuple[Line, Marks]], database: Database) -> list[Exit]:
-    exits = [end for line, marks in marked if (end := _read_exit(line, marks))]
-    exits += _torchrun_summary([(line, marks["summary"]) for line, marks in marked if "summary" in marks])
+    summed_up = _summaries([(line, marks["summary"]) for line, marks in marked if "summary" in marks])
+    told = {line.position for end in summed_up for line in end.what.told}
+    exits = [end for line, marks in marked if line.position not in told and (end := _read_exit(line, marks))]
+    exits += summed_up
     closed = {int(marks["clean-up"]["pid"]): line for line, marks in marked if "clean-up" in marks}
     if not exits and not closed:
         return []
@@ -45,12 +48,21 @@ def find_exits(marked: Sequence[tuple[Line, Marks]], database: Database) -> list
     def judged(end: Exit) -> Exit:
         what = end.what
         ended = what.launcher == "torchrun" and not what.blamed and what.signal in _CLEAN_UP_SIGNALS
-        what = what._replace(cleanup=ended and (what.signal == _SIGNALS["SIGTERM"] or end.process.pid in closed))
+        if ended and (what.signal == _SIGNALS["SIGTERM"] or end.process.pid in closed):
+            what = what._replace(cleanup=True)
         if known := rules.get(what.signal) or rules.get(None):
-            what = what._replace(signature=known[0], confidence=known[1].confidence, bare=known[1].signal is None)
+            signature, rule = known
+            confidence = "medium" if what.perhaps_cleanup else rule.confidence
+            what = what._replace(
+                signature=signature, confidence=confidence, bare=rule.signal is None or what.perhaps_cleanup
+            )
         return end._replace(what=what)
 
-    exits = [judged(end) for end in exits if end.what.signal or end.what.code]
+    exits = [
+        judged(end)
+        for end in exits
+        if end.what.signal or end.what.code or (end.what.code is None and end.process.rank is not None)
+    ]
     reported = {end.process.pid for end in exits}
     cleanup = Exited(launcher="torchrun", cleanup=True)
     return exits + [Exit(line, Writer(pid=pid), cleanup) for pid, line in closed.items() if pid not in reported]
@@ -60,7 +72,7 @@ def _read_exit(line: Line, marks: Marks) -> Exit | None:
     named = int(marks["signal"]["signal"]) if "signal" in marks else None
     if details := marks.get("exit"):
         word = details.get("word")
-        return _exit(line, details, (_SIGNALS.get(word) or named) if word else _number(details, "signal"))
+        return _exit(line, details, (_SIGNALS.get(word) or named) if word else None)
     if named is None:
         return None
     text, word = line.text.strip().removeprefix("^C"), marks["signal"]["phrase"]
@@ -80,29 +92,58 @@ def _number(details: Mapping[str, str], name: str) -> int | None:
 
 def _exit(line: Line, details: Mapping[str, str], signal: int | None = None) -> Exit:
     code, launcher = _number(details, "code"), details.get("launcher")
-    if code is not None and code <= _HIGHEST_WRAPPED_SIGNAL:
+    signal = signal or _number(details, "signal")
+    aborted = "aborted" in details
+    if code is not None and code <= _HIGHEST_WRAPPED_SIGNAL and not aborted:
         # A negative status is a signal. A shell adds 128 to it instead, and a wrapper may pass on only the low byte.
         signal = next((one for one in (-code, code - 128, 256 - code) if one in _SIGNALS.values()), None)
     rank, local_rank, task, pid = (_number(details, name) for name in ("rank", "local_rank", "task", "pid"))
     process = Writer("", rank, local_rank, task, details.get("host"), pid or None)
     if not any(one is not None for one in (rank, local_rank, task, pid)):
         process = LAUNCHER._replace(host=process.host) if launcher else line.writer
-    return Exit(line, process, Exited(signal, code, launcher, "blamed" in details, restarts="restarts" in details))
+    what = Exited(signal, code, launcher, "blamed" in details, aborted=aborted, restarts="restarts" in details)
+    return Exit(line, process, what._replace(perhaps_cleanup="kills" in details and signal == _SIGNALS["SIGKILL"]))
 
 
-def _torchrun_summary(rows: Sequence[tuple[Line, Mapping[str, str]]]) -> list[Exit]:
+def _summaries(rows: Sequence[tuple[Line, Mapping[str, str]]]) -> list[Exit]:
+    """A launcher's reports that take several lines for one process."""
     exits: list[Exit] = []
     entries: dict[str, dict[str, str]] = {}
+    naming: dict[str, Line] = {}
     sections: dict[str, str] = {}
     for line, details in rows:
         writer = line.writer.key
         if "section" in details:
             sections[writer] = details["section"]
         elif "told" in details:
-            exits[-1:] = [end._replace(what=end.what._replace(told=line)) for end in exits[-1:]]
-        else:
-            entry = entries.setdefault(writer, {"launcher": "torchrun"})
+            exits[-1:] = [end._replace(what=end.what._replace(told=(line,))) for end in exits[-1:]]
+        elif "names" in details:
+            entries[writer], naming[writer] = dict(details), line
+        elif "corrects" in details:
+            if not (exits and exits[-1].process.rank is not None):
+                exits[-1:] = [_exit(line, details)]
+        elif "launcher" in details:
+            entry = entries.setdefault(writer, {})
             entry.update(details)
             if "code" in entry and "rank" in entries.pop(writer):
                 exits.append(_exit(line, entry | ({"blamed": "yes"} if sections.get(writer) == "Root Cause" else {})))
-    return exits
+        elif (first := naming.pop(writer, None)) and line.number - first.number <= _LINES_OF_AN_ENTRY:
+            end = _exit(first, {**entries.pop(writer), **details})
+            exits.append(
+                end._replace(what=end.what._replace(told=(first, line) if end.what.aborted else (line, first)))
+            )
+    return _without_own_kills(exits)
+
+
+def _without_own_kills(exits: list[Exit]) -> list[Exit]:
+    """Where a launcher lists its own SIGKILLs too, the rank that ended otherwise, or is left out, failed first."""
+    killed = [end for end in exits if end.what.perhaps_cleanup]
+    ranks = {end.process.rank for end in killed if end.process.rank is not None}
+    if not ranks:
+        return exits
+    if len(killed) == len(exits):
+        if not 1 < len(ranks) == max(ranks):
+            return exits
+        left_out = Writer(rank=min(set(range(len(ranks))) - ranks))
+        exits = [Exit(killed[0].line, left_out, Exited(launcher=killed[0].what.launcher)), *exits]
+    return [end._replace(what=end.what._replace(cleanup=end.what.perhaps_cleanup)) for end in exits]

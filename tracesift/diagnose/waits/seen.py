@@ -93,12 +93,19 @@ def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
     sampled = [replace(_sampled(stacks, shapes), main_frames=main_frames[key]) for key, stacks in looks.items()]
     sampled += _unread(evidence, {(one.writer.host, one.writer.pid) for one in sampled})
     timed_out, interrupted = _raised(evidence, shapes)
+    # Without a rank, a Ctrl-C's traceback is taken for that of the process which was dumped at the same lines.
+    dumped = {_lines_of(one) for one in sampled if one.writer.rank is None and one.role != "worker"}
+    interrupted = [one for one in interrupted if one.writer.rank is not None or _lines_of(one) not in dumped]
     kept: list[Seen] = []
     for source in (timed_out, sampled, interrupted):
         known = {one.writer.rank for one in kept if one.role != "worker"} - {None}
         everyone = (copy for one in source for copy in _with_copies(one))
         kept += [one for one in everyone if one.role == "worker" or one.writer.rank not in known]
     return kept
+
+
+def _lines_of(process: Seen) -> tuple[tuple[str, int | None], ...]:
+    return tuple((frame.function, frame.line) for frame in process.frames)
 
 
 def _with_copies(process: Seen) -> list[Seen]:
