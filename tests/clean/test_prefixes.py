@@ -224,3 +224,23 @@ def test_torn_writes_come_through_unchanged():
     for seed in range(200):
         log = torn(random.Random(seed))
         assert texts(log) == log.removesuffix("\n").split("\n"), seed
+
+
+@pytest.mark.parametrize("tag", ["[1,{}]<stderr>:", "[1,{}]<stderr>: ", "[{}] "])
+def test_lines_that_mpirun_tore_are_joined_for_each_rank(tag):
+    one, two = tag.format(1), tag.format(2)
+    log = (
+        f'{one}  File "fit.py", line {two}  File "mpi4py/run.py", line 7, in main\n{one}4{one}1, in step\n{two}Killed\n'
+    )
+    assert [(line.writer.rank, line.text) for line in clean(log)] == [
+        (2, '  File "mpi4py/run.py", line 7, in main'),
+        (1, '  File "fit.py", line 41, in step'),
+        (2, "Killed"),
+    ]
+
+
+def test_a_number_in_brackets_is_a_rank_only_in_an_mpi_job_and_stays_in_a_message():
+    log = prefixed("[2] ")(PYTHON_TRACE + "ValueError: size [2] is not [3] \n")
+    assert {line.writer.rank for line in clean(log)} == {None}
+    last = clean("[mpiexec@gpu01] started\n" + log)[-1]
+    assert (last.writer.rank, last.text.rstrip()) == (2, "ValueError: size [2] is not [3]")

@@ -181,3 +181,22 @@ def test_unlabelled_processes_whose_chains_start_with_one_cause_failed_alike():
     )
     report = diagnose(chain, chain, torchrun([-15, 1], 1))
     assert (report.diagnosis.id, report.diagnosis.rank) == ("offline-cache-miss", None)
+
+
+def killed_by_intel_mpi(*ranks):
+    return "".join(
+        f"=   RANK {rank} PID {500 + rank} RUNNING AT gpu01\n=   KILLED BY SIGNAL: 9 (Killed)\n" for rank in ranks
+    )
+
+
+@pytest.mark.parametrize(
+    ("listed", "blamed"), [((0, 1, 3), 2), ((1, 2), 0), ((0, 1, 2), None), ((1,), None), ((4, 5), None)]
+)
+def test_intel_mpi_blames_by_leaving_one_rank_out(listed, blamed):
+    diagnosis = diagnose(killed_by_intel_mpi(*listed)).diagnosis
+    assert (diagnosis.outcome, diagnosis.confidence) == ("failed", "medium")
+    assert diagnosis.rank == blamed
+
+
+def test_an_error_leads_over_the_kills_that_intel_mpi_lists():
+    assert diagnose("Error: the plan names no shard\n", killed_by_intel_mpi(0, 1)).diagnosis.id is None

@@ -6,7 +6,7 @@ from tracesift.clean.rows import Row, compiled, spliced
 _TAG = r"(\[[\w.@-]{1,100},\d{1,9}\]<std(?:err|out)>:)"
 _LABEL = r"(\[\d{1,6}\] )"
 # A message may hold "[2] " too, so that label counts only in a trace's own lines.
-_LINE_OF_A_TRACE = r'\[\d{1,6}\] (?:  File "|Thread 0x|Timeout|Traceback|(?:[\w.]*| {4})\[\d{1,6}\] )'
+_LINE_OF_A_TRACE = r'\[\d{1,6}\] (?:  File |Thread 0x|Timeout|Traceback|(?:[\w.]*| {4})\[\d{1,6}\] )'
 
 
 def join_pieces(rows: list[Row], whole: str) -> list[Row]:
@@ -22,7 +22,8 @@ def join_pieces(rows: list[Row], whole: str) -> list[Row]:
     unfinished: dict[str, str] = {}
     replacements: dict[Row, list[Row]] = {}
     for row in rows:
-        before, *pieces = split(row.text, maxsplit=0 if may_be_torn(row.text) else 1)
+        goes_on = row.text[: row.text.find(" ") + 1] in unfinished
+        before, *pieces = split(row.text, maxsplit=0 if goes_on or may_be_torn(row.text) else 1)
         if before or not pieces or (len(pieces) == 2 and pieces[0] not in unfinished):
             continue
         for tag, text in zip(pieces[::2], pieces[1::2], strict=True):

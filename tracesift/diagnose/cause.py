@@ -199,7 +199,7 @@ def _only_introduces(failure: Failure, candidates: Sequence[Failure]) -> bool:
 
 
 def _is_left_open(failure: Failure) -> bool:
-    return failure.signature is None and failure.line.text.rstrip().endswith(":")
+    return failure.signature is None and failure.error is not None and failure.error.left_open
 
 
 def introduces(failure: Failure, known: Failure) -> bool:

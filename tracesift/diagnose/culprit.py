@@ -47,6 +47,8 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
         return Culprit(None, "the rank that reports this need not be the one at fault; fetch the other ranks' output")
     if cause.claim == Claim.DIVERGED:
         return Culprit(None, "gradients are shared, so the rank that logs a bad loss need not be where it began")
+    if cause.exit and cause.exit.perhaps_cleanup:
+        return Culprit(None, "the launcher reports the ranks that it killed itself in the same words")
     if len(ranks) > 1:
         return Culprit(None, f"{ranks_phrase(ranks)} failed alike")
     rivals = [one for one, standing in live.items() if standing == "independent" and one.uncaught and one.stack]

@@ -194,6 +194,8 @@ class FindingMaker:
     def _evidence(self, failure: Failure) -> list[Line]:
         """The line that matched, and for an error that no signature knows, the rest of its message and chain."""
         lines = list(failure.exit.told or [failure.line]) if failure.exit else [failure.seen.line, failure.line]
+        if failure.error and failure.error.left_open and failure.signature and failure.stack:
+            lines.reverse()
         if failure.error and failure.kind == "symptom" and not failure.stack:
             lines += failure.error.lines[:2]
         elif failure.error and not failure.signature:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from tracesift.job import Run
 from tracesift.model.log import Line
 from tracesift.model.observations import Error, Interrupted, Observation, Snapshot
-from tracesift.model.stacks import Stack
+from tracesift.model.stacks import CALLBACK, Stack
 from tracesift.signatures.shapes import ShapeMatcher
 
 _MOST_THREADS = 100  # faulthandler prints no more
@@ -35,6 +35,8 @@ class Stacks:
                 self._links[stack.process].append(stack)
         self._carriers = {stack.process: stack for stack in self.all if stack.fate == "relay" and stack.user_frame}
         self._dumps = [stack for stack in self.all if stack.fate == "snapshot" and stack.language == "python"]
+        # A graph's error quotes the stack that defined the failing operation.
+        self._quoted = {one.process: one for one in self._dumps if self.is_unwrapped(one)}
 
     def of(self, seen: Observation) -> Stack | None:
         return self._of.get(seen)
@@ -53,6 +55,9 @@ class Stacks:
 
     def showing_user_code(self, stack: Stack) -> Stack:
         """An error that a library passed on, from a worker or in a chain, is placed at the call that received it."""
+        quoted = self._quoted.get(stack.process) if stack.fate == "final" else None
+        if quoted and quoted.user_frame and quoted.user_frame[:2] != (stack.user_frame or ())[:2]:
+            return quoted
         if stack.user_frame:
             return stack
         last = self.last_link(stack)
@@ -122,11 +127,12 @@ def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
         alike = (error_of(earlier), earlier.message) == (error_of(stack), stack.message)
         if (alike and (twice or _is_logged_again(earlier, stack, run))) or _is_labelled_again(earlier, stack):
             copied.setdefault(earlier.process, stack)
-    # A Ray worker and its controller each log the error that the driver then raises.
+    # A Ray worker and its controller each log the error that the driver then raises, as TensorFlow does a callback's.
     passed_on = {(one.message, one.frames[-1:]): one for one in finals if one.origin and not is_relayed(one)}
     for stack in finals if passed_on else ():
         raised = passed_on.get((stack.message, stack.frames[-1:]))
-        if raised and stack.lines[0].writer.name and not stack.origin and stack.ranks in ((), raised.ranks):
+        logged = raised is not None and (stack.lines[0].writer.name or raised.origin == CALLBACK)
+        if raised and logged and not stack.origin and stack.ranks in ((), raised.ranks):
             copied.setdefault(stack.process, raised)
     return [
         replace(stack, fate="relay", process=original.process) if (original := copied.get(stack.process)) else stack

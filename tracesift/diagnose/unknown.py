@@ -23,8 +23,9 @@ def title(failure: Failure) -> str:
     text = failure.text
     if failure.error and failure.error.lines:
         first = text.partition(f" {failure.error.lines[0].text.strip()}")[0]
-        text = text if first.endswith((":", ",", "(")) or " " not in first else first
-    return shortened(text, _LONGEST_TITLE) or _CUT_OFF
+        text = text if failure.error.left_open or first.endswith((",", "(")) or " " not in first else first
+    lead, _, node = text.partition("{{function_node ")  # TensorFlow's name for the operation would fill the title
+    return shortened(lead + node.partition("}} ")[2], _LONGEST_TITLE) or _CUT_OFF
 
 
 def describe(finding: Finding, failure: Failure, library: str | None, run: Run) -> str | None:

@@ -89,6 +89,7 @@ class Error(NamedTuple):
     wrapper: Literal["repeats", "points"] | None = None  # it only repeats another error's message, or points to it
     warning: bool = False  # logged as one
     lines: tuple[Line, ...] = ()  # the later lines of its message
+    left_open: bool = False  # its first line only leads up to more
     user_code: tuple[Frame, ...] = ()  # a compiler's "from user code"
     trial: str | None = None  # of a sweep, where the line above it names one
     sizes: Mapping[str, float] = {}  # the figures of an out-of-memory message, in bytes

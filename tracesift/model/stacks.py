@@ -18,6 +18,7 @@ Fate = Literal[
 ]
 
 FAILED_COLLECTIVE = "the failed collective"  # the `origin` of the stack that PyTorch's watchdog prints for one
+CALLBACK = "a function that TensorFlow called"  # an origin
 
 
 class Frame(NamedTuple):

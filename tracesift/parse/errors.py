@@ -11,6 +11,7 @@ from tracesift.model.signature import NEARBY_LINES, Message, MessageMatch
 from tracesift.model.stacks import Frame, Stack
 from tracesift.parse.markers import NO_MARKS, Marks
 from tracesift.parse.messages import Printed
+from tracesift.parse.python.openings import announces_more
 from tracesift.parse.sizes import read_sizes
 from tracesift.parse.surroundings import LINES_OF_A_HYDRA_ERROR, Surroundings
 from tracesift.signatures import Database
@@ -83,6 +84,7 @@ class ErrorReader:
             retries="retries" in marks.get("goes-on", ()),
             wrapper=_wrapper(marks),
             lines=printed.later_lines,
+            left_open=announces_more(printed.line.text.rstrip()),
             user_code=self._user_code(printed) if printed.raised else (),
             sizes=_sizes(printed, matches),
         )
@@ -161,6 +163,7 @@ class ErrorReader:
             wrapper=_wrapper(marks),
             warning=ignored or level == "warning",
             lines=printed.later_lines,
+            left_open=announces_more(printed.line.text.rstrip()),
             user_code=self._user_code(printed),
             trial=self._trial(stack),
             sizes=_sizes(printed, matches),

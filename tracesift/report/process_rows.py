@@ -24,6 +24,8 @@ class _Row(NamedTuple):
 def shown_stacks(incident: Incident) -> list[Stack]:
     """Without what says nothing of the ending: a launcher's traceback, a dump's side threads, survived errors."""
     telling = [stack for stack in incident.stacks if stack.role != "launcher" and stack.origin != "c10"]
+    raised = {stack.process for stack in telling if stack.fate == "final"} - {-1}
+    telling = [stack for stack in telling if stack.fate != "snapshot" or stack.process not in raised]  # only quoted
     if any(stack.role != "thread" and stack.fate == "snapshot" for stack in telling):
         telling = [stack for stack in telling if stack.role != "thread" or stack.activity or stack.fate != "snapshot"]
     if incident.outcome == "failed":

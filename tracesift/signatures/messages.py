@@ -50,9 +50,11 @@ def _untyped_matches(
     if message.exception or message.lines[0].level in QUIET_LEVELS:
         return []
     matches: dict[str, MessageMatch] = {}
+    errno = message.text.partition("[Errno ")[2].lower()  # as only an OSError is worded
     for signature_id, number, phrase in candidates:
         signature = database.get(signature_id)
-        if signature is None or signature_id in matches or len(phrase) < _SHORTEST_UNTYPED_PHRASE:
+        is_telling = len(phrase) >= _SHORTEST_UNTYPED_PHRASE or f"] {phrase}" in errno
+        if signature is None or signature_id in matches or not is_telling:
             continue
         rule = signature.messages[number]
         if not rule.exception or _SOURCE_CODE.match(message.lines[0].text) or _REMARK.search(message.text):

@@ -1,20 +1,23 @@
 """Finds the later lines of an exception's message. Nothing marks where one ends, so this stops early."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from tracesift.model.log import Line
 from tracesift.parse.prose import is_prose
-from tracesift.parse.python.openings import QUOTES
+from tracesift.parse.python.openings import QUOTES, announces_more
 from tracesift.tracebacks.tokens import BLANK, EXCEPTION, FRAME, LINK, Token
 from tracesift.tracebacks.traces import Draft, Trace
 
 MAX_LINES = 40
 MAX_CHARACTERS = 6000
+_LINES_OF_A_GRAPH_ERROR = 12
 _LOG_OR_TALK = (
     *("[", "$", "#", ">", "=", "--", "**", "```", "^C", "/", "(", "<", "+", "|", "@"),
     *("Epoch", "epoch", "Step", "step", "Iter", "iter", "INFO", "WARN", "ERROR", "DEBUG", "FATAL", "Train", "Test"),
     *("srun:", "slurmstepd", "wandb:", "terminate called", "Killed", "Aborted", "Segmentation", "Bus error", "make:"),
     *("Exception ignored", "Error in ", "Process ", "Fatal Python", "Command ", "Exit", "Traceback", "Retry", "Resum"),
+    *("For simplicity, JAX", "Stack trace:"),
     *("I ", "I'", "i ", "Any", "any", "How ", "What ", "Why ", "Can ", "Could ", "Thank", "My ", "We ", "Hi", "Does "),
 )
 
@@ -23,32 +26,48 @@ def extend_messages(draft: Draft, lines: Sequence[Line], tokens: Sequence[Token]
     unused = {at for at, line in draft.rest if line is lines[at]}
     for trace in draft.traces:
         if trace.exception and (trace.last + 1 in unused or trace.last + 2 in unused):
-            later = _later_lines(trace, lines, tokens, unused)
+            later = _later_lines(trace, trace.last, lines, tokens, unused)
             if later:
                 trace.message = "\n".join([trace.message, *later]).strip()[:MAX_CHARACTERS]
-    for trace in draft.traces:
-        # TorchScript and TensorFlow put the real error after the stack in their message.
-        if trace.fate == "snapshot" and trace.carrier:
-            after = next((at for at in range(trace.last + 1, trace.last + 4) if at in unused), None)
-            if after is not None and tokens[after].kind == EXCEPTION:
-                trace.carrier.message = f"{trace.carrier.message}\n{lines[after].text.strip()}"[:MAX_CHARACTERS]
+    # TorchScript and TensorFlow put the real error after the stacks in their message.
+    for carrier, last in {one.carrier: one for one in draft.traces if one.fate == "snapshot" and one.carrier}.items():
+        start = next((at for at in range(last.last + 1, last.last + 4) if at in unused), None)
+        if start is not None and (later := _after_a_stack(carrier, start, lines, tokens, unused)):
+            before = [
+                part for part in carrier.message.split("\n") if part and not part.endswith("(most recent call last):")
+            ]
+            carrier.message = "\n".join([*before, *later])[:MAX_CHARACTERS]
 
 
-def _later_lines(trace: Trace, lines: Sequence[Line], tokens: Sequence[Token], unused: set[int]) -> list[str]:
-    first = lines[trace.last]
+def _after_a_stack(
+    carrier: Trace, start: int, lines: Sequence[Line], tokens: Sequence[Token], unused: set[int]
+) -> list[str]:
+    if tokens[start].kind == EXCEPTION:
+        return [lines[start].text.strip(), *_later_lines(carrier, start, lines, tokens, unused)]
+    # A graph's error ends at the name of its node.
+    reach = list(takewhile(unused.__contains__, range(start, start + _LINES_OF_A_GRAPH_ERROR)))
+    said = [lines[at].text.strip() for at in reach]
+    end = next((count for count, text in enumerate(said) if text.startswith("[[")), 0)
+    return [text for text in said[:end] if text and not text.startswith("Node: '")]
+
+
+def _later_lines(
+    trace: Trace, start: int, lines: Sequence[Line], tokens: Sequence[Token], unused: set[int]
+) -> list[str]:
+    first = lines[start]
     said = first.text.rstrip()
     if trace.exception == "KeyboardInterrupt" or not (trace.message or said.endswith(":")):
         return []
-    end = trace.last + 1
+    end = start + 1
     limit = min(len(lines), end + MAX_LINES)
     while end < limit and end in unused and not lines[end].after_gap and lines[end].source == first.source:
         end += 1
     # Up to its chain's next link, everything is the message.
     enclosed = not trace.inferred and end < len(lines) and tokens[end].kind == LINK
-    margin = tokens[trace.last].indent
+    margin = tokens[start].indent
     later: list[str] = []
     blanks = 0
-    for at in range(trace.last + 1, end):
+    for at in range(start + 1, end):
         line, token = lines[at], tokens[at]
         text = line.text.strip()
         if len(text) > 9 and not text.strip("=-"):
@@ -60,7 +79,7 @@ def _later_lines(trace: Trace, lines: Sequence[Line], tokens: Sequence[Token], u
             break
         if not enclosed and is_prose(line, has_fences=False):
             break
-        promised = said.endswith((":", ",")) and blanks <= 2
+        promised = (announces_more(said) or said.endswith(",")) and blanks <= 2
         if not (enclosed or promised or _reads_on(trace, text, token, margin, blanks)):
             break
         later += [""] * min(blanks, 1) + [line.text[margin:].rstrip()]

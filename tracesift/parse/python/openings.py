@@ -22,6 +22,11 @@ _SNAPSHOT_PHRASES = (
 _NOT_SNAPSHOT_WORDS = ("here", "the ", "my ", "full ", "error", "this ", "below")
 
 
+def announces_more(said: str) -> bool:
+    """Whether this line of a message only leads up to the next one, as Keras's name of the failing layer does."""
+    return said.endswith(":") or "Exception encountered when calling " in said
+
+
 def is_quoting(lead: str, line_before: str) -> bool:
     """Whether a header with this text before it, on its line and above, is inside a message."""
     return (

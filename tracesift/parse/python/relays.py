@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from tracesift.model.log import Line, Writer
+from tracesift.model.stacks import CALLBACK
 from tracesift.parse.python.openings import QUOTES, SPAWN_PHRASE
 from tracesift.tracebacks.traces import Draft, Trace
 
@@ -56,14 +57,23 @@ def _is_carried(trace: Trace, outer: Trace | None, above: list[str]) -> bool:
     if outer is None or trace.opening != "header" or outer.inferred or outer.fate != "final":
         return False
     said = [text for text in above if text.strip("-=")]
+    if _is_a_callback(trace, outer, above):
+        return True
     if outer.message.startswith("Caught ") and " in " in outer.message:
         return len(said) == 1
     # A message that announces more, and then a traceback: `RuntimeError: worker failed:`.
     return len(said) == 1 and said[0].endswith(":") and outer.exception != "KeyboardInterrupt" and bool(outer.message)
 
 
+def _is_a_callback(trace: Trace, outer: Trace, above: list[str]) -> bool:
+    """TensorFlow words the error of a Python function that it called, and then gives that function's traceback."""
+    of_a_graph = outer.message.startswith(("{{function_node ", "Graph execution error"))
+    return of_a_graph and any(text.endswith(f"{trace.exception}: {trace.message}") for text in above)
+
+
 def _set_origin(trace: Trace, above: list[str], outer: Trace | None) -> None:
     origin, writer = _origin(" ".join(above)[-2000:], trace.lines[0].writer)
+    origin = CALLBACK if outer and _is_a_callback(trace, outer, above) else origin
     writer = writer or (outer.writer if outer else None)
     link: Trace | None = trace
     while link:
