@@ -6,7 +6,7 @@ from tracesift.clean.rows import Row, compiled, spliced
 _TAG = r"(\[[\w.@-]{1,100},\d{1,9}\]<std(?:err|out)>:)"
 _LABEL = r"(\[\d{1,6}\] )"
 # A message may hold "[2] " too, so that label counts only in a trace's own lines.
-_LINE_OF_A_TRACE = r'\[\d{1,6}\] (?:  File |Thread 0x|Timeout|Traceback|(?:[\w.]*| {4})\[\d{1,6}\] )'
+_LINE_OF_A_TRACE = r"\[\d{1,6}\] (?:  File |Thread 0x|Timeout|Traceback|(?:[\w.]*| {4})\[\d{1,6}\] )"
 
 
 def join_pieces(rows: list[Row], whole: str) -> list[Row]:

@@ -23,8 +23,8 @@ _NOT_SNAPSHOT_WORDS = ("here", "the ", "my ", "full ", "error", "this ", "below"
 
 
 def announces_more(said: str) -> bool:
-    """Whether this line of a message only leads up to the next one, as Keras's name of the failing layer does."""
-    return said.endswith(":") or "Exception encountered when calling " in said
+    """Whether this line of a message only leads up to the next one. Keras and Py4J first name what they called."""
+    return said.endswith(":") or "Exception encountered when calling " in said or "Py4JJavaError: " in said
 
 
 def is_quoting(lead: str, line_before: str) -> bool:
