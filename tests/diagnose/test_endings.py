@@ -1,7 +1,7 @@
 """How a run ended: the line that is quoted, and the place that is shown."""
 
 import pytest
-from support.job_logs import LIB, WAITING, diagnose, frames, steps, traceback, verdict
+from support.job_logs import LIB, WAITING, diagnose, frames, logged, steps, traceback, verdict
 
 import tracesift
 
@@ -86,3 +86,42 @@ def test_an_exit_status_after_a_very_long_command_is_read_and_quoted():
     )
     assert report.diagnosis.id == "process-killed"
     assert "return code = -9" in " ".join(tracesift.render(report, "text").split())
+
+
+@pytest.mark.parametrize(
+    ("ending", "found"),
+    [
+        ("Command terminated by signal 11", "segmentation-fault"),
+        ("xargs: python: terminated by signal 9", "process-killed"),
+        ("fit.service: Main process exited, code=dumped, status=6/ABRT", "process-aborted"),
+        ("\t(0) Abnormal termination (signal 9)", "process-killed"),
+        ("Exited with signal termination: Killed.", "process-killed"),
+        ("2026-03-14 09:30:00,120 WARN exited: fit (terminated by SIGKILL; not expected)", "process-killed"),
+        ("INFO - Task exited with return code Negsignal.SIGKILL", "process-killed"),
+        ("[1]+  Exit 137    nohup python fit.py", "process-killed"),
+        ("wandb: Waiting for W&B process to finish... (failed 1).", "child-process-failed"),
+        ("Execution halted", "child-process-failed"),
+        ("The script failed with status 3", None),
+    ],
+)
+def test_a_supervisors_word_alone_shows_a_death(ending, found):
+    assert verdict(steps(1, 12), ending + "\n") == ("failed", found)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "\t(1) Normal termination (return value 0)",
+        "Task exited with return code 0",
+        "The job is saved and requeued if it is killed by SIGKILL",
+        "The download script failed with status 3\n" + steps(13, 20),
+    ],
+)
+def test_words_like_a_supervisors_show_none(line):
+    assert verdict(steps(1, 12), line + "\n") == ("no-failure-found", None)
+
+
+def test_the_lines_that_a_launcher_quotes_after_an_exit_are_no_new_run():
+    ending = "Job entrypoint command failed with exit code 137, last available logs (truncated to 20,000 chars):\n"
+    report = diagnose("loading\n", logged(1, 12), ending, "loading\n", logged(1, 12))
+    assert (report.diagnosis.outcome, report.diagnosis.id, len(report.incidents)) == ("failed", "process-killed", 1)

@@ -24,6 +24,7 @@ from tracesift.model.observations import (
 
 _LINES_OF_A_START_UP = 2
 _LINES_OF_DEATH_THROES = 20
+_LINES_OF_A_REPLAY = 100
 _LINES_OF_ANOTHER_JOB = 3000  # far more than a job prints while it is being stopped
 _LONGEST_GRACE = 600  # seconds between a scheduler's notice and its kill
 _AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError")
@@ -74,6 +75,9 @@ class _Watch:
 
     def see(self, index: int, seen: Observation) -> tuple[int, Opening] | None:
         what = seen.what
+        if self._is_replayed(seen):
+            self._sequel = Sequel(index + 1)
+            return None
         self._past_gap |= seen.line.after_gap
         if self._end and isinstance(what, Step) and self._outlasts_a_stop(self._end, seen):
             return self._stop_edge, "restart"
@@ -103,6 +107,11 @@ class _Watch:
     def _has_died(self) -> bool:
         """Of itself: a job that is told to stop may log on for its grace period."""
         return not is_stop(self._end) if self._end else self._last_death is not None
+
+    def _is_replayed(self, seen: Observation) -> bool:
+        end = self._end
+        replays = end is not None and isinstance(end.what, Exited) and end.what.replays
+        return replays and seen.line.number - self._last_trouble <= _LINES_OF_A_REPLAY
 
     def _outlasts_a_stop(self, end: Observation, seen: Observation) -> bool:
         return seen.line.number - self._last_trouble > _LINES_OF_ANOTHER_JOB and is_stop(end)

@@ -101,8 +101,17 @@ def _exit(line: Line, details: Mapping[str, str], signal: int | None = None) -> 
     process = Writer("", rank, local_rank, task, details.get("host"), pid or None)
     if not any(one is not None for one in (rank, local_rank, task, pid)):
         process = LAUNCHER._replace(host=process.host) if launcher else line.writer
-    what = Exited(signal, code, launcher, "blamed" in details, aborted=aborted, restarts="restarts" in details)
-    return Exit(line, process, what._replace(perhaps_cleanup="kills" in details and signal == _SIGNALS["SIGKILL"]))
+    what = Exited(
+        signal,
+        code,
+        launcher,
+        blamed="blamed" in details,
+        aborted=aborted,
+        perhaps_cleanup="kills" in details and signal == _SIGNALS["SIGKILL"],
+        replays="replays" in details,
+        restarts="restarts" in details,
+    )
+    return Exit(line, process, what)
 
 
 def _summaries(rows: Sequence[tuple[Line, Mapping[str, str]]]) -> list[Exit]:
