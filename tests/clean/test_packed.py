@@ -104,4 +104,7 @@ def test_structlogs_frames_as_data_are_a_traceback():
         "KeyError: 7",
     ]
     assert texts[-1] == "OSError: 7"
+    assert texts[5].startswith("During handling")
+    record["exception"][1]["is_cause"] = True
+    assert "direct cause" in clean(json.dumps(record) + "\n")[5].text
     assert [line.text for line in clean(json.dumps(record | {"exception": [3, {}]}) + "\n")] == ["failed"]

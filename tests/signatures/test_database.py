@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from support.job_logs import OOM, ROOT, traceback
+from support.job_logs import OOM, ROOT, traceback, verdict
 
 import tracesift
 from tracesift.authoring.check import check_folder
@@ -111,3 +111,15 @@ def test_the_cache_follows_edits_and_may_be_damaged_or_unwritable(folder, tmp_pa
     assert read_folder(folder()) == first
     monkeypatch.setenv("XDG_CACHE_HOME", str(stored))
     assert read_folder(folder()) == first
+
+
+def test_an_example_that_is_one_exception_keeps_its_id_under_a_traceback():
+    examples = [
+        (one.id, log)
+        for one in load_database()
+        for log in one.examples
+        if one.kind != "harmless" and not any(rule.unless_frame for rule in one.messages)
+        if re.fullmatch(r"[\w.]+Error: .*\n", log)
+    ]
+    assert len(examples) > 1000
+    assert [(found, log) for found, log in examples if verdict(traceback(log.strip()))[1] != found] == []

@@ -19,7 +19,8 @@ _NUMBERS = {
 }
 _NAMES = {"host": ("host", "hostname", "_hostname", "node"), "name": ("pod_name", "pod", "container_name")}
 _PROGRESS = ("loss", "step", "epoch", "iter", "grad_norm")
-_CHAINED = "During handling of the above exception, another exception occurred:"
+_HANDLED = "During handling of the above exception, another exception occurred:"
+_CAUSED = "The above exception was the direct cause of the following exception:"
 _DEEPEST = 4
 
 
@@ -93,12 +94,13 @@ def _structlog_traceback(chain: list[Any]) -> str | None:
                 HEADER,
                 *(f'  File "{one["filename"]}", line {one["lineno"]}, in {one["name"]}' for one in link["frames"]),
                 f"{link['exc_type']}: {link['exc_value']}",
+                f"\n{_CAUSED if link.get('is_cause') else _HANDLED}\n",
             ]
             for link in reversed(chain)
         ]
     except (KeyError, TypeError):
         return None
-    return f"\n\n{_CHAINED}\n\n".join(map("\n".join, links))
+    return "\n".join([line for link in links for line in link][:-1])
 
 
 def _describe(row: Row, fields: dict[str, Any]) -> None:

@@ -42,8 +42,7 @@ def judge(live: Sequence[Failure], run: Run) -> Judgement:
     leaders = [bid for bid in bids if bid.claim == best]
     first = run.order.earliest(leaders, lambda bid: bid.at, _by_content)
     # Of the ways to read one failure, or of failures that stand in one chain, the surest.
-    others = [bid for bid in leaders if not (bid.failure.stops and first.failure in silent)]
-    surer = [bid.failure for bid in others if _are_one_event(bid, first) and _is_surer(bid, first)]
+    surer = [bid.failure for bid in leaders if _are_one_event(bid, first, silent) and _is_surer(bid, first)]
     cause = max(surer, key=lambda one: CONFIDENCE_ORDER[one.confidence], default=first.failure)
     rivalled = any(
         bid.failure.id != cause.id and not bid.failure.stops and run.order.before(first.at, bid.at) is None
@@ -77,8 +76,10 @@ def _by_content(bid: _Bid) -> tuple[object, ...]:
     return one.stops, one.exit is not None, -CONFIDENCE_ORDER[one.confidence], one.id or "", one.text
 
 
-def _are_one_event(bid: _Bid, first: _Bid) -> bool:
+def _are_one_event(bid: _Bid, first: _Bid, silent: set[Failure]) -> bool:
     """A known wording beside an unknown error, or a surer one, is most likely about the same thing."""
+    if bid.failure.stops and first.failure in silent:  # the job was stopped long after that death
+        return False
     return not (bid.failure.stops or bid.failure.exit) or first.failure.claim >= Claim.SYMPTOM
 
 
