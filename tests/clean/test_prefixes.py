@@ -227,12 +227,13 @@ def test_torn_writes_come_through_unchanged():
 
 
 @pytest.mark.parametrize("tag", ["[1,{}]<stderr>:", "[1,{}]<stderr>: ", "[{}] "])
-def test_lines_that_mpirun_tore_are_joined_for_each_rank(tag):
+@pytest.mark.parametrize("stamp", ["", "2031-03-09T07:01:02.1Z "])
+def test_lines_that_mpirun_tore_are_joined_for_each_rank(tag, stamp):
     one, two = tag.format(1), tag.format(2)
     log = (
         f'{one}  File "fit.py", line {two}  File "mpi4py/run.py", line 7, in main\n{one}4{one}1, in step\n{two}Killed\n'
     )
-    assert [(line.writer.rank, line.text) for line in clean(log)] == [
+    assert [(line.writer.rank, line.text) for line in clean(prefixed(stamp)(log))] == [
         (2, '  File "mpi4py/run.py", line 7, in main'),
         (1, '  File "fit.py", line 41, in step'),
         (2, "Killed"),
@@ -242,5 +243,8 @@ def test_lines_that_mpirun_tore_are_joined_for_each_rank(tag):
 def test_a_number_in_brackets_is_a_rank_only_in_an_mpi_job_and_stays_in_a_message():
     log = prefixed("[2] ")(PYTHON_TRACE + "ValueError: size [2] is not [3] \n")
     assert {line.writer.rank for line in clean(log)} == {None}
-    last = clean("[mpiexec@gpu01] started\n" + log)[-1]
-    assert (last.writer.rank, last.text.rstrip()) == (2, "ValueError: size [2] is not [3]")
+    lines = clean(f"[mpiexec@gpu01] started\n{log}[2] loss[1] = 0.3\n")[-2:]
+    assert [(line.writer.rank, line.text.rstrip()) for line in lines] == [
+        (2, "ValueError: size [2] is not [3]"),
+        (2, "loss[1] = 0.3"),
+    ]

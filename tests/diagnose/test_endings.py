@@ -125,3 +125,25 @@ def test_the_lines_that_a_launcher_quotes_after_an_exit_are_no_new_run():
     ending = "Job entrypoint command failed with exit code 137, last available logs (truncated to 20,000 chars):\n"
     report = diagnose("loading\n", logged(1, 12), ending, "loading\n", logged(1, 12))
     assert (report.diagnosis.outcome, report.diagnosis.id, len(report.incidents)) == ("failed", "process-killed", 1)
+
+
+def test_torchscripts_compile_error_is_one_error_at_the_line_that_it_points_to():
+    pointed = "    return rows.top()\n           ~~~~~~~~ <--- HERE"
+    error = f'RuntimeError: \nThe wren is out of range:\n  File "net.py", line 7\n{pointed}'
+    report = diagnose(steps(1, 3), traceback(error))
+    (incident,) = report.incidents
+    assert [one.exception for one in incident.findings] == ["RuntimeError"]
+    assert (incident.cause.frame.file, incident.cause.frame.line) == ("net.py", 7)
+
+
+def test_an_oserror_without_its_type_is_known_but_kills_no_job_that_prints_on():
+    line = "Failed to load the cache: [Errno 2] No such file or directory: 'cache.pkl'\n"
+    assert verdict(steps(1, 9), line) == ("failed", "missing-file")
+    assert verdict(steps(1, 9), line, "Counting\nTokenizing\nWriting shards\nSorting\nWrote out.bin\n")[0] != "failed"
+
+
+def test_steps_that_other_ranks_print_after_an_abort_are_no_rerun():
+    abort = "Abort(1) on node 7 (rank 7 in comm 0): application called MPI_Abort(MPI_COMM_WORLD, 1) - process 7\n"
+    assert verdict(steps(1, 12), abort, steps(13, 16)) == ("failed", "mpi-abort")
+    assert verdict(logged(1, 12), abort, logged(13, 16, minute=1)) == ("failed", "mpi-abort")
+    assert verdict(steps(1, 12), abort, steps(1, 12))[0] == "recovered"

@@ -60,7 +60,7 @@ _N = r"\d{1,9}"
 
 def has_mpiexec_labels(whole: str) -> bool:
     """`mpiexec -l` of MPICH and Intel MPI prints "[2] ", which only a trace in an MPI job shows to be a rank."""
-    labelled = compiled(r'\n\[\d{1,6}\] (?:  File "|Abort\()').search(whole)
+    labelled = compiled(r'\[(?<=\s\[)\d{1,6}\] (?:  File "|Abort\()').search(whole)
     return labelled is not None and any(sign in whole for sign in _SIGNS_OF_MPIEXEC)
 
 

@@ -3,32 +3,30 @@
 from tracesift.clean.launchers import has_mpiexec_labels
 from tracesift.clean.rows import Row, compiled, spliced
 
-_TAG = r"(\[[\w.@-]{1,100},\d{1,9}\]<std(?:err|out)>:)"
-_LABEL = r"(\[\d{1,6}\] )"
-# A message may hold "[2] " too, so that label counts only in a trace's own lines.
-_LINE_OF_A_TRACE = r"\[\d{1,6}\] (?:  File |Thread 0x|Timeout|Traceback|(?:[\w.]*| {4})\[\d{1,6}\] )"
+_TAG = r"\[[\w.@-]{1,100},\d{1,9}\]<std(?:err|out)>:"
+_LABEL = r"\[\d{1,6}\] "
+# A message may hold "[2] " too, so that label tears only a trace's own lines.
+_START_OF_A_TRACE_LINE = rf"  File |Thread 0x|Timeout|Traceback|(?:[\w.]*(?:Error|Exception)| {{4,}}){_LABEL}"
 
 
 def join_pieces(rows: list[Row], whole: str) -> list[Row]:
+    """What stands before a line's first label, such as a timestamp, stays there."""
     if "]<std" in whole:
-        label, torn = _TAG, _TAG
+        is_spaced = not compiled(_TAG + r"[^ \n]").search(whole)  # since Open MPI 5
+        label, start = _TAG + " ?" * is_spaced, ""
     elif has_mpiexec_labels(whole):
-        label, torn = _LABEL, _LINE_OF_A_TRACE
+        label, start = _LABEL, _START_OF_A_TRACE_LINE
     else:
         return rows
-    # Open MPI 5 ends each tag with a space.
-    gap = "" if label == _LABEL or compiled(_TAG + r"[^ \n]").search(whole) else " ?"
-    split, may_be_torn = compiled(label + gap).split, compiled(torn).match
-    unfinished: dict[str, str] = {}
+    split, may_be_torn = compiled(f"({label})").split, compiled(start).match
+    unfinished: dict[str, str] = {}  # by label, with the label
     replacements: dict[Row, list[Row]] = {}
     for row in rows:
-        goes_on = row.text[: row.text.find(" ") + 1] in unfinished
-        before, *pieces = split(row.text, maxsplit=0 if goes_on or may_be_torn(row.text) else 1)
-        if before or not pieces or (len(pieces) == 2 and pieces[0] not in unfinished):
+        before, *pieces = split(row.text)
+        if not pieces or "\\n" in row.text:  # a record that packs several lines is opened later
             continue
-        for tag, text in zip(pieces[::2], pieces[1::2], strict=True):
-            unfinished[tag] = unfinished.get(tag, tag + gap[:1]) + text
-        replacements[row] = row.split([unfinished.pop(pieces[-2])])
-    if not replacements:
-        return rows
-    return spliced(rows, replacements) + (rows[-1].split(list(unfinished.values())) if unfinished else [])
+        if pieces[0].rstrip() in unfinished or (len(pieces) > 2 and may_be_torn("".join(pieces[1:3]))):
+            for tag, text in zip(pieces[::2], pieces[1::2], strict=True):
+                unfinished[tag.rstrip()] = unfinished.get(tag.rstrip(), tag) + text
+            replacements[row] = row.split([before + unfinished.pop(pieces[-2].rstrip())])
+    return spliced(rows, replacements) + rows[-1].split(unfinished.values()) if replacements else rows

@@ -152,7 +152,8 @@ class FindingMaker:
         )
         if signature or standing == "survived":
             return finding
-        raised_in = package if witness.stack and witness.stack.frames and not witness.stack.frames[-1].user else None
+        raiser = stack if stack and stack.fate == "snapshot" else witness.stack
+        raised_in = package if raiser and raiser.frames and not raiser.frames[-1].user else None
         earlier = self._stacks.earlier_messages(first.stack)[:1] if first.stack else ()
         remarks = (unknown.describe(finding, first, raised_in, self._run) or "", *map(unknown.chained_to, earlier))
         return replace(

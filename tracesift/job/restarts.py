@@ -214,7 +214,8 @@ class _Watch:
             )
         if is_stop(end):
             return _long_after(end, seen)
-        if self._reaped and isinstance(end.what, Exited) and end.what.launcher:
+        # A rank announces its abort before the others are killed.
+        if self._reaped and isinstance(end.what, Exited) and end.what.launcher and not end.what.aborted:
             return not (before and self._writers.several_nodes)
         is_new = is_unbuffered(seen) or self._sequel.has_logged
         return before is None and (self._reaped or is_new or _failed_at_import(end))

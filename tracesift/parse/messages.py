@@ -93,7 +93,7 @@ def _of_stack(stack: Stack, by_writer: Mapping[str, Sequence[Line]], starts: Con
     line = stack.message_line or stack.lines[-1]
     text = _one_line(": ".join(filter(None, (stack.exception, stack.message))))
     later: list[Line] = []
-    if "\n" in stack.message:
+    if "\n" in stack.message or stack.message not in line.text:
         parts = [part.strip() for part in stack.message.split("\n")]
         wanted = set(parts)
         own = by_writer.get(line.writer.key, [])

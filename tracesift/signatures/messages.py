@@ -53,15 +53,15 @@ def _untyped_matches(
     errno = message.text.partition("[Errno ")[2].lower()  # as only an OSError is worded
     for signature_id, number, phrase in candidates:
         signature = database.get(signature_id)
-        is_telling = len(phrase) >= _SHORTEST_UNTYPED_PHRASE or f"] {phrase}" in errno
-        if signature is None or signature_id in matches or not is_telling:
+        is_long = len(phrase) >= _SHORTEST_UNTYPED_PHRASE
+        if signature is None or signature_id in matches or not (is_long or f"] {phrase}" in errno):
             continue
         rule = signature.messages[number]
         if not rule.exception or _SOURCE_CODE.match(message.lines[0].text) or _REMARK.search(message.text):
             continue
         rule = rule._replace(
             exception=(),
-            warning=not _FAILED.search(message.text.lower().partition(phrase)[0]),
+            warning=not (is_long and _FAILED.search(message.text.lower().partition(phrase)[0])),
             confidence="low" if rule.confidence == "low" else "medium",
         )
         details = _details(rule, message, searcher)

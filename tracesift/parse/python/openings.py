@@ -19,12 +19,13 @@ _SNAPSHOT_PHRASES = (
     "user code traceback:",
     "warning:",
 )
+_PREAMBLES = ("Exception encountered when calling ", "Py4JJavaError: ", "failed in the TorchScript interpreter")
 _NOT_SNAPSHOT_WORDS = ("here", "the ", "my ", "full ", "error", "this ", "below")
 
 
 def announces_more(said: str) -> bool:
-    """Whether this line of a message only leads up to the next one. Keras and Py4J first name what they called."""
-    return said.endswith(":") or "Exception encountered when calling " in said or "Py4JJavaError: " in said
+    """Whether this line of a message only leads up to the next one."""
+    return said.endswith(":") or any(phrase in said for phrase in _PREAMBLES)
 
 
 def is_quoting(lead: str, line_before: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame
@@ -12,6 +13,7 @@ from tracesift.tracebacks.traces import SILENCE, Draft, Mark, Trace
 
 PATIENCE = 30  # foreign lines after which an unfinished traceback counts as cut off
 LOOKAHEAD = 12
+HERE = "<--- HERE"  # under the failing line of TorchScript
 
 
 @lru_cache(8192)
@@ -112,6 +114,8 @@ class Reader:
         before = self.draft.traces[-1] if self.draft.traces else None
         near = before is not None and self.foreign == 0
         opening = opening_after(self._line_before(index))
+        if opening == "missing" and self._is_pointed_at(index):
+            opening = "script"  # its compiler's errors have no introduction
         if opening == "missing" and near and before and not self.unfinished:
             if before.fate == "snapshot" or (before.exception and token.indent > self.indent + 1):
                 opening = "snapshot"  # set off inside a message
@@ -123,6 +127,10 @@ class Reader:
             trace.doubtful = True
             self.unfinished = max(0, self.unfinished - 1)
         return trace
+
+    def _is_pointed_at(self, index: int) -> bool:
+        source = takewhile(lambda token: token.kind < EXCEPTION, self.tokens[index + 1 : index + LOOKAHEAD])
+        return any(token.text.endswith(HERE) for token in source)
 
     def _follows_mark(self, trace: Trace) -> bool:
         return bool(self.draft.marks) and self.draft.marks[-1].at > trace.last
@@ -156,7 +164,7 @@ class Reader:
         if frames and self._is_source(trace, index, token):
             if frames[-1].code is None and kind != CARETS and trace.opening != "script":
                 frames[-1] = with_code(frames[-1], line.text.strip())
-            elif trace.opening == "script" and token.text.endswith("<--- HERE"):
+            elif trace.opening == "script" and token.text.endswith(HERE):
                 frames[-1] = with_code(frames[-1], trace.lines[-1].text.strip())
         elif kind == ELLIPSIS:
             trace.elided = True
