@@ -12,6 +12,7 @@ CASES = {
     for index in sorted((ROOT / "tests" / "recordings").glob("*/cases.jsonl"))
     for case in map(json.loads, index.read_text(encoding="utf-8").splitlines())
 }
+TORN = ("mpi/intel-stuck", "mpi/mpich-stuck")  # their lines end within a frame
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -34,6 +35,13 @@ def test_a_recording_gets_its_diagnosis(name):
         assert f"{frame.file}:{frame.line}".endswith(tuple(case["at"]))
     if "retry" in case:
         assert got.retry in case["retry"]
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name.endswith(".log") and not name.startswith(TORN)])
+def test_spaces_at_the_ends_of_lines_change_no_verdict(name):
+    log = (ROOT / "tests" / "recordings" / name).read_bytes().replace(b"\r\n", b"\n")
+    plain, padded = (tracesift.analyze(one).diagnosis for one in (log, log.replace(b"\n", b"   \n")))
+    assert (padded.outcome, padded.id, padded.rank) == (plain.outcome, plain.id, plain.rank)
 
 
 def test_the_error_that_ray_logs_three_times_is_one_and_was_not_survived():

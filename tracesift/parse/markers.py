@@ -31,7 +31,8 @@ def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> 
         candidates = by_phrases.get(phrases)
         if candidates is None:
             candidates = by_phrases[phrases] = _candidates(phrases, database)
-        if candidates and (marks := _marks(text, candidates, by_shape[with_zeros(text)], searcher)):
+        # A terminal pads the lines that are copied from it.
+        if candidates and (marks := _marks(text.rstrip(), candidates, by_shape[with_zeros(text)], searcher)):
             found[whole] = marks
     return found
 
