@@ -44,6 +44,11 @@ def test_spaces_at_the_ends_of_lines_change_no_verdict(name):
     assert (padded.outcome, padded.id, padded.rank) == (plain.outcome, plain.id, plain.rank)
 
 
+def test_a_double_spaced_log_still_shows_its_stall():
+    log = (ROOT / "tests/recordings/jobs/torchrun-stall.log").read_text()
+    assert tracesift.analyze_text(log.replace("\n", "\n\n")).diagnosis.id == "silent-stall"
+
+
 def test_the_error_that_ray_logs_three_times_is_one_and_was_not_survived():
     incident = tracesift.analyze(ROOT / "tests/recordings/frameworks/ray-train-missing-file.log").incidents[0]
     assert [(one.standing, one.count) for one in incident.findings if one.id == "missing-file"] == [("cause", 1)]

@@ -64,7 +64,7 @@ def _by_the_clock(run: Run, end: Observation) -> Pace | None:
         work.sort(key=lambda pair: seconds_between(start, pair[1]))
     last, clock = work[-1]
     silence = seconds_between(clock, end.clock)
-    usual, bound = _pauses(work)
+    usual, bound = _pauses(work, is_cut=any(line.after_gap for line in run.lines))
     news = _new_lines_after(last, run)
     if news is None or (news and not last.line.level):
         return None
@@ -75,13 +75,15 @@ def _by_the_clock(run: Run, end: Observation) -> Pace | None:
     return Pace(silence, last, end, usual)
 
 
-def _pauses(work: Sequence[tuple[Observation, Clock]]) -> tuple[float, float]:
+def _pauses(work: Sequence[tuple[Observation, Clock]], is_cut: bool) -> tuple[float, float]:
     """The longest pause, and the silence that would be a stall. A big log's cuts hide pauses, and only bound them."""
     gaps = [(seconds_between(early, late), one.line, other.line) for (one, early), (other, late) in pairwise(work)]
     cut = [
         gap
         for gap in gaps
-        if gap[1].source == gap[2].source and gap[2].number - gap[1].number > gap[2].position - gap[1].position
+        if is_cut
+        and gap[1].source == gap[2].source
+        and gap[2].number - gap[1].number > gap[2].position - gap[1].position
     ]
     whole = [gap for gap in gaps if gap not in cut] if len(cut) < _FEWEST_STEPS else list(set(gaps) - set(cut))
     longest = max((seconds for seconds, _, _ in whole), default=0.0)
