@@ -52,3 +52,10 @@ def test_a_double_spaced_log_still_shows_its_stall():
 def test_the_error_that_ray_logs_three_times_is_one_and_was_not_survived():
     incident = tracesift.analyze(ROOT / "tests/recordings/frameworks/ray-train-missing-file.log").incidents[0]
     assert [(one.standing, one.count) for one in incident.findings if one.id == "missing-file"] == [("cause", 1)]
+
+
+def test_a_graphs_error_is_found_in_a_paste_that_lost_its_indents():
+    log = (ROOT / "tests/recordings/keras/keras3-label.log").read_text()
+    assert (
+        tracesift.analyze_text("\n".join(map(str.lstrip, log.split("\n")))).diagnosis.id == "tensor-index-out-of-range"
+    )

@@ -183,3 +183,16 @@ def test_a_trace_copied_from_a_notebooks_source():
 
 def test_joiners_stay_only_inside_the_scripts_that_need_them():
     assert texts("Key\u200dError: '👩\u200d💻 می\u200cرود'") == ["KeyError: '👩\u200d💻 می\u200cرود'"]
+
+
+def test_numbers_are_line_numbers_only_if_every_line_has_the_next():
+    assert texts("7:loading\n8:\n9:step 1\n10:Killed\n") == ["loading", "", "step 1", "Killed"]
+    for log in ("loading\n1:a\n2:b\n3:c\n4:d\n", "10:a\n20:b\n30:c\n40:d\n"):
+        assert texts(log) == log.splitlines()
+    assert [line.writer.task for line in clean("".join(f"{task}: Killed\n" for task in range(4)))] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("prompt", ["(fit) dev@box:~/fit$ ", "[dev@box fit]$ ", "(fit) [dev@box fit]$"])
+def test_a_prompt_after_an_unfinished_last_line_is_set_apart(prompt):
+    assert [text.rstrip() for text in texts(f"KeyboardInterrupt{prompt}")] == ["KeyboardInterrupt", prompt.rstrip()]
+    assert len(texts(prompt)) == 1

@@ -160,6 +160,8 @@ PASTES = {
     "table": _each(lambda line, _: f"| {line} | |"),
     "indented": prefixed("    "),
     "indented-among-prose": _among_prose(prefixed("    ")),
+    "cat-n": _each(lambda line, index: f"{index + 1:6}\t{line}"),
+    "grep-n": _each(lambda line, index: f"{index + 412}:{line}"),
     "double-spaced": _each(lambda line, _: line + "\n"),
     "entities": html.escape,
     "non-breaking-spaces": lambda text: text.replace("  ", "\xa0\xa0"),

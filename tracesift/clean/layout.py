@@ -1,4 +1,4 @@
-"""Undoes an editor's changes to the layout: an extra indent and doubled line spacing."""
+"""Undoes an editor's changes to the layout: line numbers, an extra indent and doubled line spacing."""
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -11,9 +11,17 @@ _CODE_BLOCK_INDENTS = ("    ", "\t")
 _PREFIXED = r"\[(?:rank|default)\d+\]:|\[?\d{4}-\d\d-\d\d[ T]\d\d:|\[?[EWIF]\d{3,4} \d\d:|\(\w+ pid="
 _FIRST_FRAME = r'  File "|\s*(?:\[C\]|\S+:\d+): '
 _FEWEST_DOUBLED_LINES = 4
+_FEWEST_NUMBERED_LINES = 4
+_LINE_NUMBER = r" {0,7}(\d{1,9})(?:\t|:| [│|](?: |$)|$)"  # of `cat -n`, `grep -n` and editors
+# After a log whose last line is unfinished. Only its brackets show where a prompt starts.
+_GLUED_PROMPT = r"(.{0,2000}[^\s)])((?:\([\w.-]+\) \[?|\[)[\w.-]+@[\w.-]+[: ][^$#%]{0,200}[$#%] ?)"
 
 
 def restore_layout(rows: list[Row], whole: str) -> list[Row]:
+    for block in blocks(rows):
+        _strip_line_numbers(block)
+    if rows and "@" in rows[-1].text[-300:] and (glued := compiled(_GLUED_PROMPT).fullmatch(rows[-1].text)):
+        rows = rows[:-1] + rows[-1].split(glued.groups())
     if len(rows) > LONGEST_PASTE:
         _dedent(rows)
         return rows
@@ -32,6 +40,24 @@ def blocks(rows: list[Row]) -> list[list[Row]]:
     if not any(map(attrgetter("fenced"), rows)):
         return [rows]
     return [list(group) for _, group in groupby(rows, lambda row: row.fenced)]
+
+
+def _strip_line_numbers(rows: list[Row]) -> None:
+    """If every line starts with a number that keeps pace with the lines."""
+    ends: dict[Row, int] = {}
+    offsets = set()
+    for row in filter(attrgetter("text"), rows):
+        number = compiled(_LINE_NUMBER).match(row.text)
+        if number is None:
+            return
+        ends[row] = number.end()
+        offsets.add(int(number[1]) - row.number)
+        if len(offsets) > 1:
+            return
+    labels = all(row.text.startswith(": ", end - 1) for row, end in ends.items())  # of `srun -l`, or of steps
+    if len(ends) >= _FEWEST_NUMBERED_LINES and not labels:
+        for row, end in ends.items():
+            row.text = row.text[end:]
 
 
 def _dedent(rows: list[Row]) -> None:

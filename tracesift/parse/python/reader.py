@@ -193,6 +193,8 @@ class Reader:
                 return self.foreign < PATIENCE and (kind != EXCEPTION or self._goes_on(index))
             if self.foreign or kind in (ELLIPSIS, EXCEPTION) or frame.file.startswith("<"):
                 return False
+            if trace.fate == "snapshot" and len(trace.frames) > 1 and not any(one.code for one in trace.frames[-4:]):
+                return False  # this stack is printed without source
             if self.indent > self.margin:  # indents have survived, so this is chatter, or source that lost its own
                 return kind == kinds.TEXT and self._is_detached_source(index, token)
             return kind != kinds.MAYBE_EXCEPTION or self._goes_on(index)
