@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.job_logs import LOST_PEER, OOM, diagnose, torchrun, traceback, watchdog
+from support.job_logs import LOST_PEER, OOM, diagnose, steps, torchrun, traceback, watchdog
 
 import tracesift
 
@@ -200,3 +200,9 @@ def test_intel_mpi_blames_by_leaving_one_rank_out(listed, blamed):
 
 def test_an_error_leads_over_the_kills_that_intel_mpi_lists():
     assert diagnose("Error: the plan names no shard\n", killed_by_intel_mpi(0, 1)).diagnosis.id is None
+
+
+def test_each_attempt_has_its_own_list_from_intel_mpi():
+    crash = killed_by_intel_mpi(0, 1).replace("9 (Killed)", "11 (Segmentation fault)", 1).replace("PID 5", "PID 4")
+    report = diagnose(steps(1, 12), crash, steps(1, 12), killed_by_intel_mpi(0, 1))
+    assert [one.cause.id for one in report.incidents] == ["segmentation-fault", "process-killed"]

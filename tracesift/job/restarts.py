@@ -237,7 +237,7 @@ class _Watch:
         self._last_trouble, self._stop_edge = seen.line.number, index + 1
         if isinstance(what, Exited):
             whole = what.blamed or seen.writer.key == LAUNCHER.key or not what.launcher or not self._writers.shared
-            if whole and seen in self._writers.last_reports and not what.cleanup:
+            if what.ends_job or (whole and seen in self._writers.last_reports and not what.cleanup):
                 self._end, self._reaped = end if end and is_stop(end) else seen, True
         elif is_stop(seen):
             self._end = seen

@@ -116,6 +116,7 @@ class Exited(NamedTuple):
     aborted: bool = False  # it ended the job on purpose, with a status of its own choice
     cleanup: bool = False  # the launcher ended it, because another had failed
     perhaps_cleanup: bool = False  # a SIGKILL, which the launcher reports alike whether or not it sent it
+    ends_job: bool = False  # the last entry of a launcher's closing report
     replays: bool = False  # the launcher prints the process's last lines again below
     restarts: bool = False  # the launcher may start the workers again
     signature: Signature | None = None

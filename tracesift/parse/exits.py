@@ -18,6 +18,7 @@ SIGINT = _SIGNALS["SIGINT"]
 _CLEAN_UP_SIGNALS = (1, 2, 9, 15)
 _HIGHEST_WRAPPED_SIGNAL = 250  # -6; above it, a status such as 255 is more often a plain exit(-1)
 _LINES_OF_AN_ENTRY = 3
+_LINES_BETWEEN_ENTRIES = 10
 _AROUND_A_SIGNAL = 400  # characters; the command that a shell echoes after it may have thousands
 
 # A shell's layouts, with NUL where the signal's name stands. Its word for "line" may follow the number.
@@ -29,6 +30,9 @@ _SHELL = LazyPattern(
 )
 
 
+Rows = Sequence[tuple[Line, Mapping[str, str]]]  # of a report, each with its marker's details
+
+
 class Exit(NamedTuple):
     line: Line
     process: Writer
@@ -36,10 +40,11 @@ class Exit(NamedTuple):
 
 
 def find_exits(marked: Sequence[tuple[Line, Marks]], database: Database) -> list[Exit]:
-    summed_up = _summaries([(line, marks["summary"]) for line, marks in marked if "summary" in marks])
-    told = {line.position for end in summed_up for line in end.what.told}
+    reported_by_mpi = _mpi_reports([(line, marks["mpi-report"]) for line, marks in marked if "mpi-report" in marks])
+    told = {line.position for end in reported_by_mpi for line in end.what.told}
     exits = [end for line, marks in marked if line.position not in told and (end := _read_exit(line, marks))]
-    exits += summed_up
+    exits += reported_by_mpi
+    exits += _torchrun_summary([(line, marks["summary"]) for line, marks in marked if "summary" in marks])
     closed = {int(marks["clean-up"]["pid"]): line for line, marks in marked if "clean-up" in marks}
     if not exits and not closed:
         return []
@@ -58,14 +63,16 @@ def find_exits(marked: Sequence[tuple[Line, Marks]], database: Database) -> list
             )
         return end._replace(what=what)
 
-    exits = [
-        judged(end)
-        for end in exits
-        if end.what.signal or end.what.code or (end.what.code is None and end.process.rank is not None)
-    ]
+    exits = [judged(end) for end in exits if _is_bad(end)]
     reported = {end.process.pid for end in exits}
     cleanup = Exited(launcher="torchrun", cleanup=True)
     return exits + [Exit(line, Writer(pid=pid), cleanup) for pid, line in closed.items() if pid not in reported]
+
+
+def _is_bad(end: Exit) -> bool:
+    """A rank that its launcher's list leaves out has no status."""
+    left_out = end.what.launcher and end.what.code is None and end.process.rank is not None
+    return bool(end.what.signal or end.what.code or left_out)
 
 
 def _read_exit(line: Line, marks: Marks) -> Exit | None:
@@ -114,11 +121,9 @@ def _exit(line: Line, details: Mapping[str, str], signal: int | None = None) -> 
     return Exit(line, process, what)
 
 
-def _summaries(rows: Sequence[tuple[Line, Mapping[str, str]]]) -> list[Exit]:
-    """A launcher's reports that take several lines for one process."""
+def _torchrun_summary(rows: Rows) -> list[Exit]:
     exits: list[Exit] = []
     entries: dict[str, dict[str, str]] = {}
-    naming: dict[str, Line] = {}
     sections: dict[str, str] = {}
     for line, details in rows:
         writer = line.writer.key
@@ -126,22 +131,35 @@ def _summaries(rows: Sequence[tuple[Line, Mapping[str, str]]]) -> list[Exit]:
             sections[writer] = details["section"]
         elif "told" in details:
             exits[-1:] = [end._replace(what=end.what._replace(told=(line,))) for end in exits[-1:]]
-        elif "names" in details:
-            entries[writer], naming[writer] = dict(details), line
-        elif "corrects" in details:
-            if not (exits and exits[-1].process.rank is not None):
-                exits[-1:] = [_exit(line, details)]
-        elif "launcher" in details:
-            entry = entries.setdefault(writer, {})
+        else:
+            entry = entries.setdefault(writer, {"launcher": "torchrun"})
             entry.update(details)
             if "code" in entry and "rank" in entries.pop(writer):
                 exits.append(_exit(line, entry | ({"blamed": "yes"} if sections.get(writer) == "Root Cause" else {})))
-        elif (first := naming.pop(writer, None)) and line.number - first.number <= _LINES_OF_AN_ENTRY:
-            end = _exit(first, {**entries.pop(writer), **details})
-            exits.append(
-                end._replace(what=end.what._replace(told=(first, line) if end.what.aborted else (line, first)))
-            )
-    return _without_own_kills(exits)
+    return exits
+
+
+def _mpi_reports(rows: Rows) -> list[Exit]:
+    """One row names a process, and a later one gives its status. Entries close together are of one job's end."""
+    reports: list[list[Exit]] = []
+    named: dict[str, tuple[Line, Mapping[str, str]]] = {}
+    for line, details in rows:
+        if "names" in details:
+            named[line.writer.key] = line, details
+            continue
+        first, process = named.pop(line.writer.key, (line, None))
+        is_next = reports and line.position - reports[-1][-1].line.position <= _LINES_BETWEEN_ENTRIES
+        report = reports.pop() if is_next else []
+        if "corrects" in details:
+            report = report if report and report[-1].process.rank is not None else [_exit(line, details)]
+        elif process and line.number - first.number <= _LINES_OF_AN_ENTRY:
+            end = _exit(first, {**process, **details})
+            told = (first, line) if end.what.aborted else (line, first)
+            report.append(end._replace(what=end.what._replace(told=told)))
+        reports += [report] if report else []
+    for report in reports:
+        report[-1] = report[-1]._replace(what=report[-1].what._replace(ends_job=True))
+    return [end for report in reports for end in _without_own_kills(report)]
 
 
 def _without_own_kills(exits: list[Exit]) -> list[Exit]:
