@@ -147,3 +147,9 @@ def test_steps_that_other_ranks_print_after_an_abort_are_no_rerun():
     assert verdict(steps(1, 12), abort, steps(13, 16)) == ("failed", "mpi-abort")
     assert verdict(logged(1, 12), abort, logged(13, 16, minute=1)) == ("failed", "mpi-abort")
     assert verdict(steps(1, 12), abort, steps(1, 12))[0] == "recovered"
+
+
+def test_a_stop_inside_an_unfinished_traceback_is_read():
+    stop = "slurmstepd: error: *** STEP 4.0 ON gpu01 CANCELLED AT 2026-03-14T09:00:04 DUE TO JOB REQUEUE ***\n"
+    error = "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory\n"
+    assert verdict(HEADER, '  File "fit.py", line 48, in <module>\n', logged(8, 10), stop, error)[0] == "failed"

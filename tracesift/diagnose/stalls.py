@@ -100,7 +100,11 @@ def _pauses(work: Sequence[tuple[Observation, Clock]], is_cut: bool) -> tuple[fl
 
 def _new_lines_after(last: Observation, run: Run) -> int | None:
     """How many lines the job printed after this and never before; None if they show that it was at work."""
-    own = next(part.observations for part in run.parts if part.lines and part.lines[0].source == last.line.source)
+    own = next(
+        part.observations
+        for part in run.parts
+        if part.observations and part.observations[0].line.source == last.line.source
+    )
     index = next(index for index in range(len(own) - 1, -1, -1) if own[index] is last)
     news = set()
     for seen in own[index + 1 :]:
