@@ -64,7 +64,9 @@ def train():
     for step, batch in enumerate(loader):
         faulty = step == FAULTY_STEP
         if rank == 0 and step <= FAULTY_STEP:
-            print(f"step {step} loss {1 / (step + 1):.3f}", flush=True)
+            os.write(
+                1, f"step {step} loss {1 / (step + 1):.3f}\n".encode()
+            )  # whole, so that no "ready" lands inside it
         if step == FAULTY_STEP - 1:
             os.write(1, f"ready {os.getpid()}\n".encode())
         if faulty and has("straggler"):
