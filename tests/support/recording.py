@@ -2,10 +2,12 @@
 
 import argparse
 import json
+import os
 import re
 import shutil
 import socket
 import subprocess
+import tempfile
 from pathlib import Path
 
 PROGRAMS = Path(__file__).parents[1] / "recordings" / "programs"
@@ -26,8 +28,8 @@ def label(why, cause=None, **fields):
     return {"cause": cause, **defaults, "why": why, **fields}
 
 
-def at(program, code):
-    lines = (PROGRAMS / program).read_text().splitlines()
+def at(program, code, programs=PROGRAMS):
+    lines = (programs / program).read_text().splitlines()
     return [f"{program}:{number}" for number, line in enumerate(lines, 1) if code in line]
 
 
@@ -60,3 +62,11 @@ def run_in(folder, command, env):
         subprocess.run(
             ["bash", "-c", command], cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=out, timeout=600
         )
+
+
+def record_command(target, command, python, **env):
+    """Runs it in a copy of the `programs` folder beside the target."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = shutil.copytree(target.with_name("programs"), Path(scratch, "project"))
+        run_in(folder, command, {"PATH": f"{python.parent}:{os.defpath}", "HOME": str(folder), **env})
+        keep(folder / "out", target, folder, python)

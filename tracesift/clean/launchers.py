@@ -60,8 +60,14 @@ _N = r"\d{1,9}"
 
 def has_mpiexec_labels(whole: str) -> bool:
     """`mpiexec -l` of MPICH and Intel MPI prints "[2] ", which only a trace in an MPI job shows to be a rank."""
-    labelled = compiled(r'\[(?<=\s\[)\d{1,6}\] (?:  File "|Abort\()').search(whole)
-    return labelled is not None and any(sign in whole for sign in _SIGNS_OF_MPIEXEC)
+    is_mpi = any(sign in whole for sign in _SIGNS_OF_MPIEXEC)
+    return is_mpi and compiled(r'\[(?<=\s\[)\d{1,6}\] (?:  File "|Abort\()').search(whole) is not None
+
+
+def mpi_tag_gap(whole: str) -> str:
+    """The pattern for what follows the colon of Open MPI's tag: a space, since version 5."""
+    unspaced = "<" in whole and compiled(r'\]<std(?:err|out)>:(?:\S|  File "|\t)').search(whole)
+    return "" if unspaced else " ?"
 
 
 def bracket_rules(whole: str) -> list[Rule]:
@@ -77,8 +83,7 @@ def bracket_rules(whole: str) -> list[Rule]:
             rules.append(Rule(TEE, "]:[rank", tee + r"(?=\[rank\d)"))
     if has_mpiexec_labels(whole):
         rules.append(Rule("mpi", "]", r"\[(?P<rank>\d{1,6})\](?: |$)"))
-    unspaced = "<" in whole and compiled(r'\]<std(?:err|out)>:(?:\S|  File "|\t)').search(whole)
-    mpi_end = r"<std(?:err|out|diag)>:" + ("" if unspaced else " ?")
+    mpi_end = r"<std(?:err|out|diag)>:" + mpi_tag_gap(whole)
     return [
         *rules,
         Rule(RANK, "[rank", rf"\[rank(?P<rank>{_N})\]: ?"),

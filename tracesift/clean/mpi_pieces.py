@@ -1,6 +1,6 @@
 """Joins the lines that mpirun tore. It labels each piece that it reads, and unbuffered Python writes a line in many."""
 
-from tracesift.clean.launchers import has_mpiexec_labels
+from tracesift.clean.launchers import has_mpiexec_labels, mpi_tag_gap
 from tracesift.clean.rows import Row, compiled, spliced
 
 _TAG = r"\[[\w.@-]{1,100},\d{1,9}\]<std(?:err|out)>:"
@@ -12,8 +12,7 @@ _START_OF_A_TRACE_LINE = rf"  File |Thread 0x|Timeout|Traceback|(?:[\w.]*(?:Erro
 def join_pieces(rows: list[Row], whole: str) -> list[Row]:
     """What stands before a line's first label, such as a timestamp, stays there."""
     if "]<std" in whole:
-        is_spaced = not compiled(_TAG + r"[^ \n]").search(whole)  # since Open MPI 5
-        label, start = _TAG + " ?" * is_spaced, ""
+        label, start = _TAG + mpi_tag_gap(whole), ""
     elif has_mpiexec_labels(whole):
         label, start = _LABEL, _START_OF_A_TRACE_LINE
     else:

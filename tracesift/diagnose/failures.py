@@ -126,7 +126,7 @@ def printed_failures(run: Run, stacks: Stacks, database: Database) -> list[Failu
             failures += _known(seen, error, stack, alarming)
         elif not harmless and (claim := _claim_of_unknown(error, stack, stacks)):
             # What follows an error without a traceback is only perhaps its message, and makes a poor headline.
-            says_more = stack or error.form == "fatal" or error.left_open or seen.line.text.endswith("'")
+            says_more = stack or error.form == "fatal" or error.left_open or seen.line.text.rstrip().endswith("'")
             text = error.text if says_more or not error.lines else error.text.partition(error.lines[0].text.strip())[0]
             failures.append(Failure(seen, seen.line, text.strip(), claim, exception=error.exception, stack=stack))
     for seen, end in run.seen(Exited):

@@ -1,7 +1,7 @@
 """Reads how launchers and shells report that a process ended badly."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tracesift.model.log import Line, Writer
 from tracesift.model.observations import LAUNCHER, Exited
@@ -38,6 +38,9 @@ class Exit(NamedTuple):
     process: Writer
     what: Exited
 
+    def amended(self, **fields: Any) -> "Exit":
+        return self._replace(what=self.what._replace(**fields))
+
 
 def find_exits(marked: Sequence[tuple[Line, Marks]], database: Database) -> list[Exit]:
     reported_by_mpi = _mpi_reports([(line, marks["mpi-report"]) for line, marks in marked if "mpi-report" in marks])
@@ -54,14 +57,14 @@ def find_exits(marked: Sequence[tuple[Line, Marks]], database: Database) -> list
         what = end.what
         ended = what.launcher == "torchrun" and not what.blamed and what.signal in _CLEAN_UP_SIGNALS
         if ended and (what.signal == _SIGNALS["SIGTERM"] or end.process.pid in closed):
-            what = what._replace(cleanup=True)
+            end = end.amended(cleanup=True)
         if known := rules.get(what.signal) or rules.get(None):
             signature, rule = known
             confidence = "medium" if what.perhaps_cleanup else rule.confidence
-            what = what._replace(
+            end = end.amended(
                 signature=signature, confidence=confidence, bare=rule.signal is None or what.perhaps_cleanup
             )
-        return end._replace(what=what)
+        return end
 
     exits = [judged(end) for end in exits if _is_bad(end)]
     reported = {end.process.pid for end in exits}
@@ -130,7 +133,7 @@ def _torchrun_summary(rows: Rows) -> list[Exit]:
         if "section" in details:
             sections[writer] = details["section"]
         elif "told" in details:
-            exits[-1:] = [end._replace(what=end.what._replace(told=(line,))) for end in exits[-1:]]
+            exits[-1:] = [end.amended(told=(line,)) for end in exits[-1:]]
         else:
             entry = entries.setdefault(writer, {"launcher": "torchrun"})
             entry.update(details)
@@ -141,25 +144,24 @@ def _torchrun_summary(rows: Rows) -> list[Exit]:
 
 def _mpi_reports(rows: Rows) -> list[Exit]:
     """One row names a process, and a later one gives its status. Entries close together are of one job's end."""
-    reports: list[list[Exit]] = []
+    reports: list[list[Exit]] = [[]]
     named: dict[str, tuple[Line, Mapping[str, str]]] = {}
     for line, details in rows:
         if "names" in details:
             named[line.writer.key] = line, details
             continue
         first, process = named.pop(line.writer.key, (line, None))
-        is_next = reports and line.position - reports[-1][-1].line.position <= _LINES_BETWEEN_ENTRIES
-        report = reports.pop() if is_next else []
+        if reports[-1] and line.position - reports[-1][-1].line.position > _LINES_BETWEEN_ENTRIES:
+            reports.append([])
+        report = reports[-1]
         if "corrects" in details:
-            report = report if report and report[-1].process.rank is not None else [_exit(line, details)]
+            if not report or report[-1].process.rank is None:
+                report[:] = [_exit(line, details)]
         elif process and line.number - first.number <= _LINES_OF_AN_ENTRY:
             end = _exit(first, {**process, **details})
-            told = (first, line) if end.what.aborted else (line, first)
-            report.append(end._replace(what=end.what._replace(told=told)))
-        reports += [report] if report else []
-    for report in reports:
-        report[-1] = report[-1]._replace(what=report[-1].what._replace(ends_job=True))
-    return [end for report in reports for end in _without_own_kills(report)]
+            report.append(end.amended(told=(first, line) if end.what.aborted else (line, first)))
+    closed = ([*report[:-1], report[-1].amended(ends_job=True)] for report in reports if report)
+    return [end for report in closed for end in _without_own_kills(report)]
 
 
 def _without_own_kills(exits: list[Exit]) -> list[Exit]:
@@ -173,4 +175,4 @@ def _without_own_kills(exits: list[Exit]) -> list[Exit]:
             return exits
         left_out = Writer(rank=min(set(range(len(ranks))) - ranks))
         exits = [Exit(killed[0].line, left_out, Exited(launcher=killed[0].what.launcher)), *exits]
-    return [end._replace(what=end.what._replace(cleanup=end.what.perhaps_cleanup)) for end in exits]
+    return [end.amended(cleanup=end.what.perhaps_cleanup) for end in exits]

@@ -1,35 +1,21 @@
 """Records the cases of the Keras that the given Python has. See ../README.md."""
 
-import os
-import shutil
 import subprocess
-import tempfile
+from functools import partial
 from pathlib import Path
 
-from support.recording import HEALTHY, keep, label, options, run_in, write_cases
+from support.recording import HEALTHY, at, label, options, record_command, write_cases
 
 HERE = Path(__file__).parent
-LINES = (HERE / "programs" / "fit.py").read_text().splitlines()
-
-
-def at(code):
-    return [f"fit.py:{number}" for number, line in enumerate(LINES, 1) if code in line]
-
+in_fit = partial(at, "fit.py", programs=HERE / "programs")
 
 CASES = {
     "healthy": label("A generator runs out at each epoch's end.", **HEALTHY),
-    "label": label("The labels start at 1.", "tensor-index-out-of-range", at=at("model.fit(inputs")),
-    "layer": label("A layer gathers rows that are not there.", "tensor-index-out-of-range", at=at("tf.gather")),
-    "width": label("The inputs lack two columns.", "shape-mismatch", at=at("model.fit(inputs")),
-    "generator": label("The generator raises.", bug=True, exception="KeyError", at=at("yield")),
+    "label": label("The labels start at 1.", "tensor-index-out-of-range", at=in_fit("model.fit(inputs")),
+    "layer": label("A layer gathers rows that are not there.", "tensor-index-out-of-range", at=in_fit("tf.gather")),
+    "width": label("The inputs lack two columns.", "shape-mismatch", at=in_fit("model.fit(inputs")),
+    "generator": label("The generator raises.", bug=True, exception="KeyError", at=in_fit("yield")),
 }
-
-
-def record(name, fault, python):
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = shutil.copytree(HERE / "programs", Path(scratch, "project"))
-        run_in(folder, f"python fit.py {fault}", {"PATH": f"{python.parent}:{os.defpath}", "HOME": str(folder)})
-        keep(folder / "out", HERE / name, folder, python)
 
 
 if __name__ == "__main__":
@@ -39,4 +25,4 @@ if __name__ == "__main__":
     major = subprocess.check_output([given.python, "-c", asked], text=True)[0]
     for fault in CASES:
         if (name := f"keras{major}-{fault}.log") in (given.names or [name]):
-            record(name, fault, given.python)
+            record_command(HERE / name, f"python fit.py {fault}", given.python)

@@ -1,16 +1,14 @@
 """Records the cases of the MPI that the given Python's environment holds. See ../README.md."""
 
-import os
-import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
-from support.recording import HEALTHY, keep, label, options, run_in, write_cases
+from support.recording import HEALTHY, label, options, record_command, write_cases
 
 HERE = Path(__file__).parent
 FIT = "python -m mpi4py fit.py"
 KEY_ERROR = {"bug": True, "exception": "KeyError", "rank": 2}
+SHARED_MEMORY = {"FI_PROVIDER": "shm", "I_MPI_FABRICS": "shm", "UCX_TLS": "sm,self"}
 BLAMELESS = {"blameless": True}
 # By what `mpiexec --version` prints: the prefix of the files, the launcher, and its option that labels lines.
 LAUNCHERS = {
@@ -51,14 +49,6 @@ def labels():
     }
 
 
-def record(name, command, python):
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = shutil.copytree(HERE / "programs", Path(scratch, "project"))
-        shared_memory = {"FI_PROVIDER": "shm", "I_MPI_FABRICS": "shm", "UCX_TLS": "sm,self"}
-        run_in(folder, command, {"PATH": f"{python.parent}:{os.defpath}", "HOME": str(folder), **shared_memory})
-        keep(folder / "out", HERE / name, folder, python)
-
-
 if __name__ == "__main__":
     given = options()
     write_cases(HERE, labels())
@@ -66,4 +56,4 @@ if __name__ == "__main__":
     prefix, run, option = next(launcher for sign, launcher in LAUNCHERS.items() if sign in version)
     for name, (command, _) in CASES.items():
         if (file := f"{prefix}-{name}.log") in (given.names or labels()):
-            record(file, command.format(run=run, labels=option), given.python)
+            record_command(HERE / file, command.format(run=run, labels=option), given.python, **SHARED_MEMORY)
