@@ -341,3 +341,9 @@ def test_a_nan_trial_is_reported_beside_the_error_that_hydra_holds_back():
     trials = (launch.format(rate) + steps(1, 6, loss) for rate, loss in enumerate(("0.7", "nan", "0.7")))
     report = diagnose(*trials, "Error executing job with overrides: ['lr=0']\n", traceback(OOM))
     assert [one.id for one in report.incidents[0].findings] == ["cuda-out-of-memory", "non-finite-loss"]
+
+
+def test_a_search_with_no_best_trial_is_blamed_on_the_error_of_its_trials():
+    ending = traceback("ValueError: No trials are completed yet.")
+    assert diagnose(traceback("KeyError: 'tune'", caught=True) * 4, ending).diagnosis.exception == "KeyError"
+    assert verdict(ending) == ("failed", "tune-metric-missing")
