@@ -5,6 +5,7 @@ from keyword import iskeyword
 from re import Match
 
 from tracesift.clean.rows import HEADER, LUA_HEADER, Row, compiled
+from tracesift.model.stacks import CHAIN_SENTENCES
 
 # Every line that may be flattened holds one of these.
 SIGNS = ('", line ', LUA_HEADER, "raise ", "frame #")
@@ -13,8 +14,7 @@ _FRAME = r'File "[^"]{1,500}", line \d{1,9}'
 _LINE_START = (
     rf"(?P<frame>{_FRAME})"
     r"|(?:Original )?Traceback \(most recent call last\):"
-    r"|During handling of the above exception, another exception occurred:"
-    r"|The above exception was the direct cause of the following exception:"
+    rf"|(?:{'|'.join(CHAIN_SENTENCES.values())}):"
     r"|(?P<repeat>\[Previous line repeated \d+ more times?\])"
 )
 _NAME = r"(?:[A-Za-z_]\w{0,60}\.){0,9}"

@@ -7,6 +7,7 @@ from tracesift.clean.prefixes import join_fragments
 from tracesift.clean.records import LEVELS
 from tracesift.clean.rows import HEADER, LUA_HEADER, Row
 from tracesift.clean.terminal import one_line
+from tracesift.model.stacks import CHAIN_SENTENCES
 
 _MESSAGES = ("log", "message", "msg", "event", "textpayload", "text", "body", "line")
 _ERRORS = frozenset({"exc_info", "exc_text", "exception", "stack_trace", "stacktrace", "traceback", "error", "err"})
@@ -19,8 +20,6 @@ _NUMBERS = {
 }
 _NAMES = {"host": ("host", "hostname", "_hostname", "node"), "name": ("pod_name", "pod", "container_name")}
 _PROGRESS = ("loss", "step", "epoch", "iter", "grad_norm")
-_HANDLED = "During handling of the above exception, another exception occurred:"
-_CAUSED = "The above exception was the direct cause of the following exception:"
 _DEEPEST = 4
 
 
@@ -94,7 +93,7 @@ def _structlog_traceback(chain: list[Any]) -> str | None:
                 HEADER,
                 *(f'  File "{one["filename"]}", line {one["lineno"]}, in {one["name"]}' for one in link["frames"]),
                 f"{link['exc_type']}: {link['exc_value']}",
-                f"\n{_CAUSED if link.get('is_cause') else _HANDLED}\n",
+                f"\n{CHAIN_SENTENCES['cause' if link.get('is_cause') else 'handled']}:\n",
             ]
             for link in reversed(chain)
         ]

@@ -10,13 +10,18 @@ Role = Literal["main", "worker", "thread", "rank", "launcher"]
 Integrity = Literal["whole", "inferred", "cut-off"]
 Fate = Literal[
     "final",  # the last word of its process or thread
-    "handled",  # followed by "During handling of the above exception"
-    "cause",  # followed by "The above exception was the direct cause"
+    "handled",  # another error was raised while this one was being handled
+    "cause",  # another error was raised from this one
     "relay",  # only carries another stack's error: a loader's re-raise, ProcessRaisedException, an ExceptionGroup
     "ignored",  # "Exception ignored in", atexit callbacks, "--- Logging error ---"
     "snapshot",  # no exception: faulthandler, py-spy, gdb, c10
 ]
 
+# What Python prints below a traceback that has one of these fates, but for the colon.
+CHAIN_SENTENCES: dict[Fate, str] = {
+    "handled": "During handling of the above exception, another exception occurred",
+    "cause": "The above exception was the direct cause of the following exception",
+}
 FAILED_COLLECTIVE = "the failed collective"  # the `origin` of the stack that PyTorch's watchdog prints for one
 CALLBACK = "a function that TensorFlow called"  # an origin
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from tracesift.model.stacks import Frame
+from tracesift.model.stacks import CHAIN_SENTENCES, Frame
 
 # Plain integers: an enum's attribute lookup would be the reader's largest cost.
 BLANK: Final = 0
@@ -21,10 +21,7 @@ LINK: Final = 9
 ANNOUNCEMENT: Final = 10
 
 HEADER_TEXT: Final = "Traceback (most recent call last)"
-LINKS: Final = {
-    "During handling of the above exception, another exception occurred": "handled",
-    "The above exception was the direct cause of the following exception": "cause",
-}
+LINKS: Final = {sentence: fate for fate, sentence in CHAIN_SENTENCES.items()}
 EXCEPTION_ENDINGS: Final = ("Error", "Exception", "Interrupt", "Exit", "StopIteration", "StopAsyncIteration")
 
 FRAME_PATTERN: Final = re.compile(r'File ["“]([^"“”]{1,1000})["”], line (-?\d{1,9}|None)(, in\b ?(<[^<>]{1,80}>|\S*))?')
