@@ -1,7 +1,9 @@
 """How a run ended: the line that is quoted, and the place that is shown."""
 
+import tomllib
+
 import pytest
-from support.job_logs import LIB, WAITING, diagnose, frames, logged, steps, traceback, verdict
+from support.job_logs import LIB, ROOT, WAITING, diagnose, frames, logged, steps, traceback, verdict
 
 import tracesift
 
@@ -161,3 +163,16 @@ def test_a_stop_inside_an_unfinished_traceback_is_read():
     stop = "slurmstepd: error: *** STEP 4.0 ON gpu01 CANCELLED AT 2026-03-14T09:00:04 DUE TO JOB REQUEUE ***\n"
     error = "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory\n"
     assert verdict(HEADER, '  File "fit.py", line 48, in <module>\n', logged(8, 10), stop, error)[0] == "failed"
+
+
+def test_lightning_names_the_child_that_died():
+    ending = "[rank: 3] Child process with PID 530 terminated with code -9. Forcefully terminating all other processes"
+    found = diagnose(steps(1, 12), ending + "\n").diagnosis
+    assert (found.id, found.rank) == ("process-killed", 3)
+
+
+def test_every_example_of_an_exit_marker_shows_a_death_in_a_log():
+    """A pattern that fits its example may still ask for a prefix which cleaning takes off."""
+    markers = tomllib.loads((ROOT / "signatures/job/exits.markers.toml").read_text(encoding="utf-8"))["marker"]
+    endings = [ending for marker in markers if marker["marks"] == "exit" for ending in marker["examples"]]
+    assert [ending for ending in endings if verdict(steps(1, 12), ending + "\n")[0] != "failed"] == []

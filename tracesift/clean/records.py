@@ -194,6 +194,9 @@ def _level_and_names(text: str, timed: bool) -> Header | None:
     if match is None:
         return _level_with_colon(text) if timed else None
     end = match.end()
+    # A stream that is sent through a logger, as FastChat's is, has one level for all that it prints.
+    if stream := compiled(r"(?<=[-|] )(?i:std(?:out|err)) [-|](?: |$)").match(text, end):
+        return Header(stream.end(), fields=_writer_in(text[:end]))
     for _ in range(4):
         field = compiled(_LATE_FIELD).match(text, end)
         if field is None:

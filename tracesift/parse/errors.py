@@ -46,7 +46,8 @@ class ErrorReader:
         stack, line = printed.stack, printed.line
         if (printed.exception == "KeyboardInterrupt" and "no-interrupt" not in marks) or "interrupt" in marks:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
-        if "hint" in marks and line.level in (None, *QUIET_LEVELS) and not (stack or printed.raised):
+        is_hint = "hint" in marks and line.level in (None, *QUIET_LEVELS)
+        if (is_hint or "carried-below" in marks) and not (stack or printed.raised):
             return None
         matches = self._matches(printed)
         stated = marks.get("error", {})

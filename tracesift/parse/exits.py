@@ -108,6 +108,8 @@ def _exit(line: Line, details: Mapping[str, str], signal: int | None = None) -> 
         # A negative status is a signal. A shell adds 128 to it instead, and a wrapper may pass on only the low byte.
         signal = next((one for one in (-code, code - 128, 256 - code) if one in _SIGNALS.values()), None)
     rank, local_rank, task, pid = (_number(details, name) for name in ("rank", "local_rank", "task", "pid"))
+    if "labelled" in details:
+        local_rank = line.writer.rank
     process = Writer("", rank, local_rank, task, details.get("host"), pid or None)
     if not any(one is not None for one in (rank, local_rank, task, pid)):
         process = LAUNCHER._replace(host=process.host) if launcher else line.writer

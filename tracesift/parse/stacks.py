@@ -1,6 +1,6 @@
 """Finds every stack in a passage, and says whose each one is."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
@@ -42,7 +42,7 @@ def find_stacks(lines: Sequence[Line], signs: Container[str], marks: Mapping[str
     unplaced.sort(key=attrgetter("position"))
     stacks.sort(key=lambda stack: stack.lines[0].position)
     labels = {line.position: marks[line.text] for line in lines if line.text in marks} if stacks else {}
-    owned = [_with_owner(stack, labels) for stack in stacks if not _is_carried(stack, labels)]
+    owned = [_with_owner(stack, labels) for stack in _without_carried(stacks, labels)]
     return Parsed(owned, rest, tuple(announced), tuple(unplaced))
 
 
@@ -67,9 +67,15 @@ def _above(stack: Stack, labels: Mapping[int, Marks]) -> list[Marks]:
     return [labels.get(position, NO_MARKS) for position in range(first, first - _LINES_TO_A_LABEL - 1, -1)]
 
 
-def _is_carried(stack: Stack, labels: Mapping[int, Marks]) -> bool:
-    """Whether it stands under the label of a sample, such as a tool's answer to a model, or is a compiler's note."""
-    return any("carried-below" in marks or "user-code" in marks for marks in _above(stack, labels)[1:])
+def _without_carried(stacks: Sequence[Stack], labels: Mapping[int, Marks]) -> Iterator[Stack]:
+    """Leaves out a compiler's notes, and chains under the label of a sample, such as a tool's answer to a model."""
+    chains = set()
+    for stack in stacks:
+        above, chain = _above(stack, labels)[1:], (stack.lines[0].writer.key, stack.process)
+        if any("carried-below" in marks for marks in above):
+            chains.add(chain)
+        elif not ((stack.process >= 0 and chain in chains) or any("user-code" in marks for marks in above)):
+            yield stack
 
 
 def _with_owner(stack: Stack, labels: Mapping[int, Marks]) -> Stack:

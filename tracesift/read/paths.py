@@ -7,6 +7,7 @@ from tracesift.model.log import ANONYMOUS, Writer
 _TOOL_FOLDERS = frozenset(
     {".git", ".hg", ".ipynb_checkpoints", "__MACOSX", "__pycache__", "node_modules", "site-packages"}
 )
+_TOOL_FILES = (".DS_Store", "debug-internal.log", "debug-core.log")  # the logs are W&B's, of its own service
 # Code and settings name errors that did not happen.
 _CODE = (
     *(".py", ".pyi", ".pyc", ".lua", ".sh", ".bash", ".sbatch", ".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp"),
@@ -34,7 +35,7 @@ _MATRIX_RANK = r"(?<![a-z])(?:q?lora|dora|low|svd|adapter)(?![a-z])[^/]*$"
 def skip_reason(path: str) -> str | None:
     """Why a file or folder that came along with the logs is not read."""
     parts = path.split("/")
-    if not _TOOL_FOLDERS.isdisjoint(parts) or parts[-1].startswith("._") or parts[-1] == ".DS_Store":
+    if not _TOOL_FOLDERS.isdisjoint(parts) or parts[-1].startswith("._") or parts[-1] in _TOOL_FILES:
         return "a tool's own data"
     return "code or settings" if path.endswith(_CODE) or parts[-1].startswith("README") else None
 
