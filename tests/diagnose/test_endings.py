@@ -165,10 +165,14 @@ def test_a_stop_inside_an_unfinished_traceback_is_read():
     assert verdict(HEADER, '  File "fit.py", line 48, in <module>\n', logged(8, 10), stop, error)[0] == "failed"
 
 
-def test_lightning_names_the_child_that_died():
-    ending = "[rank: 3] Child process with PID 530 terminated with code -9. Forcefully terminating all other processes"
-    found = diagnose(steps(1, 12), ending + "\n").diagnosis
-    assert (found.id, found.rank) == ("process-killed", 3)
+@pytest.mark.parametrize("own_kill", ["", "run.sh: line 4: 528 Killed    python fit.py\n"])
+@pytest.mark.parametrize(
+    ("code", "cause"), [(-9, "process-killed"), (-6, "process-aborted"), (3, "child-process-failed")]
+)
+def test_lightning_names_the_child_that_died_and_then_kills_itself(code, cause, own_kill):
+    ending = f"[rank: 3] Child process with PID 530 terminated with code {code}. Forcefully terminating all other processes\n"
+    found = diagnose(steps(1, 12), ending, own_kill).diagnosis
+    assert (found.id, found.rank) == (cause, 3)
 
 
 def test_every_example_of_an_exit_marker_shows_a_death_in_a_log():

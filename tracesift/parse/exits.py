@@ -15,6 +15,7 @@ _SIGNALS = {
     **{"SIGKILL": 9, "SIGUSR1": 10, "SIGSEGV": 11, "SIGUSR2": 12, "SIGTERM": 15},
 }
 SIGINT = _SIGNALS["SIGINT"]
+_LINES_TO_A_KILL = 10
 _CLEAN_UP_SIGNALS = (1, 2, 9, 15)
 _HIGHEST_WRAPPED_SIGNAL = 250  # -6; above it, a status such as 255 is more often a plain exit(-1)
 _LINES_OF_AN_ENTRY = 3
@@ -52,11 +53,20 @@ def find_exits(marked: Sequence[tuple[Line, Marks]], database: Database) -> list
     if not exits and not closed:
         return []
     rules = database.by_signal
+    # Where a launcher's own SIGKILL, which takes the launcher too, can be reported.
+    own_kills = {
+        line.position + below
+        for line, marks in marked
+        if "kills_all" in marks.get("exit", ())
+        for below in range(1, _LINES_TO_A_KILL + 1)
+    }
 
     def judged(end: Exit) -> Exit:
         what = end.what
         ended = what.launcher == "torchrun" and not what.blamed and what.signal in _CLEAN_UP_SIGNALS
         if ended and (what.signal == _SIGNALS["SIGTERM"] or end.process.pid in closed):
+            end = end.amended(cleanup=True)
+        if end.line.position in own_kills and what.signal == _SIGNALS["SIGKILL"] and not what.blamed:
             end = end.amended(cleanup=True)
         if known := rules.get(what.signal) or rules.get(None):
             signature, rule = known
