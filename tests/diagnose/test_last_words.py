@@ -291,8 +291,10 @@ def test_a_library_that_only_passes_arguments_on_is_not_said_to_expect_others():
     assert diagnose(log).diagnosis.next_steps[0].text.startswith("Look at")
 
 
-def test_an_error_above_hundreds_of_alike_lines_is_not_the_last_word():
+def test_an_error_above_hundreds_of_alike_records_is_not_the_last_word():
     error = "2031-03-09 07:11:02,120 [ERROR] Error plotting the curve\n"
     distances = "".join(f"2031-03-09 07:11:03,{number:03} [INFO] distance: 0.{number}\n" for number in range(200))
     assert verdict(error) == ("failed", None)
     assert verdict(error, distances) == ("no-failure-found", None)
+    flushed = "".join(f"distance: 0.{number}\n" for number in range(200))
+    assert verdict(error, flushed) == ("failed", None)

@@ -51,3 +51,9 @@ def test_the_level_of_a_redirected_stream_says_nothing():
 
     assert verdict(redirected("Loading the weights\nListening on port 7860")) == ("no-failure-found", None)
     assert diagnose(redirected(traceback("KeyError: 'model'"))).diagnosis.exception == "KeyError"
+
+
+@pytest.mark.parametrize("label", ["", "[rank1]: "])
+def test_a_death_below_a_carried_chain_is_the_jobs(label):
+    log = RETRY + steps(1, 3) + traceback("KeyError: 'model'")
+    assert diagnose("".join(label + line for line in log.splitlines(True))).diagnosis.exception == "KeyError"

@@ -133,7 +133,7 @@ def _are_last_words(failure: Failure, fates: Fates) -> bool:
     if fates.went_on(seen, fatal=False) or fates.did_other_work(seen) or (failure.error and failure.error.goes_on):
         return False
     return fates.lines_after(seen) <= _LINES_AFTER_LAST_WORDS and not (
-        fates.follows_an_exit(seen) or fates.heads_a_traceback(seen) or fates.printed_on(seen)
+        fates.follows_an_exit(seen) or fates.heads_a_traceback(seen) or fates.logged_much(seen)
     )
 
 

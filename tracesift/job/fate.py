@@ -29,7 +29,7 @@ from tracesift.text.patterns import without_numbers
 
 MANY_LINES = 30
 _LINES_LOOKED_AT = 300
-_LINES_OF_ONE_KIND = 100  # no ending prints so many
+_MANY_RECORDS = 100  # no ending logs so many
 _LINES_OF_A_POST = 200  # frames apart
 _STEPS_THAT_NO_PEER_WAITS_FOR = 20
 _SECONDS_OF_A_FLUSH = 2
@@ -200,12 +200,12 @@ class Fates:
         """How many different lines, up to MANY_LINES, come before the next trouble. A monitor's are all alike."""
         return _distinct_lines(self._stretch(seen).after(seen))
 
-    def printed_on(self, seen: Observation) -> bool:
-        """Whether the same process prints a great many lines before the next trouble, however alike they are."""
+    def logged_much(self, seen: Observation) -> bool:
+        """Whether a great many records of its process follow, however alike. Plain prints may be an old buffer's."""
         process = self._run.processes.of(seen)
         below = _until_trouble(self._stretch(seen).after(seen))
         own = (one for one in below if isinstance(one.what, Output) and self._run.processes.of(one) == process)
-        return sum(not one.line.text[:1].isspace() for one in own) >= _LINES_OF_ONE_KIND
+        return sum(one.line.level is not None for one in own) >= _MANY_RECORDS
 
     def kept_logging(self, seen: Observation) -> bool:
         """Whether several kinds of line follow for longer than a shutdown takes, as in a server's log."""
