@@ -15,11 +15,11 @@ _SIGNALS = {
     **{"SIGKILL": 9, "SIGUSR1": 10, "SIGSEGV": 11, "SIGUSR2": 12, "SIGTERM": 15},
 }
 SIGINT = _SIGNALS["SIGINT"]
-_LINES_TO_A_KILL = 10
 _CLEAN_UP_SIGNALS = (1, 2, 9, 15)
 _HIGHEST_WRAPPED_SIGNAL = 250  # -6; above it, a status such as 255 is more often a plain exit(-1)
 _LINES_OF_AN_ENTRY = 3
 _LINES_BETWEEN_ENTRIES = 10
+_LINES_TO_A_KILL = 10
 _AROUND_A_SIGNAL = 400  # characters; the command that a shell echoes after it may have thousands
 
 # A shell's layouts, with NUL where the signal's name stands. Its word for "line" may follow the number.
@@ -64,9 +64,8 @@ def find_exits(marked: Sequence[tuple[Line, Marks]], database: Database) -> list
     def judged(end: Exit) -> Exit:
         what = end.what
         ended = what.launcher == "torchrun" and not what.blamed and what.signal in _CLEAN_UP_SIGNALS
-        if ended and (what.signal == _SIGNALS["SIGTERM"] or end.process.pid in closed):
-            end = end.amended(cleanup=True)
-        if end.line.position in own_kills and what.signal == _SIGNALS["SIGKILL"] and not what.blamed:
+        announced = end.line.position in own_kills and what.signal == _SIGNALS["SIGKILL"] and not what.blamed
+        if announced or (ended and (what.signal == _SIGNALS["SIGTERM"] or end.process.pid in closed)):
             end = end.amended(cleanup=True)
         if known := rules.get(what.signal) or rules.get(None):
             signature, rule = known
