@@ -6,8 +6,12 @@ from support.job_logs import OOM, ROOT, traceback, verdict
 import tracesift
 from tracesift.authoring.check import check_folder
 from tracesift.catalogue.markdown import render_catalogue
+from tracesift.model.signature import PLACEHOLDER
 from tracesift.signatures import load_database
+from tracesift.signatures.advice import fitting_advice
 from tracesift.signatures.folders import read_folder
+from tracesift.signatures.messages import match_message
+from tracesift.signatures.searcher import PatternSearcher
 
 GUIDE = re.search(r"```toml\n(.*?)```", (ROOT / "docs/writing-signatures.md").read_text(), re.DOTALL)[1]
 STALE = "OSError: mount went stale: '/data/a.tar'\n"
@@ -22,10 +26,32 @@ def folder(tmp_path):
     return write
 
 
-def test_every_built_in_example_and_near_miss_holds():
+def test_every_built_in_example_holds_and_every_clause_is_used_by_one(monkeypatch):
+    matches = []
+
+    def recorded(*arguments):
+        matches.extend(found := match_message(*arguments))
+        return found
+
+    monkeypatch.setattr("tracesift.parse.errors.match_message", recorded)
     result = check_folder()
     assert result.problems == []
     assert result.examples >= 2 * result.signatures > 200
+    # A clause below a more general one of its signature is never reached, and neither is its advice.
+    used = {(match.signature.id, repr(match.rule)) for match in matches}
+    clauses = [(one.id, repr(rule)) for one in load_database() for rule in one.messages]
+    assert [clause for clause in clauses if clause not in used] == []
+
+
+def test_every_step_that_depends_on_details_is_given_for_some_example():
+    for signature in load_database():
+        steps = [step for step in signature.advice if step.when or PLACEHOLDER.search(step.text)]
+        if steps and not (signature.analysis or signature.kind == "harmless"):
+            incidents = [one for log in signature.examples for one in tracesift.analyze_text(log).incidents]
+            details = [one.details for incident in incidents for one in incident.findings if one.id == signature.id]
+            for step in steps:
+                alone = signature._replace(advice=[step._replace(only_for={}, not_for={})])
+                assert any(list(fitting_advice(alone, "", one, {}, PatternSearcher())) for one in details), step.text
 
 
 def test_every_failure_has_advice_and_a_source():
