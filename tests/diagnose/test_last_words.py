@@ -298,3 +298,43 @@ def test_an_error_above_hundreds_of_alike_records_is_not_the_last_word():
     assert verdict(error, distances) == ("no-failure-found", None)
     flushed = "".join(f"distance: 0.{number}\n" for number in range(200))
     assert verdict(error, flushed) == ("failed", None)
+
+
+@pytest.mark.parametrize(
+    "thrown",
+    [
+        "terminate called after throwing an instance of 'std::length_error'\n  what():  vector\nAborted\n",
+        "libc++abi: terminating due to uncaught exception of type std::length_error: vector\n",
+        "libc++abi.dylib: terminating with uncaught exception of type std::length_error: vector\n",
+    ],
+)
+def test_an_uncaught_native_exception_is_headed_by_its_message_and_has_no_traceback_to_fetch(thrown):
+    diagnosis = diagnose(steps(1, 30), thrown).diagnosis
+    assert (diagnosis.outcome, diagnosis.title) == ("failed", "Uncaught C++ exception std::length_error: vector")
+    assert [step.text[:21] for step in diagnosis.next_steps] == ["Native code threw it."]
+
+
+def test_a_record_above_a_traceback_that_is_cut_off_gets_its_place():
+    cut = "Traceback (most recent call last):\n" + frames(("fit.py", 40, "fit", "step(batch)"))
+    diagnosis = diagnose("ERROR:root:The worker hit an exception.\n", cut).diagnosis
+    assert (diagnosis.title, diagnosis.at.line) == ("The worker hit an exception.", 40)
+    assert diagnosis.next_steps[0].text.startswith("Fetch the rest of the traceback")
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"),
+    [
+        (3221225477, "segmentation-fault"),
+        (-1073741571, "segmentation-fault"),
+        (3221225620, "floating-point-exception"),
+        (-1073740791, "process-aborted"),
+        (3221225781, "missing-shared-library"),
+    ],
+)
+def test_a_windows_status_names_the_crash(status, cause):
+    assert verdict(steps(1, 30), f"Process finished with exit code {status}\n") == ("failed", cause)
+
+
+def test_a_windows_status_names_the_rank_and_a_ctrl_c():
+    assert diagnose(torchrun([-15, 3221225620], blamed=1)).diagnosis.rank == 1
+    assert verdict(steps(1, 30), "Process finished with exit code -1073741510\n") == ("interrupted", None)

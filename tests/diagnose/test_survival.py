@@ -319,6 +319,7 @@ def test_an_error_in_a_request_is_said_to_be_one():
 def test_a_search_that_goes_on_survived_its_failed_trial():
     later = "[I 2026-03-14 09:00:00,120] Trial 3 finished with value: 0.69 and parameters: {'lr': 0.01}.\n"
     assert verdict(traceback("KeyError: 'wren'", caught=True), later) == ("recovered", None)
+    assert verdict(traceback(OOM, caught=True), "Best params: {'lr': 0.01}\n") == ("recovered", None)
 
 
 def test_a_traceback_that_a_warning_quotes_is_no_failure():

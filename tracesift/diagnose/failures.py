@@ -140,7 +140,12 @@ def printed_failures(run: Run, stacks: Stacks, database: Database) -> list[Failu
 
 def _with_cut_off_error(failures: list[Failure], run: Run) -> list[Failure]:
     """A traceback that is cut off shows that something failed, unless a later error does or a Ctrl-C explains it."""
-    named = [failure for failure in failures if failure.text]
+    below = {one.seen.first - 1: one.stack for one in failures if not one.text}  # a logger's record may head it
+    named = [
+        replace(one, stack=below[one.seen.last]) if one.claim == Claim.LAST_WORDS and one.seen.last in below else one
+        for one in failures
+        if one.text
+    ]
     last = {one.line.source: one.seen.first for one in sorted(named, key=lambda one: one.seen.first)}
     unexplained = (one for one in failures if one.seen.first > last.get(one.line.source, -1))
     cut = next((one for one in unexplained if not named or one.uncaught), None)

@@ -6,7 +6,7 @@ from tracesift.diagnose.failures import Failure
 from tracesift.diagnose.progress import last_step
 from tracesift.job import Run
 from tracesift.model.log import Line
-from tracesift.model.observations import Result, Started, Step
+from tracesift.model.observations import NATIVE_THROWS, Result, Started, Step
 from tracesift.model.report import Finding
 from tracesift.model.signature import Advice
 from tracesift.model.stacks import Frame
@@ -21,7 +21,11 @@ _LONGEST_TITLE = 160
 def title(failure: Failure) -> str:
     """Nothing marks where a message ends, so its later lines are used only if the first is plainly unfinished."""
     text = failure.text
-    if failure.error and failure.error.lines:
+    if failure.exception and text.startswith(NATIVE_THROWS) and failure.error:
+        below = (line.text.partition("what():")[2] for line in failure.error.lines[:1])
+        said = next(below, "") or failure.line.text.partition(f"{failure.exception}: ")[2]
+        text = f"Uncaught C++ exception {failure.exception}: {said.strip()}".removesuffix(": ")
+    elif failure.error and failure.error.lines:
         first = text.partition(f" {failure.error.lines[0].text.strip()}")[0]
         text = text if failure.error.left_open or first.endswith((",", "(")) or " " not in first else first
     lead, _, node = text.partition("{{function_node ")  # TensorFlow's name for the operation would fill the title
@@ -84,7 +88,7 @@ def _called_at_import(failure: Failure) -> bool:
 
 
 def advise(finding: Finding, failure: Failure, library: str | None, run: Run) -> Iterator[Advice]:
-    if not failure.text:
+    if not failure.text or (failure.stack and failure.stack.lacks_end and not failure.exception):
         yield Advice("check", "Fetch the rest of the traceback: its last line names the error.")
         return
     if printed := printed_fix(failure.text):
@@ -104,6 +108,8 @@ def advise(finding: Finding, failure: Failure, library: str | None, run: Run) ->
         )
     elif place:
         yield Advice("check", f"Look at the names and values that {place} uses.")
+    elif failure.text.startswith(NATIVE_THROWS):
+        yield Advice("check", "Native code threw it. To see where, rerun with `PYTHONFAULTHANDLER=1`, or under `gdb`.")
     elif failure.exception and failure.stack is None:
         yield Advice("check", "Fetch the traceback that belongs to this error: it is in the job's standard error.")
     else:

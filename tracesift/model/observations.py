@@ -20,6 +20,11 @@ StartSign = Literal[
     "banner",  # a line that may be one
 ]
 
+NATIVE_THROWS = (
+    "terminate called",
+    "libc++abi",
+)  # how GCC's and Clang's runtimes start to tell of an uncaught exception
+
 
 class Clock(NamedTuple):
     seconds: float

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal
 
 from tracesift.model.log import QUIET_LEVELS, Line
-from tracesift.model.observations import Error, Interrupted, Remark, Snapshot
+from tracesift.model.observations import NATIVE_THROWS, Error, Interrupted, Remark, Snapshot
 from tracesift.model.signature import NEARBY_LINES, Message, MessageMatch
 from tracesift.model.stacks import Frame, Stack
 from tracesift.parse.markers import NO_MARKS, Marks
@@ -79,7 +79,7 @@ class ErrorReader:
         else:
             return None
         return error._replace(
-            uncaught=error.form == "fatal" or printed.text.startswith("terminate called") or self._near.ended(printed),
+            uncaught=error.form == "fatal" or printed.text.startswith(NATIVE_THROWS) or self._near.ended(printed),
             at_start="refusal" in marks,
             goes_on="goes-on" in marks,
             retries="retries" in marks.get("goes-on", ()),

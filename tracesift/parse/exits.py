@@ -14,6 +14,11 @@ _SIGNALS = {
     **{"SIGHUP": 1, "SIGINT": 2, "SIGQUIT": 3, "SIGILL": 4, "SIGTRAP": 5, "SIGABRT": 6, "SIGBUS": 7, "SIGFPE": 8},
     **{"SIGKILL": 9, "SIGUSR1": 10, "SIGSEGV": 11, "SIGUSR2": 12, "SIGTERM": 15},
 }
+# Windows has no signals: a crash ends a process with an NTSTATUS, which is printed signed or unsigned.
+_NT_STATUSES = {
+    **{0xC0000005: "SIGSEGV", 0xC00000FD: "SIGSEGV", 0xC0000006: "SIGBUS", 0xC000001D: "SIGILL"},
+    **{0xC0000094: "SIGFPE", 0xC0000409: "SIGABRT", 0xC000013A: "SIGINT"},
+}
 SIGINT = _SIGNALS["SIGINT"]
 _CLEAN_UP_SIGNALS = (1, 2, 9, 15)
 _HIGHEST_WRAPPED_SIGNAL = 250  # -6; above it, a status such as 255 is more often a plain exit(-1)
@@ -113,7 +118,9 @@ def _exit(line: Line, details: Mapping[str, str], signal: int | None = None) -> 
     code, launcher = _number(details, "code"), details.get("launcher")
     signal = signal or _number(details, "signal")
     aborted = "aborted" in details
-    if code is not None and code <= _HIGHEST_WRAPPED_SIGNAL and not aborted:
+    if code is not None and (crash := _NT_STATUSES.get(code % 2**32)):
+        signal = _SIGNALS[crash]
+    elif code is not None and code <= _HIGHEST_WRAPPED_SIGNAL and not aborted:
         # A negative status is a signal. A shell adds 128 to it instead, and a wrapper may pass on only the low byte.
         signal = next((one for one in (-code, code - 128, 256 - code) if one in _SIGNALS.values()), None)
     rank, local_rank, task, pid = (_number(details, name) for name in ("rank", "local_rank", "task", "pid"))

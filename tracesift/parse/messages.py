@@ -16,7 +16,7 @@ _TROUBLE = (
 # Every line that names an exception or a Lua error holds one of these.
 SIGNS = (
     *(*_TROUBLE, "Exception", "exc.", "KeyboardInterrupt", "SystemExit", "StopIteration"),
-    *("terminate called", "lua", "PANIC"),
+    *("terminate called", "libc++abi", "lua", "PANIC"),
 )
 
 _LONGEST_BARE_MESSAGE = 8  # lines
@@ -28,7 +28,9 @@ _BARE_EXCEPTION = LazyPattern(
     r"|(?P<dotted>(?:[a-z_][a-z_\d]{1,40}\.){0,12}(?:\w{0,20}(?:errors?|exceptions?)|exc)\.[A-Z]\w{1,60}(?<!Warning)"
     rf"|(?:[a-z_][a-z_\d]{{1,40}}\.){{1,12}}"
     rf"(?:error|\w{{0,40}}(?:{'|'.join(_TROUBLE)})\w{{0,40}}(?<!Warning))): [^\s\d])"
-    r"|terminate called after throwing an instance of '(?P<native>[^']{1,200})'"
+    r"|(?:terminate called after throwing an instance of '"
+    r"|libc\+\+abi(?:\.dylib)?: terminating .{4,6} uncaught exception of type )"
+    r"(?P<native>(?:[^':]|::){1,200})(?:'|: |$)"
 )
 _DOTTED_NAME = LazyPattern(r"\.(?:_?[A-Z][A-Za-z]+|error): ")
 _LUA_ERROR = LazyPattern(r"(?:\^C)?\S{0,200}\b(?:luajit|q?lua[\d.]*): \S|(?:FATAL THREAD )?PANIC: ")
@@ -81,7 +83,7 @@ def find_messages(
 
 def may_raise(text: str) -> bool:
     """A closer look than the SIGNS give, and still far quicker than the patterns."""
-    named = "Error" in text or "Ex" in text or "Interrupt" in text or "StopIt" in text or "terminate" in text
+    named = "Error" in text or "Ex" in text or "Interrupt" in text or "StopIt" in text or "terminat" in text
     return named or "lua" in text or "PANIC" in text or (": " in text and _DOTTED_NAME.search(text) is not None)
 
 
