@@ -59,3 +59,20 @@ def test_a_graphs_error_is_found_in_a_paste_that_lost_its_indents():
     assert (
         tracesift.analyze_text("\n".join(map(str.lstrip, log.split("\n")))).diagnosis.id == "tensor-index-out-of-range"
     )
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name.startswith("workflows/") and "raises" in name])
+def test_a_failed_task_is_one_failure_at_its_own_step(name):
+    (incident,) = tracesift.analyze(ROOT / "tests" / "recordings" / name).incidents
+    assert incident.title == "KeyError: 'label'"
+    assert {finding.standing for finding in incident.findings} <= {"cause", "symptom"}
+    assert int(incident.progress.last_step.split()[1]) < 8
+
+
+@pytest.mark.parametrize("tool", ["snakemake", "luigi", "metaflow", "dagster"])
+def test_the_last_of_two_workflow_runs_in_one_file_decides(tool):
+    bad, good = ((ROOT / f"tests/recordings/workflows/{tool}-{fault}.log").read_text() for fault in ("raises", "none"))
+    assert [tracesift.analyze_text(log).diagnosis.outcome for log in (bad + good, good + bad)] == [
+        "recovered",
+        "failed",
+    ]

@@ -252,3 +252,9 @@ def test_plain_steps_below_a_loggers_records_were_not_flushed_by_the_dead_proces
     assert ends(PEERS, steps(1, 40), traceback(OOM), start, steps(1, 30)) == ["cuda-out-of-memory", "recovered"]
     assert ends(chatter(3), traceback(OOM), SETTING_UP, steps(1, 30)) == ["cuda-out-of-memory", "recovered"]
     assert ends(chatter(3), traceback(OOM), steps(1, 30)) == ["cuda-out-of-memory"]
+
+
+def test_a_module_that_does_not_compile_had_no_steps_to_flush():
+    dead = "Traceback (most recent call last):\n" + frames(("fit.py", 3, "<module>", "import nets"))
+    dead += '  File "nets.py", line 7\n    for net in range 3:\n                     ^\nSyntaxError: invalid syntax\n'
+    assert verdict(dead, steps(1, 9)) == ("recovered", None)

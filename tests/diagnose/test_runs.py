@@ -347,3 +347,9 @@ def test_a_search_with_no_best_trial_is_blamed_on_the_error_of_its_trials():
     ending = traceback("ValueError: No trials are completed yet.")
     assert diagnose(traceback("KeyError: 'tune'", caught=True) * 4, ending).diagnosis.exception == "KeyError"
     assert verdict(ending) == ("failed", "tune-metric-missing")
+
+
+def test_a_stamped_log_that_holds_sentences_is_no_discussion():
+    answer = "I think that my answer is a bird.\n"
+    report = diagnose(logged(1, 3), traceback(OOM), answer, traceback(OOM), answer, traceback("KeyError: 3"))
+    assert (report.relation, report.diagnosis.exception) == ("attempts", "KeyError")

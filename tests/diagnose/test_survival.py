@@ -3,6 +3,7 @@ import json
 import pytest
 from support.job_logs import (
     ASSERT,
+    LIB,
     LOST_PEER,
     OOM,
     bar,
@@ -365,3 +366,23 @@ def test_a_finish_below_an_error_that_broke_the_steps_off_is_pointed_out():
     report = diagnose("step 5/20 loss 0.5\n", traceback(OOM, caught=True), "INFO:fit:Training finished\n")
     cause = report.incidents[0].cause
     assert cause.confidence == "medium" and "no step follows" in cause.remarks[-1]
+
+
+def test_a_server_that_logs_on_survived_its_requests_error():
+    handler = frames((f"{LIB}/site-packages/gradio/queueing.py", 536, "process_events", "response = await call()"))
+    error = f"Traceback (most recent call last):\n{handler}{OOM}\n"
+    later = "".join(
+        f"the {word} is asked for\n"
+        for word in ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "ibis", "jay", "kite"]
+    )
+    chained = (
+        f"{error}\nDuring handling of the above exception, another exception occurred:\n\n{traceback(OOM, caught=True)}"
+    )
+    assert verdict(error, later) == verdict(chained, later) == ("recovered", None)
+    assert verdict(error) == FAILED
+
+
+def test_losses_without_a_counter_below_an_import_error_are_a_rerun():
+    dead = "Traceback (most recent call last):\n" + frames(("fit.py", 3, "<module>", "import kiln"))
+    losses = "train Loss: 0.58 Acc: 0.71\ntrain Loss: 0.41 Acc: 0.80\n"
+    assert verdict(dead, "ModuleNotFoundError: No module named 'kiln'\n", losses) == ("recovered", None)

@@ -25,6 +25,7 @@ _HINT_WINDOW = 260
 _CRI_TAGS = ("stdout F", "stderr F", "stdout P", "stderr P")
 _RANK_BEFORE_DATE = r"\[rank(0|[1-9][0-9]{0,8})\]: (?=[0-9]{4}-)"  # the commonest pair of prefixes
 _RAY_REPEATS = r" ?\[repeated (\d{1,9})x across cluster\](?: \(Ray deduplicates logs.*)?\s*$"
+_AIRFLOW_SOURCE = r" \[[\w.]{1,200}\] loc=\w{1,60}\.py:\d{1,6}$"
 
 
 class PrefixStripper:
@@ -152,6 +153,8 @@ class PrefixStripper:
         if "x across cluster]" in text and (suffix := compiled(_RAY_REPEATS).search(text[-600:])):
             text = text[: -len(suffix[0])]
             row.repeats *= max(1, int(suffix[1]))
+        if "] loc=" in text and (suffix := compiled(_AIRFLOW_SOURCE).search(text, len(text) - 300)):
+            text = text[: suffix.start()].rstrip()
         if row.stream.kind == RECORD and text.startswith('  File "'):
             self.records_in_traces.add(row.stream)
         row.text = text

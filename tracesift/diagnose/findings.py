@@ -31,6 +31,7 @@ _LONGEST_DETAIL = 200
 _LONGEST_MESSAGE = 2000
 _LAST_WORDS_SHOWN = 3
 _WORKER_LOST = "worker-lost"  # a class of signatures
+_NOTICED = "the process that noticed the worker's end"
 _STANDING_ORDER: tuple[Standing, ...] = ("cause", "symptom", "independent", "survived")
 
 Group = tuple[Standing, list[Failure]]
@@ -106,7 +107,8 @@ class FindingMaker:
             key=lambda one: (one.stack is None, one.id != first.id, self._run.processes.of(one.seen).rank != rank),
             default=first,
         )
-        stack = self._place(witness) or self._place(first)
+        own = self._place(first)
+        stack = own or self._place(witness)
         frames = self._user_frames(stack, (witness, *related))
         library = self._library_frame(witness.stack or stack)
         names_it = standing != "survived" and not (frames and signature)
@@ -136,7 +138,7 @@ class FindingMaker:
             exception=None if is_summary else witness.exception,
             message=shortened(first.message, _LONGEST_MESSAGE),
             frame=frames[-1] if frames else library,
-            frame_of=_whose_place(first, witness) if frames or library else None,
+            frame_of=_whose_place(first, witness, own) if frames or library else None,
             package=None if frames else package,
             user_frames=frames,
             origin=witness.stack.origin
@@ -238,16 +240,16 @@ def _failed_assertion(stack: Stack) -> list[Line]:
     return [line for line in stack.lines if line.text.strip() == last.code][-1:]
 
 
-def _whose_place(failure: Failure, witness: Failure) -> str | None:
+def _whose_place(failure: Failure, witness: Failure, own: Stack | None) -> str | None:
     """Of an error that only reports another process's end."""
+    if failure.exit and not (own or failure.stops):
+        return _NOTICED
     if failure.kind != "symptom" or failure.signature is None or failure.stops:
         return None
     if failure.is_bystander:
         return "a rank that lost its peer"
     passed_on = witness.error is not None and witness.error.wrapper and not (failure.stack or failure.exit)
-    return (
-        "the process that noticed the worker's end" if passed_on or _WORKER_LOST in failure.signature.classes else None
-    )
+    return _NOTICED if passed_on or _WORKER_LOST in failure.signature.classes else None
 
 
 def _count(failure: Failure) -> int:

@@ -16,7 +16,7 @@ from tracesift.diagnose.stacks import Stacks
 from tracesift.diagnose.stalls import Pace, final_pace
 from tracesift.diagnose.survival import Survival, is_only_a_mention, sort_out
 from tracesift.diagnose.timeline import make_timeline
-from tracesift.diagnose.trials import Trial, failed_trial
+from tracesift.diagnose.trials import Trial, failed_trial, own_output
 from tracesift.diagnose.waits import STOPPED_WAITING, WaitAnalysis, follow_waits
 from tracesift.job import Run
 from tracesift.job.fate import Fates
@@ -96,7 +96,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     stall = (wait.stall_seconds if wait else None) or pace.stall_seconds
     trial = failed_trial(run, judgement.cause) if judgement.cause else None
     onset = divergence.onset if divergence else None
-    output = trial.output if trial else run
+    output = trial.output if trial else own_output(run, judgement.cause) if judgement.cause else run
     step = last_step(output, rank)
     progress = find_progress(output, failed, onset, stall, step)
     if cause:

@@ -144,8 +144,10 @@ def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates
         return Claim.WARNING
     printed = fates.lines_after(seen) + (len(failure.error.lines) if failure.error and not stack else 0)
     worked = fates.did_other_work(seen)
-    if worked or printed >= (_LINES_OF_AN_ENDING if stopped else MANY_LINES) or fates.kept_logging(seen):
-        sure = failure.confidence == "high" and not (stopped or worked)
+    # A request's error ends no server, and a job that was stopped was still there.
+    lived = stopped or (isinstance(seen.what, Error) and seen.what.in_a_request)
+    if worked or printed >= (_LINES_OF_AN_ENDING if lived else MANY_LINES) or fates.kept_logging(seen):
+        sure = failure.confidence == "high" and not (lived or worked)
         return Claim.CAUGHT if sure else Claim.OUTLIVED
     return Claim.CAUGHT if stack and not (isinstance(seen.what, Error) and seen.what.uncaught) else failure.claim
 

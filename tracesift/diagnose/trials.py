@@ -1,4 +1,4 @@
-"""Finds the trial that an error ended, where a sweep tells of that only after the later trials have run."""
+"""Finds the output of the trial or task that an error ended, among that of the others."""
 
 from itertools import pairwise
 from math import inf
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tracesift.diagnose.failures import Failure
 from tracesift.job import Run
 from tracesift.job.run import Part
-from tracesift.model.observations import Error, Started
+from tracesift.model.observations import Error, Started, Step
 
 _LINES_OF_A_RELAY = 10  # between the error that names the trial and the one that it carries
 
@@ -15,6 +15,13 @@ _LINES_OF_A_RELAY = 10  # between the error that names the trial and the one tha
 class Trial(NamedTuple):
     name: str
     output: Run  # empty if nothing shows which lines are this trial's
+
+
+def own_output(run: Run, cause: Failure) -> Run:
+    """Without the steps that a failed workflow's other tasks took after this one had died."""
+    if not (run.has_a_verdict and any(seen.first < cause.seen.first for seen, _ in run.seen(Step))):
+        return run
+    return Run([Part([seen for seen in part.observations if seen.first <= cause.seen.last], ()) for part in run.parts])
 
 
 def failed_trial(run: Run, cause: Failure) -> Trial | None:

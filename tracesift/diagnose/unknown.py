@@ -50,7 +50,7 @@ def describe(finding: Finding, failure: Failure, library: str | None, run: Run) 
         and stack
         and len(run.lines) > len(stack.lines) + _LINES_OF_A_WHOLE_LOG
     ):
-        parts.append("before any progress was logged")
+        parts.append("before any training step was logged")
     size = run.processes.stated_size
     if finding.ranks and size:
         alone = " alone" if len(finding.ranks) == 1 else ""

@@ -69,6 +69,10 @@ def _relation(runs: Sequence[Run]) -> Relation:
     openings: list[Opening] = [run.opening for run in runs[1:]]
     if "stage" in openings:
         return "trials"
+    # A server's log may hold a model's answers, which read like people's words.
+    opens_as_a_log = bool(openings) and any(line.time and not line.fenced for line in runs[0].lines[:1])
+    if opens_as_a_log and "author" not in openings:
+        return "attempts"
     if "author" in openings or 2 * openings.count("words") >= max(1, len(openings)):
         return "discussion"
     pasted = {"command", "interrupt"} & set(openings) and any(

@@ -27,6 +27,10 @@ def ends_a_process(seen: Observation) -> bool:
     return isinstance(what, Exited | Interrupted)
 
 
+def verdict_of(seen: Observation) -> str | None:
+    return seen.what.verdict if isinstance(seen.what, Exited) else None
+
+
 def is_refusal(seen: Observation) -> bool:
     """Whether a program did not even start: it is missing, does not compile, or rejects its command line."""
     return isinstance(seen.what, Error) and seen.what.at_start

@@ -135,10 +135,13 @@ class Fates:
 
     def went_on(self, seen: Observation, fatal: bool) -> bool:
         """`fatal`: by its own lines, the error ended its process."""
+        what = seen.what
         if is_stop(seen):
             return False
+        # In a workflow that failed, the work that follows a death is other tasks'.
+        if self._run.has_a_verdict and (fatal or isinstance(what, Exited) or self._is_last_before_an_exit(seen)):
+            return False
         process = self._run.processes.of(seen)
-        what = seen.what
         if isinstance(what, Exited):
             return not what.launcher and self._shows(seen, process, "steps") and self._is_alone(seen, process)
         if fatal and not (isinstance(what, Error) and what.goes_on and not self._exited):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tracesift.job.events import ends_a_process, eventful, is_refusal, is_stop, is_trouble, is_unbuffered
+from tracesift.job.events import ends_a_process, eventful, is_refusal, is_stop, is_trouble, is_unbuffered, verdict_of
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
 from tracesift.job.run import Opening
 from tracesift.job.sequel import Sequel
@@ -61,6 +61,7 @@ class _Watch:
         self._start = start
         self._end: Observation | None = None  # what ended the run as a whole
         self._reaped = False  # an exit was reported, so nothing is left to flush
+        self._tasks_go_on = False  # though their workflow has failed
         self._sequel = Sequel(start)
         self._last_trouble = 0  # its line's number
         self._stop_edge = start
@@ -75,6 +76,7 @@ class _Watch:
 
     def see(self, index: int, seen: Observation) -> tuple[int, Opening] | None:
         what = seen.what
+        self._tasks_go_on |= verdict_of(seen) == "early"
         if self._is_replayed(seen):
             self._sequel = Sequel(index + 1)
             return None
@@ -110,6 +112,8 @@ class _Watch:
 
     def _is_replayed(self, seen: Observation) -> bool:
         end = self._end
+        if self._tasks_go_on and not is_trouble(seen):
+            return True
         replays = end is not None and isinstance(end.what, Exited) and end.what.replays
         return replays and seen.line.number - self._last_trouble <= _LINES_OF_A_REPLAY
 
@@ -171,7 +175,8 @@ class _Watch:
             return self._sequel.has_live_bars and (self._sequel.echoes_start_up or is_refusal(end))
         if self._is_of_a_new_run(end, seen, step, before, loop in self._wrapped):
             self._sequel.new_steps += 1
-            return self._sequel.new_steps > 1 and any(step.counters)  # a dead process may flush its bar's first states
+            # A dead process may flush its bar's first states.
+            return self._sequel.new_steps > 1 and (any(step.counters) or _failed_at_import(end))
         self._sequel = Sequel(index + 1)
         if before and step.counters > before.counters and is_unbuffered(seen) and not is_stop(end):
             self._onward += 1
@@ -223,6 +228,8 @@ class _Watch:
     def _see_trouble(self, index: int, seen: Observation) -> bool:
         what, end = seen.what, self._end
         if not (ends_a_process(seen) or is_refusal(seen)):
+            if end and verdict_of(end) and isinstance(what, Finished) and what.by == "scheduler":
+                return True
             self._sequel.results += isinstance(what, Result)
             if isinstance(what, Finished) and what.by == "script":
                 self._sequel.see_farewell()
@@ -342,5 +349,5 @@ def _long_after(end: Observation, seen: Observation) -> bool:
 def _failed_at_import(end: Observation) -> bool:
     """Then it had no steps to flush."""
     stack = end.stack
-    at_import = stack and stack.exception in _AT_IMPORT and all(one.function == "<module>" for one in stack.frames[:2])
-    return bool(at_import) or is_refusal(end)
+    outermost = {frame.function for frame in stack.frames[:2]} if stack else set()  # a syntax error's has none
+    return bool(stack and stack.exception in _AT_IMPORT and outermost <= {"<module>", ""}) or is_refusal(end)

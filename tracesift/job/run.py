@@ -11,7 +11,7 @@ from tracesift.job.order import Order
 from tracesift.job.processes import Processes
 from tracesift.model.dumps import Dump
 from tracesift.model.log import Line
-from tracesift.model.observations import Interrupted, Observation, Step
+from tracesift.model.observations import Exited, Interrupted, Observation, Step
 
 T = TypeVar("T")
 
@@ -81,6 +81,11 @@ class Run:
             for seen, _ in self.seen(Interrupted)
             if not (seen.stack and seen.stack.fate == "ignored" and moved.get(seen.line.source, -1) > seen.last)
         ]
+
+    @cached_property
+    def has_a_verdict(self) -> bool:
+        """Whether it is a workflow, and says that it failed as a whole."""
+        return any(end.verdict for _, end in self.seen(Exited))
 
     @property
     def is_fenced(self) -> bool:

@@ -6,12 +6,13 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
-from tracesift.job.events import ends_a_process, eventful, is_stop, is_trouble
+from tracesift.job.events import ends_a_process, eventful, is_stop, is_trouble, verdict_of
 from tracesift.job.restarts import find_restarts
 from tracesift.job.run import Opening, Part
 from tracesift.model.log import Line
 from tracesift.model.observations import (
     Error,
+    Exited,
     Finished,
     Interrupted,
     Layout,
@@ -40,7 +41,8 @@ def split_runs(transcript: Transcript) -> list[Part]:
     starts = list({cut.at: cut for cut in (_Cut(0, "top"), *_start_lines(observations))}.values())
     cuts: list[_Cut] = []
     for cut, stop in zip(starts, [*(one.at for one in starts[1:]), len(observations)], strict=True):
-        cuts += [cut, *(_Cut(at, opening, cut.label) for at, opening in find_restarts(observations, cut.at, stop))]
+        restarts = [_Cut(at, opening, cut.label) for at, opening in find_restarts(observations, cut.at, stop)]
+        cuts += [cut, *_without_other_tasks(restarts, observations, stop)]
     # `$ pip list` under a traceback is no new attempt, and neither is a program that only starts like the last one.
     searched: dict[Opening, int] = {}  # from where on
     sequel_start = None
@@ -65,6 +67,23 @@ def split_runs(transcript: Transcript) -> list[Part]:
         )
         for cut, stop, edge in zip(cuts, stops, pairwise(edges), strict=True)
     ]
+
+
+def _without_other_tasks(restarts: Sequence[_Cut], observations: Sequence[Observation], stop: int) -> list[_Cut]:
+    """What only works between a death and its workflow's verdict is another task, and no new attempt."""
+    kept = []
+    for cut in reversed(restarts):
+        troubles = list(filter(is_trouble, eventful(observations[cut.at : stop])))
+        verdict = next((index for index, seen in enumerate(troubles) if verdict_of(seen)), None)
+        if verdict is None or not all(map(_only_points, troubles[:verdict])):
+            kept.append(cut)
+            stop = cut.at
+    return kept[::-1]
+
+
+def _only_points(seen: Observation) -> bool:
+    what = seen.what
+    return bool(what.wrapper or not what.text if isinstance(what, Error) else isinstance(what, Exited) and what.bare)
 
 
 def _first_position(observations: Sequence[Observation], cut: _Cut) -> int:

@@ -122,6 +122,7 @@ class Exited(NamedTuple):
     cleanup: bool = False  # the launcher ended it, because another had failed
     perhaps_cleanup: bool = False  # a SIGKILL, which the launcher reports alike whether or not it sent it
     ends_job: bool = False  # the last entry of a launcher's closing report
+    verdict: str | None = None  # a workflow failed as a whole: "closing", or "early" if its tasks may print on
     replays: bool = False  # the launcher prints the process's last lines again below
     restarts: bool = False  # the launcher may start the workers again
     signature: Signature | None = None

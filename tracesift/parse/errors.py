@@ -40,11 +40,13 @@ class ErrorReader:
         self._marks, self._database, self._searcher = marks, database, searcher
         self._near = Surroundings(lines, marks)
         self._is_short = is_short
+        self._in_requests: set[int] = set()  # chains, of which only one link need show it
 
     def read(self, printed: Printed, marks: Marks) -> Error | Interrupted | Snapshot | None:
         printed = self._without_closing_line(printed) if printed.later_lines else printed
         stack, line = printed.stack, printed.line
-        if (printed.exception == "KeyboardInterrupt" and "no-interrupt" not in marks) or "interrupt" in marks:
+        interrupts = "interrupt" in marks and not (stack and self._near.follows_an_unanswered_prompt(stack))
+        if (printed.exception == "KeyboardInterrupt" and "no-interrupt" not in marks) or interrupts:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
         is_hint = "hint" in marks and line.level in (None, *QUIET_LEVELS)
         if (is_hint or "carried-below" in marks) and not (stack or printed.raised):
@@ -150,6 +152,8 @@ class ErrorReader:
         ends = from_the_top or stack.role == "worker" or stack.origin is not None or self._near.ended(printed)
         ignored = stack.fate in ("ignored", "snapshot") or self._near.is_ignored(stack.lines[0])
         ignored = ignored or (not ends and self._near.is_in_a_warning(stack))
+        if self._near.marked("request-below", [*above, *stack.lines[1:3]]):
+            self._in_requests.add(stack.process)
         caught = ignored or stack.role == "thread" or level is not None
         return Error(
             printed.text,
@@ -160,7 +164,7 @@ class ErrorReader:
             uncaught=ends and not caught,
             at_start=unread and not caught,
             goes_on=goes_on,
-            in_a_request=self._near.marked("request-below", above),
+            in_a_request=stack.process in self._in_requests,
             wrapper=_wrapper(marks),
             warning=ignored or level == "warning",
             lines=printed.later_lines,

@@ -118,7 +118,9 @@ def _exit(line: Line, details: Mapping[str, str], signal: int | None = None) -> 
     code, launcher = _number(details, "code"), details.get("launcher")
     signal = signal or _number(details, "signal")
     aborted = "aborted" in details
-    if code is not None and (crash := _NT_STATUSES.get(code % 2**32)):
+    if signal and code:  # the code is only its marker's default
+        code = None
+    elif code is not None and (crash := _NT_STATUSES.get(code % 2**32)):
         signal = _SIGNALS[crash]
     elif code is not None and code <= _HIGHEST_WRAPPED_SIGNAL and not aborted:
         # A negative status is a signal. A shell adds 128 to it instead, and a wrapper may pass on only the low byte.
@@ -136,6 +138,7 @@ def _exit(line: Line, details: Mapping[str, str], signal: int | None = None) -> 
         blamed="blamed" in details,
         aborted=aborted,
         perhaps_cleanup="kills" in details and signal == _SIGNALS["SIGKILL"],
+        verdict=details.get("verdict"),
         replays="replays" in details,
         restarts="restarts" in details,
     )

@@ -43,6 +43,11 @@ class Surroundings:
         below = self.own_lines(printed.line, LINES_OF_A_HYDRA_ERROR) if printed.raised else ()
         return self.marked("ends-below", above) or self.marked("ended-above", below)
 
+    def follows_an_unanswered_prompt(self, stack: Stack) -> bool:
+        """pdb shows its line and a prompt. It ends the prompt's line itself only when there is no input to read."""
+        above = [line.text.rstrip() for line in self.around(stack.lines[0], 2, 0)[:-1]]
+        return len(above) == 2 and above[0].startswith("-> ") and above[1] == "(Pdb)"
+
     def shows_its_catch(self, stack: Stack) -> bool:
         return bool(self._catches) and any(line.position in self._catches for line in stack.lines)
 

@@ -28,6 +28,7 @@ FORMATS: dict[str, tuple[str, ...]] = {
     ),
     "loguru": ('> file "', "└ ", "  -> ", "\n-> "),
     "exception_group": ("exception group traceback", "sub-exception", "+---------------- "),
+    "dagster": ("\nstack trace:\n",),
     "failed_collective": ("\n#0 ",),
     "gdb": ("(lwp ", ") at ", ") from ", " in ?? ()", "traceback (most recent call first)", ", for file ", "  0x0000"),
     "faulthandler": ("(most recent call first)", *_with_digit("{} in ")),
