@@ -3,7 +3,7 @@
 import tomllib
 
 import pytest
-from support.job_logs import LIB, ROOT, WAITING, diagnose, frames, logged, steps, traceback, verdict
+from support.job_logs import LIB, OOM, ROOT, WAITING, diagnose, frames, logged, steps, traceback, verdict
 
 import tracesift
 
@@ -180,3 +180,21 @@ def test_every_example_of_an_exit_marker_shows_a_death_in_a_log():
     markers = tomllib.loads((ROOT / "signatures/job/exits.markers.toml").read_text(encoding="utf-8"))["marker"]
     endings = [ending for marker in markers if marker["marks"] == "exit" for ending in marker["examples"]]
     assert [ending for ending in endings if verdict(steps(1, 12), ending + "\n")[0] != "failed"] == []
+
+
+HANDLING = "\nDuring handling of the above exception, another exception occurred:\n\n"
+
+
+def test_a_save_that_a_ctrl_c_broke_off_is_no_full_disk():
+    torn = "RuntimeError: [enforce fail at inline_container.cc:672] . unexpected pos 100624 vs 100576"
+    report = diagnose(traceback("KeyboardInterrupt", caught=True), HANDLING, traceback(torn))
+    assert (report.diagnosis.outcome, [one.id for one in report.incidents[0].findings]) == ("interrupted", [None])
+
+
+def test_an_error_that_was_being_handled_at_a_ctrl_c_is_in_doubt():
+    report = diagnose(traceback(OOM, caught=True), HANDLING, traceback("KeyboardInterrupt"))
+    assert (report.diagnosis.id, report.diagnosis.confidence) == ("cuda-out-of-memory", "medium")
+
+
+def test_a_word_before_a_tracebacks_header_is_not_its_error():
+    assert diagnose("  TRAIN  ", traceback("KeyError: 3")).diagnosis.title == "KeyError: 3"

@@ -258,3 +258,14 @@ def test_a_module_that_does_not_compile_had_no_steps_to_flush():
     dead = "Traceback (most recent call last):\n" + frames(("fit.py", 3, "<module>", "import nets"))
     dead += '  File "nets.py", line 7\n    for net in range 3:\n                     ^\nSyntaxError: invalid syntax\n'
     assert verdict(dead, steps(1, 9)) == ("recovered", None)
+
+
+def test_a_missing_module_below_a_ctrl_c_is_another_runs():
+    missing = "Traceback (most recent call last):\n" + frames(("fit.py", 3, "<module>", "import kiln"))
+    log = traceback("KeyboardInterrupt"), missing, "ModuleNotFoundError: No module named 'kiln'\n"
+    assert verdict(*log) == ("failed", "missing-module")
+
+
+def test_a_set_up_warning_below_a_death_shows_that_the_steps_are_new():
+    warning = "/opt/env/lib/nets.py:9: FutureWarning: `Net` is deprecated\n  warnings.warn(\n"
+    assert verdict(traceback("KeyError: 3"), "\n", warning, steps(1, 9)) == ("recovered", None)

@@ -358,3 +358,74 @@ def test_ranks_that_wait_for_one_whose_thread_computes_are_not_hung(waits):
 def test_a_rank_that_is_stuck_in_a_thread_is_known_by_its_main_thread():
     dump = with_a_thread(JOINS, "idle") + py_spy(12, *BARRIER) + py_spy(13, *BARRIER)
     assert summary(diagnose(dump, dump)) == ("hung", "rank-stuck", None, "scoring.py:7")
+
+
+def with_thread(seen, *frames, wakeups=(5, 5)):
+    """Adds a thread to a captured process."""
+    thread = process(0, *frames, "run (threading.py:982)", "_bootstrap_inner (threading.py:1045)", wakeups=wakeups)
+    return [
+        {**one, "threads": [*one["threads"], {**other["threads"][0], "thread_name": "Thread-1", "thread_id": 7}]}
+        for one, other in zip(seen, thread, strict=True)
+    ]
+
+
+def advice(report):
+    return " ".join(step.text for step in report.diagnosis.next_steps)
+
+
+DOWNLOAD = ("readinto (socket.py:706)", "fetch (fit.py:20)", "fit (fit.py:56)", TOP)
+ON_QUEUE = ("wait (threading.py:327)", "get (queue.py:171)", "fit (fit.py:44)", TOP)
+
+
+@pytest.mark.parametrize(("wakeups", "outcome"), [((5, 90), "no-failure-found"), ((5, 5), "hung")])
+def test_a_rank_that_receives_data_is_not_stuck(wakeups, outcome):
+    loading = process(101, *DOWNLOAD, wakeups=wakeups, kernel="wait_woken", rank=0, world_size=2)
+    assert summary(tracesift.analyze(capture(loading, process(102, *BARRIER, rank=1, world_size=2))))[0] == outcome
+
+
+def test_a_queue_that_no_process_feeds_is_no_wait_for_workers():
+    alone = tracesift.analyze(capture(process(101, *ON_QUEUE)))
+    assert summary(alone) == ("hung", "process-stuck", None, "fit.py:44")
+    assert "producer that died" in advice(alone) and "num_workers" not in advice(alone)
+    server = with_thread(process(101, *ON_QUEUE), "serve_forever (socketserver.py:233)", wakeups=(5, 11))
+    assert summary(tracesift.analyze(capture(server)))[0] == "no-failure-found"
+
+
+def test_a_librarys_thread_pool_that_downloads_is_at_work():
+    main = process(101, "wait (threading.py:327)", "result (concurrent/futures/_base.py:451)", "fit (fit.py:44)", TOP)
+    task = ("readinto (socket.py:706)", "run (concurrent/futures/thread.py:58)")
+    assert summary(tracesift.analyze(capture(with_thread(main, *task, wakeups=(5, 90))))) == HEALTHY
+    assert summary(tracesift.analyze(capture(with_thread(main, *task))))[1] == "process-stuck"
+
+
+def test_a_thread_that_keeps_python_from_exiting():
+    report = tracesift.analyze(capture(with_thread(process(101, "_shutdown (threading.py:1590)"), *ON_QUEUE[:-1])))
+    assert summary(report) == ("hung", "process-stuck", None, "fit.py:44")
+    assert "daemon=True" in advice(report)
+
+
+def test_a_wait_for_a_lock_file_is_a_lead_though_it_polls():
+    frames = ("acquire (filelock/_api.py:344)", "fit (fit.py:44)", TOP)
+    report = tracesift.analyze(capture(process(101, *frames, wakeups=(5, 65), kernel="hrtimer_nanosleep")))
+    assert (report.diagnosis.id, report.diagnosis.confidence) == ("process-stuck", "low")
+    assert "holds the lock file" in advice(report)
+
+
+@pytest.mark.parametrize(
+    ("frames", "step"),
+    [
+        (("cmdloop (cmd.py:126)", "interaction (pdb.py:418)", "fit (fit.py:44)", TOP), "Remove the `breakpoint()`"),
+        (("acquire (filelock/_api.py:344)", "fit (fit.py:44)", TOP), "Find the process that holds the lock file"),
+    ],
+)
+def test_a_stuck_ranks_advice_fits_its_wait(frames, step):
+    report = tracesift.analyze(capture(*ranks(BARRIER, frames, BARRIER)))
+    assert summary(report) == ("hung", "rank-stuck", 1, "fit.py:44")
+    assert advice(report).startswith(step) and "timeout" not in advice(report)
+
+
+def test_ranks_that_all_receive_get_no_advice_on_the_network():
+    receive = (f"recv ({C10D}:2400)", "fit (fit.py:44)", TOP)
+    assert [step.text[:19] for step in tracesift.analyze(capture(*ranks(receive, receive))).diagnosis.next_steps] == [
+        "Every rank receives"
+    ]

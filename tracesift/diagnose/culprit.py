@@ -114,7 +114,7 @@ def _by_elimination(cause: Failure, live: Standings, run: Run, gpu: str | None) 
         return Culprit(min(rest), "the error names no rank, and every other rank was only waiting")
     if cause.seen.writer == LAUNCHER:
         return Culprit(None, "the message names no rank")
-    return Culprit(None, "the error's lines carry no rank; a launcher option such as `torchrun --tee 3` adds one")
+    return Culprit(None, "the error's lines carry no rank; `torchrun --tee 3` or `srun --label` adds one")
 
 
 def _dissent(run: Run, culprit: Culprit, live: Standings) -> str | None:

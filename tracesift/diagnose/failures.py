@@ -116,13 +116,16 @@ def printed_failures(run: Run, stacks: Stacks, database: Database) -> list[Failu
     """In the run's errors and exits."""
     failures: list[Failure] = []
     excused: dict[str, Observation] = {}
+    broken_off = {seen.stack.process: seen.first for seen in run.interrupts if seen.stack and seen.stack.process >= 0}
     for seen, error in run.seen(Error):
         stack = stacks.of(seen)
         harmless = [match.signature for match in error.matches if match.signature.kind == "harmless"]
         excused |= {found: seen for signature in harmless for found in signature.explains}
         if stack and stack.fate == "relay" and stacks.is_unwrapped(stack):
             continue
-        if alarming := [one for one in error.matches if one.signature.kind != "harmless" and not one.rule.words]:
+        alarming = [one for one in error.matches if one.signature.kind != "harmless" and not one.rule.words]
+        # A write that a Ctrl-C broke off fails in the words of a full disk.
+        if alarming and not (stack and broken_off.get(stack.process, seen.first) < seen.first):
             failures += _known(seen, error, stack, alarming)
         elif not harmless and (claim := _claim_of_unknown(error, stack, stacks)):
             # What follows an error without a traceback is only perhaps its message, and makes a poor headline.

@@ -44,6 +44,7 @@ _FINISH_BELOW = (
     " older. If the script caught this error itself, the job went on."
 )
 _FINISH_TOO_EARLY = "Line {:,} says that the work was finished, but no step follows this error."
+_BEING_HANDLED = "The program had caught it when a Ctrl-C came: it was cleaning up, or waiting to try again."
 _ONLY_LAST_WORDS = (
     "Nothing shows that the job went on after this error, and no exit status shows that it ended with it."
 )
@@ -162,6 +163,9 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
     """What stands below the cause, and may mean that it was not the end."""
     if start := next((part.sequel_start for part in run.parts if part.sequel_start), None):
         yield _SEQUEL.format(start.number)
+    chains = {seen.stack.process for seen in run.interrupts if seen.stack}
+    if cause.stack and cause.stack.fate == "handled" and cause.stack.process in chains:
+        yield _BEING_HANDLED
     # A traceback that a script prints from its top level looks like one that ended it.
     if cause.stack and (cause.stack.role == "main" or not cause.uncaught) and not fates.has_exits:
         finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")

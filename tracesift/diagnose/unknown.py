@@ -110,6 +110,8 @@ def advise(finding: Finding, failure: Failure, library: str | None, run: Run) ->
         yield Advice("check", f"Look at the names and values that {place} uses.")
     elif failure.text.startswith(NATIVE_THROWS):
         yield Advice("check", "Native code threw it. To see where, rerun with `PYTHONFAULTHANDLER=1`, or under `gdb`.")
+    elif failure.exception and failure.stack is None and failure.uncaught:
+        yield Advice("check", "The program caught it, and left its traceback out: rerun with its option to print one.")
     elif failure.exception and failure.stack is None:
         yield Advice("check", "Fetch the traceback that belongs to this error: it is in the job's standard error.")
     else:

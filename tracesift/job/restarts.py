@@ -27,7 +27,8 @@ _LINES_OF_DEATH_THROES = 20
 _LINES_OF_A_REPLAY = 100
 _LINES_OF_ANOTHER_JOB = 3000  # far more than a job prints while it is being stopped
 _LONGEST_GRACE = 600  # seconds between a scheduler's notice and its kill
-_AT_IMPORT = ("ImportError", "ModuleNotFoundError", "SyntaxError", "IndentationError")
+_NEVER_A_RESULT = ("ModuleNotFoundError", "SyntaxError", "IndentationError")
+_AT_IMPORT = ("ImportError", *_NEVER_A_RESULT)
 _MISTAKES = ("NameError", *_AT_IMPORT)  # that no other process's death can bring about
 
 
@@ -176,7 +177,7 @@ class _Watch:
         if self._is_of_a_new_run(end, seen, step, before, loop in self._wrapped):
             self._sequel.new_steps += 1
             # A dead process may flush its bar's first states.
-            return self._sequel.new_steps > 1 and (any(step.counters) or _failed_at_import(end))
+            return self._sequel.new_steps > 1 and (any(step.counters) or not step.counters)
         self._sequel = Sequel(index + 1)
         if before and step.counters > before.counters and is_unbuffered(seen) and not is_stop(end):
             self._onward += 1
@@ -222,7 +223,7 @@ class _Watch:
         # A rank announces its abort before the others are killed.
         if self._reaped and isinstance(end.what, Exited) and end.what.launcher and not end.what.aborted:
             return not (before and self._writers.several_nodes)
-        is_new = is_unbuffered(seen) or self._sequel.has_logged
+        is_new = is_unbuffered(seen) or self._sequel.has_logged or (self._sequel.warned and not self._writers.shared)
         return before is None and (self._reaped or is_new or _failed_at_import(end))
 
     def _see_trouble(self, index: int, seen: Observation) -> bool:
@@ -316,6 +317,9 @@ class _Watch:
             return False
         results = _is_a_result(what)
         if is_stop(end) or isinstance(end.what, Interrupted):
+            # No stop makes a module vanish.
+            if stack.exception in _NEVER_A_RESULT and _failed_at_import(seen) and not self._writers.shared:
+                return not (end.stack and end.stack.process == stack.process)
             requeued = isinstance(end.what, Error) and any(
                 one.details.get("case") == "preempted" for one in end.what.matches
             )

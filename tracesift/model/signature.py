@@ -136,6 +136,7 @@ class Shape(NamedTuple):
     library_only: bool = False
     cut_off: bool = False
     interrupted: bool = False
+    wait: str = ""  # tells apart shapes of one name, for the advice
 
 
 class Marker(NamedTuple):

@@ -143,6 +143,7 @@ class ShapeTable(Table):
     library_only: bool = False
     cut_off: bool = False
     interrupted: bool = False
+    wait: Name | None = None
 
 
 class ShapesFile(Table):

@@ -82,6 +82,8 @@ def fits(
     """The first fitting clause of each signature. `awaited`: other ranks wait for this consumer."""
     stalled = bool(evidence.stall_seconds) or (awaited and evidence.timed_out)
     shape = consumer.rank_shape if consumer else UNSEEN
+    if consumer and waits_for_no_process(consumer, workers):
+        return
     if shape in (*WAITS_FOR_WORKERS, UNSEEN):
         if (consumer and (consumer.moved or (consumer.computing and not stalled))) or is_served(workers, stalled):
             return
@@ -102,6 +104,11 @@ def fits(
                 fit = Fit(signature, rule.confidence, consumer, workers, stuck)
                 yield fit._replace(confidence=_confidence(fit, evidence, stalled, awaited))
                 break
+
+
+def waits_for_no_process(consumer: Seen, workers: Sequence[Seen]) -> bool:
+    """Only one of its own threads can end its wait on a queue or for a result."""
+    return consumer.captured and not workers and consumer.rank_shape in ("waits-on-queue", "waits-for-result")
 
 
 def is_served(workers: Sequence[Seen], stalled: bool) -> bool:
@@ -147,7 +154,7 @@ def _confidence(fit: Fit, evidence: WaitEvidence, stalled: bool, awaited: bool) 
 
 def _may_have_a_busy_child(worker: Seen) -> bool:
     """Only a capture shows a program that is not Python."""
-    return worker.shape == WAITS_FOR_CHILD and not (worker.sample and worker.sample.tool == "capture")
+    return worker.shape == WAITS_FOR_CHILD and not worker.captured
 
 
 def _ends_the_log(fit: Fit, evidence: WaitEvidence) -> bool:

@@ -51,7 +51,10 @@ def of_standoff(standoff: Standoff, evidence: WaitEvidence) -> WaitFinding:
     )
     if holders and holders.frames and (seen or standoff.kind == "mismatch"):
         return _placed(finding, holders)
-    shown = next((party for party in reversed(waiting) if party.frames), None)
+    placed = [party for party in reversed(waiting) if party.frames]
+    # The ranks that went on as usual come to stand in one of these.
+    usual = ("backward", "barrier") if standoff.kind == "mismatch" else ()
+    shown = min(placed, key=lambda party: [party.operation == one for one in usual], default=None)
     whose = "one of the ranks that disagree" if standoff.kind == "mismatch" else "a rank that waited"
     return _placed(finding, shown)._replace(frame_of=whose) if shown else finding
 
@@ -119,13 +122,17 @@ def _with(party: Party) -> str:
 def _details(standoff: Standoff | None, ends: Sequence[Seen]) -> dict[str, str]:
     """What the advice depends on: the case, what the input holds, and whom to look at."""
     details = {"case": standoff.case, "source": standoff.source} if standoff else {}
+    if standoff and standoff.kind == "waiting" and len(standoff.waiting) == 1:
+        details["waits_in"] = standoff.waiting[0].operation or ""
     if standoff and standoff.holders and len(standoff.holders.ranks) == 1:
         details["rank"] = str(standoff.holders.ranks[0])
     if ends:
         end = ends[0]
+        shape = end.rank_shape if standoff and standoff.holders and end in standoff.holders.processes else end.shape
         details["samples"] = "several" if end.unmoved else "one" if end.sampled else "none"
-        details["stands"] = "frozen" if end.frozen else "computing" if end.computing else end.shape or ""
+        details["stands"] = "frozen" if end.frozen else "computing" if end.computing else shape or ""
         details["stands"] = "disk" if end.sample and end.sample.state == "disk-sleep" else details["stands"]
+        details["wait"] = end.wait
         details["pid"] = str(end.writer.pid or "")
         details["stack"] = "yes" if end.stack else ""
     return {name: value for name, value in details.items() if value}
@@ -255,7 +262,13 @@ def of_lone(processes: Sequence[Seen], confidence: Confidence) -> WaitFinding:
         if party.size == 1 and first.writer.pid
         else None,
         waits=(links.standing_link(party, who),),
+        remarks=_other_threads(first),
         details=_details(None, processes),
         waiters=party.size,
     )
     return _placed(finding, party)
+
+
+def _other_threads(process: Seen) -> tuple[str, ...]:
+    places = list(dict.fromkeys(f"{place(frame)} in {frame.function}" for frame in process.other_threads))
+    return (f"Other threads of it stand at {', '.join(places[: links.MOST_PARTIES])}.",) if places else ()

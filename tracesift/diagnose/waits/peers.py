@@ -139,7 +139,7 @@ def _absent(
     cycling = all(one.woke for one in waiters) and any(
         one.woke and one.shape not in WAITS_FOR_WORKERS for one in holders
     )
-    busy = any(one.computing and (cycling or not proven or one.briefly_seen) for one in holders)
+    busy = any(one.receiving or (one.computing and (cycling or not proven or one.briefly_seen)) for one in holders)
     busy = busy or (not proven and not frozen and any(one.rank_shape == "in-brief-step" for one in holders))
     if not stalled and (busy or (cycling and any(one.was_released for one in waiters))):
         return Standoff("slow", parties, party)

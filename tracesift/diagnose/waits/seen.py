@@ -6,7 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from tracesift.diagnose.waits.evidence import TIMEOUT, WaitEvidence
-from tracesift.diagnose.waits.threads import AT_WORK, python_frames, shape_as, working_thread
+from tracesift.diagnose.waits.threads import (
+    AT_WORK,
+    WAITS_FOR_WORKERS,
+    may_feed,
+    python_frames,
+    shape_as,
+    working_thread,
+)
 from tracesift.model.dumps import SampledProcess
 from tracesift.model.log import Line, Writer
 from tracesift.model.stacks import Frame, Role, Sample, Stack
@@ -15,6 +22,7 @@ from tracesift.signatures.shapes import ShapeMatcher
 _BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
 _LOADER_POLL = 5  # seconds; a DataLoader and its workers wake this often while they wait
 _LONG_LOOK = 30  # seconds
+_LOCK_FILE = "lock-file"  # is polled, so a wait for it wakes
 _FROZEN = ("stopped", "tracing-stop")
 
 
@@ -38,7 +46,10 @@ class Seen:
     computing: bool = False  # on a CPU, which a wait for the GPU is too
     woke: bool = False  # between samples, so it polls, or has come round to the same line
     blocked_on_ranks: bool = False  # its own error says so
+    wait: str = ""  # its shape's, or else its main thread's
     main_frames: tuple[Frame, ...] = ()  # the user's, in its main thread, if it was sampled
+    other_threads: tuple[Frame, ...] = ()  # the user's innermost frame in each but the main and the working one
+    may_be_fed: bool = False  # another of its threads serves requests, or is at work in the user's code
 
     @property
     def unmoved(self) -> bool:
@@ -50,8 +61,23 @@ class Seen:
 
     @property
     def briefly_seen(self) -> bool:
-        """A read, a sleep or a computation may just outlast the time between its samples."""
-        return self.seconds is not None and self.seconds < _LONG_LOOK and self.shape in AT_WORK
+        """A read, a sleep, a computation or another job's lock may just outlast the time between its samples."""
+        passes = self.shape in AT_WORK or self.wait == _LOCK_FILE
+        return self.seconds is not None and self.seconds < _LONG_LOOK and passes
+
+    @property
+    def awaits_a_thread(self) -> bool:
+        return self.may_be_fed and self.rank_shape in WAITS_FOR_WORKERS
+
+    @property
+    def receiving(self) -> bool:
+        """A read of a socket wakes only for data."""
+        return self.woke and bool(self.frames) and self.frames[-1].file.endswith(("socket.py", "ssl.py"))
+
+    @property
+    def captured(self) -> bool:
+        """Then all of its children are known."""
+        return self.sample is not None and self.sample.tool == "capture"
 
     @property
     def was_released(self) -> bool:
@@ -61,7 +87,8 @@ class Seen:
 
     def is_held(self, stalled: bool) -> bool:
         """Whether it is surely stuck."""
-        return self.frozen or (not self.computing and (stalled or (self.unmoved and not self.briefly_seen)))
+        still = self.unmoved and not (self.briefly_seen or self.awaits_a_thread)
+        return self.frozen or (not self.computing and (stalled or still))
 
     @property
     def parent(self) -> int | None:
@@ -83,14 +110,14 @@ class Seen:
 def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
     """A timeout's traceback says most about a rank, then a dump, then the traceback of a Ctrl-C."""
     looks: dict[object, list[tuple[Stack, Role]]] = defaultdict(list)
-    main_frames = {}
+    newest = {}
     for threads in _dumped_threads(evidence):
         main = _main_thread(threads)
         key = _identity(main)
-        main_frames[key] = tuple(frame for frame in python_frames(main) if frame.user)
+        newest[key] = threads
         role = "main" if main.role == "thread" else main.role
         looks[key].append((working_thread(threads, shapes), role))
-    sampled = [replace(_sampled(stacks, shapes), main_frames=main_frames[key]) for key, stacks in looks.items()]
+    sampled = [_with_threads(_sampled(stacks, shapes), newest[key], shapes) for key, stacks in looks.items()]
     sampled += _unread(evidence, {(one.writer.host, one.writer.pid) for one in sampled})
     timed_out, interrupted = _raised(evidence, shapes)
     # Without a rank, a Ctrl-C's traceback is taken for that of the process which was dumped at the same lines.
@@ -102,6 +129,19 @@ def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
         everyone = (copy for one in source for copy in _with_copies(one))
         kept += [one for one in everyone if one.role == "worker" or one.writer.rank not in known]
     return kept
+
+
+def _with_threads(process: Seen, threads: Sequence[Stack], shapes: ShapeMatcher) -> Seen:
+    main = _main_thread(threads)
+    others = [one for one in threads if one is not main and one is not process.stack]
+    hosting = shape_as(main, "rank", shapes) if others or main is not process.stack else None
+    return replace(
+        process,
+        wait=process.wait or (hosting.wait if hosting else ""),
+        main_frames=tuple(frame for frame in python_frames(main) if frame.user),
+        other_threads=tuple(one.user_frame for one in others if one.user_frame),
+        may_be_fed=any(may_feed(one, shapes) for one in others),
+    )
 
 
 def _lines_of(process: Seen) -> tuple[tuple[str, int | None], ...]:
@@ -231,8 +271,9 @@ def _seen(
         seconds,
         moved and not frozen,
         computing and not frozen,
-        woke and not frozen,
+        woke and not frozen and not (shape and shape.wait == _LOCK_FILE),
         blocked_on_ranks,
+        shape.wait if shape else "",
     )
 
 

@@ -61,7 +61,7 @@ def shape_as(stack: Stack, role: Role, shapes: ShapeMatcher) -> Shape | None:
 def working_thread(threads: Sequence[Stack], shapes: ShapeMatcher) -> Stack:
     """The main thread, unless it only hosts another that runs the user's code, as under Ray or a thread pool."""
     main = next((stack for stack in threads if stack.role != "thread"), None)
-    others = [stack for stack in threads if stack.role == "thread" and stack.user_frame]
+    others = [one for one in threads if one.role == "thread" and (one.user_frame or _runs_a_task(one, shapes))]
     if not others:
         return main or threads[0]
     place = _name(shape_as(main, "rank", shapes)) if main else "hosts-threads"
@@ -82,9 +82,19 @@ def _weight(thread: Stack, shapes: ShapeMatcher) -> tuple[bool, bool, bool, bool
         place == IN_COLLECTIVE,
         place in (*MAY_WAIT_FOR_RANKS, "waits-for-batch"),
         bool(thread.sample and thread.sample.active),
-        _name(shapes.shape_of(thread)) == "runs-task",
+        _runs_a_task(thread, shapes),
         sum(frame.user for frame in thread.frames),
     )
+
+
+def _runs_a_task(thread: Stack, shapes: ShapeMatcher) -> bool:
+    return _name(shapes.shape_of(thread)) == "runs-task"
+
+
+def may_feed(thread: Stack, shapes: ShapeMatcher) -> bool:
+    """Whether it may yet hand another thread something to do."""
+    at_work = thread.user_frame is not None and _name(shape_as(thread, "rank", shapes)) in AT_WORK
+    return at_work or _name(shapes.shape_of(thread)) == "serves-requests"
 
 
 def _name(shape: Shape | None) -> str | None:

@@ -58,6 +58,8 @@ def parse(lines: Sequence[Line]) -> Parsed:
 
 def _title(text: str) -> str | None:
     match = TITLE.match(text) if HEADER in text else None
+    if match and text.endswith(":") and not error_type(match[1]):
+        return None  # an ordinary header, behind a word that was printed without a newline
     return match[1] if match and match[1] != "Original" and match[1][0] not in "0123456789(." else None
 
 
