@@ -386,3 +386,8 @@ def test_losses_without_a_counter_below_an_import_error_are_a_rerun():
     dead = "Traceback (most recent call last):\n" + frames(("fit.py", 3, "<module>", "import kiln"))
     losses = "train Loss: 0.58 Acc: 0.71\ntrain Loss: 0.41 Acc: 0.80\n"
     assert verdict(dead, "ModuleNotFoundError: No module named 'kiln'\n", losses) == ("recovered", None)
+
+
+def test_a_build_that_fails_inside_a_job_is_no_verdict_on_the_job():
+    build = "make[2]: *** [Makefile:9: fused.o] Error 1\nmake[2]: *** Waiting for unfinished jobs....\n"
+    assert verdict(build, steps(1, 30), "Training complete\n") == ("recovered", None)
