@@ -71,13 +71,13 @@ def split_runs(transcript: Transcript) -> list[Part]:
 
 def _without_other_tasks(restarts: Sequence[_Cut], observations: Sequence[Observation], stop: int) -> list[_Cut]:
     """What only works between a death and its workflow's verdict is another task, and no new attempt."""
-    kept = []
+    kept, dropped = [], False
     for cut in reversed(restarts):
         troubles = list(filter(is_trouble, eventful(observations[cut.at : stop])))
         verdict = next((index for index, seen in enumerate(troubles) if verdict_of(seen)), None)
-        if verdict is None or not all(map(_only_points, troubles[:verdict])):
-            kept.append(cut)
-            stop = cut.at
+        dropped = (dropped or verdict is not None) and all(map(_only_points, troubles[:verdict]))
+        kept += [] if dropped else [cut]
+        stop = cut.at
     return kept[::-1]
 
 

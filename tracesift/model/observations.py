@@ -20,10 +20,8 @@ StartSign = Literal[
     "banner",  # a line that may be one
 ]
 
-NATIVE_THROWS = (
-    "terminate called",
-    "libc++abi",
-)  # how GCC's and Clang's runtimes start to tell of an uncaught exception
+# How GCC's and Clang's runtimes start to tell of an uncaught exception.
+NATIVE_THROWS = ("terminate called", "libc++abi")
 
 
 class Clock(NamedTuple):
