@@ -126,7 +126,7 @@ def test_a_models_downloaded_code_is_not_the_users():
 
 def test_an_unknown_error_is_told_by_its_step_and_its_ranks():
     cause = lead("world_size=2\n", steps(1, 7), traceback("LookupError: odd", rank=1), torchrun([-15, 1], 1))
-    assert cause.remarks == ("It was raised in your own code, after epoch 1, step 7, on rank 1 alone.",)
+    assert cause.remarks == ("It was raised in the job's own code, after epoch 1, step 7, on rank 1 alone.",)
     assert "Only rank 1" in cause.advice[-1].text
 
 

@@ -165,7 +165,7 @@ SECOND_LAUNCH = (
 
 @pytest.mark.parametrize(
     ("before", "after"),
-    [("", each_minute(1, 4)), (each_minute(1, 29), each_minute(1, 4)), (each_minute(1, 8), each_minute(9, 39))],
+    [("", each_minute(1, 4)), (each_minute(1, 29), logged(1, 4, minute=31)), (each_minute(1, 8), each_minute(9, 39))],
 )
 def test_a_job_that_trains_after_a_launchers_death_is_not_that_launchers(before, after):
     assert verdict(before, SECOND_LAUNCH, after)[0] == "recovered"

@@ -429,3 +429,13 @@ def test_ranks_that_all_receive_get_no_advice_on_the_network():
     assert [step.text[:19] for step in tracesift.analyze(capture(*ranks(receive, receive))).diagnosis.next_steps] == [
         "Every rank receives"
     ]
+
+
+def test_a_process_that_only_polls_is_pointed_out_and_is_hung_once_its_log_is_silent():
+    polling = process(11, *UPLOAD, wakeups=(5, 40), kernel="hrtimer_nanosleep")
+    report = tracesift.analyze(capture(polling))
+    assert (summary(report), report.diagnosis.title) == (
+        HEALTHY,
+        "The job sleeps and wakes at one line, and uses no CPU",
+    )
+    assert summary(tracesift.analyze(capture(polling, silent_seconds=600)))[:2] == ("hung", "process-stuck")

@@ -17,6 +17,7 @@ from tracesift.diagnose.stalls import Pace, final_pace
 from tracesift.diagnose.survival import Survival, is_only_a_mention, sort_out
 from tracesift.diagnose.timeline import make_timeline
 from tracesift.diagnose.trials import Trial, failed_trial, own_output
+from tracesift.diagnose.vanished import silent_death
 from tracesift.diagnose.waits import STOPPED_WAITING, WaitAnalysis, follow_waits
 from tracesift.job import Run
 from tracesift.job.fate import Fates
@@ -49,6 +50,7 @@ _ONLY_LAST_WORDS = (
     "Nothing shows that the job went on after this error, and no exit status shows that it ended with it."
 )
 _IN_A_REQUEST = "The server caught it while handling a request, and logged no work after it."
+_ONE_TASK = "Several tasks write to this log. One stops here, and the steps below are those of the others."
 _DIED_SAVING = "It happened while a checkpoint was being saved, so that file may be incomplete."
 
 
@@ -70,6 +72,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     live = [*live, *(divergence.failures(tools.database) if divergence else ())]
     if all(one.stops or one.exit or one.claim > Claim.CAUGHT for one in live) and not any(one.analysis for one in live):
         live += _silent_stall(pace, tools.database)
+    live = live or silent_death(run, tools.database)
     judgement = judge(live, run)
     waits = follow_waits(hangs.gather_evidence(run, stacks, live, pace), tools.database, tools.shapes)
     wait = waits.finding if waits.finding and hangs.outranks(waits.finding, judgement.cause) else None
@@ -101,7 +104,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     step = last_step(output, rank)
     progress = find_progress(output, failed, onset, stall, step)
     if cause:
-        findings[0] = _with_circumstances(cause, culprit, progress, trial)
+        findings[0] = _with_circumstances(cause, culprit, progress, trial, run)
     finished = not failed and has_finished(run, troubled=bool(findings))
     matched = {id(one.stack): one.id for one in reversed([*live, *survived]) if one.stack and one.id}
     lead_stack = wait.stack if wait and wait.stack else judgement.cause.stack if judgement.cause else None
@@ -167,7 +170,7 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
     if cause.stack and cause.stack.fate == "handled" and cause.stack.process in chains:
         yield _BEING_HANDLED
     # A traceback that a script prints from its top level looks like one that ended it.
-    if cause.stack and (cause.stack.role == "main" or not cause.uncaught) and not fates.has_exits:
+    if cause.stack and (cause.stack.role == "main" or not cause.uncaught) and not (fates.has_exits or run.lost_tasks):
         finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")
         if finish := next((seen for seen in finishes if run.order.before(cause.seen, seen)), None):
             yield (_FINISH_BELOW if cause.uncaught else _FINISH_TOO_EARLY).format(finish.line.number)
@@ -178,11 +181,14 @@ def _doubted(finding: Finding, reason: str) -> Finding:
     return replace(finding, confidence=confidence, remarks=(*finding.remarks, reason))
 
 
-def _with_circumstances(cause: Finding, culprit: Culprit | None, progress: Progress, trial: Trial | None) -> Finding:
+def _with_circumstances(
+    cause: Finding, culprit: Culprit | None, progress: Progress, trial: Trial | None, run: Run
+) -> Finding:
     hosts = cause.hosts or ((culprit.host,) if culprit and culprit.host else ())
     saving = (_DIED_SAVING,) if progress.checkpoint_caveat == UNFINISHED else ()
     ended = (f"It ended this trial of a sweep: {trial.name}.",) if trial else ()
-    return replace(cause, hosts=hosts, remarks=(*ended, *cause.remarks, *saving))
+    shared = (_ONE_TASK,) if run.lost_tasks else ()
+    return replace(cause, hosts=hosts, remarks=(*ended, *cause.remarks, *shared, *saving))
 
 
 def _outcome(run: Run, findings: Sequence[Finding], cause: Failure | None, hung: bool | None) -> Outcome:

@@ -18,8 +18,9 @@ class Trial(NamedTuple):
 
 
 def own_output(run: Run, cause: Failure) -> Run:
-    """Without the steps that a failed workflow's other tasks took after this one had died."""
-    if not (run.has_a_verdict and any(seen.first < cause.seen.first for seen, _ in run.seen(Step))):
+    """Without the steps that other tasks took after this one had died."""
+    among_tasks = run.has_a_verdict or run.lost_tasks
+    if not (among_tasks and any(seen.first < cause.seen.first for seen, _ in run.seen(Step))):
         return run
     return Run([Part([seen for seen in part.observations if seen.first <= cause.seen.last], ()) for part in run.parts])
 

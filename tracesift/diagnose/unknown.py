@@ -37,7 +37,7 @@ def describe(finding: Finding, failure: Failure, library: str | None, run: Run) 
     stack = failure.stack
     parts = []
     if stack and stack.frames:
-        parts.append("in your own code" if stack.frames[-1].user else f"in {library}" if library else "")
+        parts.append("in the job's own code" if stack.frames[-1].user else f"in {library}" if library else "")
     step = last_step(run, run.processes.of(failure.seen).rank)
     if _at_import(failure):
         parts.append("while a module was being imported")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from tracesift.job.order import seconds_between
@@ -65,9 +66,17 @@ def _span(parts: Sequence[Part]) -> tuple[Clock, Clock] | None:
     return (clocks[0], clocks[-1]) if clocks else None
 
 
+def _began_together(run: Run, following: Run) -> bool:
+    """By the clock, as tasks do whose output was held back, or joined afterwards. A rerun begins after the end."""
+    one, other = (_span(run.parts), _span(following.parts)) if following.opening == "again" else (None, None)
+    if not (one and other and one[0].layout == other[0].layout):
+        return False
+    return 2 * abs(seconds_between(one[0], other[0])) < seconds_between(*one)
+
+
 def _relation(runs: Sequence[Run]) -> Relation:
     openings: list[Opening] = [run.opening for run in runs[1:]]
-    if "stage" in openings:
+    if "stage" in openings or any(_began_together(*pair) for pair in pairwise(runs)):
         return "trials"
     # A server's log may hold a model's answers, which read like people's words.
     opens_as_a_log = bool(openings) and any(line.time and not line.fenced for line in runs[0].lines[:1])

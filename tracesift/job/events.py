@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from tracesift.model.observations import Error, Exited, Interrupted, Observation, Output, Step
 
 _ROUTINE = frozenset({Output, Step})
+_NEARLY_ALL = 0.8  # of the steps; the last few need not be logged
 
 
 def eventful(observations: Iterable[Observation]) -> list[Observation]:
@@ -47,3 +48,8 @@ def is_trouble(seen: Observation) -> bool:
 def is_unbuffered(seen: Observation) -> bool:
     """A bar goes to standard error, and a logger flushes each record. Plain output may be older than it looks."""
     return isinstance(seen.what, Step) and (seen.what.elapsed is not None or seen.line.level is not None)
+
+
+def is_nearly_done(step: Step) -> bool | None:
+    """None for a loop that does not give its length."""
+    return step.counters[-1] >= _NEARLY_ALL * step.total if step.total and step.counters else None

@@ -136,7 +136,7 @@ class Fates:
     def went_on(self, seen: Observation, fatal: bool) -> bool:
         """`fatal`: by its own lines, the error ended its process."""
         what = seen.what
-        if is_stop(seen):
+        if is_stop(seen) or seen in self._run.lost_tasks:
             return False
         # In a workflow that failed, the work that follows a death is other tasks'.
         if self._run.has_a_verdict and (fatal or isinstance(what, Exited) or self._is_last_before_an_exit(seen)):

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from tracesift.job.events import is_nearly_done
 from tracesift.model.observations import Error, Observation, Saved, Step
 
 _LINES_TO_A_SAVE = 3
 _LINES_OF_A_HANDLER = 10
 _LINES_FROM_A_STEP = 2  # a logger's record may stand between
-_NEARLY_ALL = 0.8  # of the steps; the last few need not be logged
 
 
 def printed_by_handlers(observations: Iterable[Observation]) -> set[int]:
@@ -21,16 +21,11 @@ def printed_by_handlers(observations: Iterable[Observation]) -> set[int]:
             if what.training:
                 step, saves_until, all_until = seen, -1, -1
         elif isinstance(what, Error) and what.stack:
-            done = _share_done(step)
-            if done is None or done < _NEARLY_ALL:
+            done = is_nearly_done(step.what) if step and isinstance(step.what, Step) else None
+            if not done:
                 saves_until = -1 if what.stack.role == "thread" else seen.last + _LINES_TO_A_SAVE
                 if step and done is not None and seen.first - step.last <= _LINES_FROM_A_STEP:
                     all_until = seen.last + _LINES_OF_A_HANDLER
         elif seen.first <= (max(saves_until, all_until) if isinstance(what, Saved) else all_until):
             positions.add(seen.first)
     return positions
-
-
-def _share_done(seen: Observation | None) -> float | None:
-    step = seen and seen.what
-    return step.counters[-1] / step.total if isinstance(step, Step) and step.total and step.counters else None

@@ -7,6 +7,7 @@ from tracesift.job.order import may_be_a_zone_apart, seconds_between
 from tracesift.job.run import Opening
 from tracesift.job.sequel import Sequel
 from tracesift.job.start_up import StartUp
+from tracesift.job.tasks import ends_one_task
 from tracesift.job.writers import Writers
 from tracesift.model.observations import (
     LAUNCHER,
@@ -43,11 +44,11 @@ def find_restarts(observations: Sequence[Observation], start: int, stop: int) ->
     if not any(map(is_trouble, eventful(stretch))):
         return
     writers = Writers(stretch)
-    index, watch = start, _Watch(writers, start, StartUp())
+    index, watch = start, _Watch(observations, writers, start, StartUp())
     while index < stop:
-        if cut := watch.see(index, observations[index]):
+        if cut := watch.see(index):
             yield cut
-            index, watch = cut[0], _Watch(writers, cut[0], StartUp(watch.start_up))
+            index, watch = cut[0], _Watch(observations, writers, cut[0], StartUp(watch.start_up))
         else:
             index += 1
     yield from watch.other_program()
@@ -56,17 +57,20 @@ def find_restarts(observations: Sequence[Observation], start: int, stop: int) ->
 class _Watch:
     """Follows one run, and says where the next one starts."""
 
-    def __init__(self, writers: Writers, start: int, start_up: StartUp) -> None:
+    def __init__(self, observations: Sequence[Observation], writers: Writers, start: int, start_up: StartUp) -> None:
         self.start_up = start_up
+        self._observations = observations
         self._writers = writers
         self._start = start
         self._end: Observation | None = None  # what ended the run as a whole
         self._reaped = False  # an exit was reported, so nothing is left to flush
         self._tasks_go_on = False  # though their workflow has failed
+        self._others_go_on = False  # tasks beside one that died, until something starts or fails
         self._sequel = Sequel(start)
         self._last_trouble = 0  # its line's number
         self._stop_edge = start
         self._steps: dict[object, Step] = {}  # the last of each loop, before the end
+        self._flushed: dict[object, Step] = {}  # and after it
         self._wrapped: set[object] = set()  # loops whose counter starts over by itself
         self._past_gap = False  # lines were left out since the last step, and with them perhaps a restart
         self._onward = 0  # steps since the end that go on counting
@@ -75,9 +79,13 @@ class _Watch:
         self._erred: set[str] = set()
         self._remark: tuple[int, int] | None = None  # the first since the last error: its index and position
 
-    def see(self, index: int, seen: Observation) -> tuple[int, Opening] | None:
+    def see(self, index: int) -> tuple[int, Opening] | None:
+        seen = self._observations[index]
         what = seen.what
-        self._tasks_go_on |= verdict_of(seen) == "early"
+        self._tasks_go_on |= verdict_of(seen) in ("early", "flushes")
+        if self._end and verdict_of(self._end) == "flushes" and self._ends_the_flush(seen):
+            return index, "again"
+        self._others_go_on = self._others_go_on and seen.line.text not in self.start_up
         if self._is_replayed(seen):
             self._sequel = Sequel(index + 1)
             return None
@@ -113,10 +121,19 @@ class _Watch:
 
     def _is_replayed(self, seen: Observation) -> bool:
         end = self._end
-        if self._tasks_go_on and not is_trouble(seen):
+        if (self._tasks_go_on or self._others_go_on) and not is_trouble(seen):
             return True
         replays = end is not None and isinstance(end.what, Exited) and end.what.replays
         return replays and seen.line.number - self._last_trouble <= _LINES_OF_A_REPLAY
+
+    def _ends_the_flush(self, seen: Observation) -> bool:
+        """One program's held-back steps do not start over."""
+        step = seen.what
+        if not (isinstance(step, Step) and step.training and not is_unbuffered(seen)):
+            return False
+        before, self._flushed[step.series] = self._flushed.get(step.series), step
+        knows_its_end = step.total is not None or len(step.counters) > 1
+        return before is not None and knows_its_end and step.counters < before.counters and not _may_wrap(before, False)
 
     def _outlasts_a_stop(self, end: Observation, seen: Observation) -> bool:
         return seen.line.number - self._last_trouble > _LINES_OF_ANOTHER_JOB and is_stop(end)
@@ -223,7 +240,7 @@ class _Watch:
         # A rank announces its abort before the others are killed.
         if self._reaped and isinstance(end.what, Exited) and end.what.launcher and not end.what.aborted:
             return not (before and self._writers.several_nodes)
-        is_new = is_unbuffered(seen) or self._sequel.has_logged or (self._sequel.warned and not self._writers.shared)
+        is_new = is_unbuffered(seen) or self._sequel.has_logged or (self._sequel.sets_up and not self._writers.shared)
         return before is None and (self._reaped or is_new or _failed_at_import(end))
 
     def _see_trouble(self, index: int, seen: Observation) -> bool:
@@ -242,6 +259,7 @@ class _Watch:
         if self._follows_an_earlier_run(seen) or (end and self._ends_another_run(end, seen)):
             return True
         self._sequel = Sequel(index + 1)
+        self._others_go_on = ends_one_task(self._observations, index)
         self._last_trouble, self._stop_edge = seen.line.number, index + 1
         if isinstance(what, Exited):
             whole = what.blamed or seen.writer.key == LAUNCHER.key or not what.launcher or not self._writers.shared

@@ -3,17 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Literal, NamedTuple, TypeVar
 
+from tracesift.job.events import ends_a_process
 from tracesift.job.order import Order
 from tracesift.job.processes import Processes
+from tracesift.job.tasks import ends_one_task
 from tracesift.model.dumps import Dump
 from tracesift.model.log import Line
-from tracesift.model.observations import Exited, Interrupted, Observation, Step
+from tracesift.model.observations import Error, Exited, Interrupted, Observation, Step
 
 T = TypeVar("T")
+
+_DEATHS_LOOKED_AT = 20
 
 Opening = Literal[
     "top",  # of its file
@@ -87,6 +91,21 @@ class Run:
         """Whether it is a workflow, and says that it failed as a whole."""
         return any(end.verdict for _, end in self.seen(Exited))
 
+    @cached_property
+    def lost_tasks(self) -> set[Observation]:
+        """The deaths that other tasks in the same stream ran on after."""
+        return {
+            part.observations[index]
+            for part in self.parts
+            if part.ended
+            for index in islice(_deaths(part.observations), _DEATHS_LOOKED_AT)
+            if ends_one_task(part.observations, index)
+        }
+
     @property
     def is_fenced(self) -> bool:
         return any(line.fenced for line in self.lines)
+
+
+def _deaths(observations: Sequence[Observation]) -> Iterator[int]:
+    return (at for at, seen in enumerate(observations) if type(seen.what) in (Error, Exited) and ends_a_process(seen))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tracesift.job.start_up import is_a_warning
 from tracesift.model.log import QUIET_LEVELS
-from tracesift.model.observations import LAUNCHER, Observation, Step
+from tracesift.model.observations import LAUNCHER, Observation, Output, Step
 from tracesift.text.patterns import without_numbers
 
 _RECORDS_OF_A_START_UP = 3
@@ -19,7 +19,7 @@ class Sequel:
     results: int = 0
     new_steps: int = 0  # that cannot be the earlier run's
     echoes_start_up: bool = False
-    warned: bool = False  # of an outdated call, as a program does that sets up, and none that exits
+    sets_up: bool = False
     bar_moves: int = 0  # states that only a living process can have drawn
     _bars: dict[object, Step] = field(default_factory=dict)  # the last state of each that is no training loop
     _records: set[str] = field(default_factory=set)  # which no buffer can have held back
@@ -40,7 +40,7 @@ class Sequel:
 
     def see_record(self, seen: Observation) -> None:
         line = seen.line
-        self.warned |= " FutureWarning: " in line.text
+        self.sets_up |= isinstance(seen.what, Output) and seen.what.sets_up
         is_live = line.level in QUIET_LEVELS or is_a_warning(line)
         if is_live and seen.writer != LAUNCHER and len(self._records) < _RECORDS_OF_A_PROGRAM:
             self._records.add(without_numbers(line.text))

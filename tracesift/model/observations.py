@@ -120,13 +120,17 @@ class Exited(NamedTuple):
     cleanup: bool = False  # the launcher ended it, because another had failed
     perhaps_cleanup: bool = False  # a SIGKILL, which the launcher reports alike whether or not it sent it
     ends_job: bool = False  # the last entry of a launcher's closing report
-    verdict: str | None = None  # a workflow failed as a whole: "closing", or "early" if its tasks may print on
+    verdict: str | None = None  # a workflow failed as a whole: "closing", "early" or "flushes"; see docs/diagnosis.md
     replays: bool = False  # the launcher prints the process's last lines again below
     restarts: bool = False  # the launcher may start the workers again
     signature: Signature | None = None
     confidence: Confidence | None = None
     told: tuple[Line, ...] = ()  # where a launcher's summary puts it in words
     bare: bool = True  # it says only that something failed
+
+
+class Gone(NamedTuple):
+    """A helper cleans up after a process that has ended, well or badly."""
 
 
 class Interrupted(NamedTuple):
@@ -163,11 +167,12 @@ class Output(NamedTuple):
     """Any other line."""
 
     tolerant: bool = False  # it says that the job can do without what failed
+    sets_up: bool = False  # a program prints this as it starts, and none as it exits
 
 
 What = (
     Started | Step | Result | Saved | Finished | Error | Snapshot | Collective | Exited | Interrupted | Stalled | Layout
-) | (Remark | Output | Announcement)
+) | (Gone | Remark | Output | Announcement)
 
 LAUNCHER = Writer("launcher")
 

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tracesift.model.log import QUIET_LEVELS, Line, group_by_writer
+from tracesift.model.observations import NATIVE_THROWS
 from tracesift.model.stacks import Stack
 from tracesift.text.patterns import LazyPattern
 
@@ -16,7 +17,7 @@ _TROUBLE = (
 # Every line that names an exception or a Lua error holds one of these.
 SIGNS = (
     *(*_TROUBLE, "Exception", "exc.", "KeyboardInterrupt", "SystemExit", "StopIteration"),
-    *("terminate called", "libc++abi", "lua", "PANIC"),
+    *(*NATIVE_THROWS, "lua", "PANIC"),
 )
 
 _LONGEST_BARE_MESSAGE = 8  # lines

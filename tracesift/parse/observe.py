@@ -12,6 +12,7 @@ from tracesift.model.observations import (
     Collective,
     Error,
     Finished,
+    Gone,
     Interrupted,
     Layout,
     Observation,
@@ -264,6 +265,8 @@ def _marked(marks: Marks, plain: bool) -> Iterator[What]:
     if details := marks.get("collective"):
         rank = marks.get("speaker", {}).get("rank")
         yield Collective(details, int(rank) if rank else None)
+    if "gone" in marks:
+        yield Gone()
     if "stall" in marks:
         yield Stalled(read_duration(marks["stall"]["clock"]))
     if details := marks.get("save"):
@@ -277,5 +280,5 @@ def _marked(marks: Marks, plain: bool) -> Iterator[What]:
         yield Finished(details["by"])
     elif "result" in marks:
         yield Result()
-    elif "tolerated" in marks:
-        yield Output(tolerant=True)
+    elif marks.keys() & {"tolerated", "sets-up"}:
+        yield Output("tolerated" in marks, "sets-up" in marks)

@@ -30,8 +30,8 @@ _NO_LOG = (
     " If it is hung right now, run `tracesift capture PID`."
 )
 _NOT_IN_THIS_LOG = (
-    "If the job did die, the cause is not in this log: fetch its standard error, and what the scheduler or the system"
-    " recorded of its end. If it is hung right now, run `tracesift capture PID`."
+    "If the job did die, and its last lines do not say why, the cause is not in this log: fetch its standard error, and"
+    " what the scheduler or the system recorded of its end. If it is hung right now, run `tracesift capture PID`."
 )
 _RETRY = {
     "yes": "a plain retry is likely to work",

@@ -118,7 +118,9 @@ class SignatureFile(Table):
     explains: Several[Explained] | None = None
     stops: bool = False
     bystander: bool = False
-    analysis: Literal["gpu-memory", "collectives", "workers", "non-finite-loss", "waits", "stall"] | None = None
+    analysis: (
+        Literal["gpu-memory", "collectives", "workers", "non-finite-loss", "waits", "stall", "vanished"] | None
+    ) = None
     sources: Several[Sentence] | None = None
     message: list[MessageTable] = field(default_factory=list)
     exit: list[ExitTable] = field(default_factory=list)

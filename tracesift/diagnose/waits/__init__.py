@@ -90,7 +90,7 @@ def _shows_life(process: Seen) -> bool:
     """Then a silent log may only be a long validation. A wait for NCCL spins or polls, and shows none."""
     if process.rank_shape in (IN_COLLECTIVE, "waits-for-gpu"):
         return process.moved or process.was_released
-    return process.shape not in HELPERS and (process.moved or process.woke or process.computing)
+    return process.shape not in HELPERS and (process.moved or process.was_released or process.computing)
 
 
 def _from_ranks(standoff: Standoff, workers: Workers, evidence: WaitEvidence, database: Database) -> WaitFinding | None:

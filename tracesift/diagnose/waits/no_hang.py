@@ -11,6 +11,7 @@ from tracesift.text.english import plural
 
 _DUMP_AGAIN = "Take a second dump a minute later. If the job has not moved, it is stuck at this place."
 _IF_SILENT = "If the job should have moved in that time, it is stuck where these stacks stand."
+_IF_POLLING = "If it polls there for a lock, a file or a server that never comes, it is stuck."
 _MIXED = (
     "Several processes printed their stacks at once, into each other's lines. Let each one dump to a file of its own,"
     " or run `tracesift capture PID` while the job hangs."
@@ -37,6 +38,8 @@ def describe_dumps(
     remarks += (_DUMP_AGAIN,) if may_be_stuck else ()
     if any(one.computing for one in own):
         return "The job is computing, and nothing shows a hang", remarks
+    if any(one.polling for one in own) and not any(one.was_released for one in own):
+        return "The job sleeps and wakes at one line, and uses no CPU", (*remarks, _IF_POLLING)
     if any(one.woke for one in own):
         return "The job's processes keep waking, and nothing shows a hang", remarks
     if any(one.unmoved for one in own):

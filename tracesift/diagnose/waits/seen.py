@@ -80,6 +80,11 @@ class Seen:
         return self.sample is not None and self.sample.tool == "capture"
 
     @property
+    def polling(self) -> bool:
+        """It wakes from short sleeps at one line and uses no CPU, as SQLite does for a lock."""
+        return self.unmoved and self.woke and not (self.computing or self.was_released)
+
+    @property
     def was_released(self) -> bool:
         """Of a waiting rank. NCCL's waits spin or take short sleeps; Gloo's wake only when the collective ends."""
         polls = self.computing or "sleep" in ((self.sample and self.sample.kernel_function) or "")

@@ -1,0 +1,21 @@
+"""The `vanished` analysis: a process that is known to be gone in the middle of a loop died without a word."""
+
+from tracesift.diagnose.failures import Claim, Failure, of_analysis
+from tracesift.job import Run
+from tracesift.job.events import is_nearly_done
+from tracesift.model.observations import Finished, Gone, Step
+from tracesift.signatures import Database
+
+NAME = "vanished"
+
+
+def silent_death(run: Run, database: Database) -> list[Failure]:
+    """A line of its own in between may be its reason to stop early, and a later step shows that it lives."""
+    if not run.count(Gone) or run.count(Finished) or run.interrupts:
+        return []
+    lasts = {seen.line.source: (seen, step) for seen, step in run.seen(Step)}
+    for gone, _ in run.seen(Gone):
+        seen, step = lasts.get(gone.line.source, (None, None))
+        if seen and step and 0 <= gone.line.number - seen.line.number <= 1 and is_nearly_done(step) is False:
+            return of_analysis(NAME, database, "medium", gone, Claim.SYMPTOM)
+    return []
