@@ -269,3 +269,28 @@ def test_a_missing_module_below_a_ctrl_c_is_another_runs():
 def test_a_set_up_warning_below_a_death_shows_that_the_steps_are_new():
     warning = "/opt/env/lib/nets.py:9: FutureWarning: `Net` is deprecated\n  warnings.warn(\n"
     assert verdict(traceback("KeyError: 3"), "\n", warning, steps(1, 9)) == ("recovered", None)
+
+
+def test_a_server_that_is_started_again_in_the_same_file_is_a_new_run():
+    def server(pid, *lines):
+        return "".join(f"(APIServer pid={pid}) {line}\n" for line in lines)
+
+    start = "INFO 03-14 09:00:00 [api_server.py:1896] vLLM API server version 0.10.2"
+    served = 'INFO:     192.0.2.4:41234 - "POST /v1/completions HTTP/1.1" 200 OK'
+    dead = server(530, start, *traceback(OOM).splitlines())
+    assert ends(dead, server(611, start, served, served)) == ["cuda-out-of-memory", "no-failure-found"]
+
+
+def test_many_lines_and_scores_below_a_death_may_be_another_programs():
+    report = diagnose(traceback(OOM), chatter(100), "test accuracy: 0.91\ntest accuracy: 0.93\n")
+    assert (report.diagnosis.outcome, report.diagnosis.confidence) == ("failed", "medium")
+
+
+def test_a_ctrl_c_inside_an_extensions_import_is_no_failure():
+    assert verdict(traceback("RuntimeError: KeyboardInterrupt: ")) == ("interrupted", None)
+
+
+def test_a_shells_complaint_is_not_the_end_because_another_follows_it():
+    complaints = "".join(f"run.sh: line {line}: banner{line}: command not found\n" for line in (3, 4))
+    work = "".join(f"prepared the {letter} split\n" for letter in "abcdefghijklm")
+    assert verdict(complaints, work)[0] == "recovered"

@@ -7,7 +7,7 @@ from itertools import compress, count, islice, pairwise, takewhile
 from operator import ne
 from typing import Literal
 
-from tracesift.job.events import is_stop, is_trouble, is_unbuffered
+from tracesift.job.events import is_refusal, is_stop, is_trouble, is_unbuffered
 from tracesift.job.handlers import printed_by_handlers
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import ANONYMOUS, THE_LAUNCHER, Process
@@ -291,10 +291,15 @@ class Fates:
         return self._stretches[max(0, bisect_right(self._starts, seen.line.position) - 1)]
 
 
+def _may_be_an_end(seen: Observation) -> bool:
+    """A shell goes on after its complaint, so what follows a second one follows the first too."""
+    return is_trouble(seen) and (is_refusal(seen) or not (isinstance(seen.what, Error) and seen.what.form == "shell"))
+
+
 def _distinct_lines(following: Iterator[Observation], until: Observation | None = None) -> int:
     shapes: set[str] = set()
     for seen in islice(following, _LINES_LOOKED_AT):
-        if seen is until or (until is None and is_trouble(seen)) or len(shapes) == MANY_LINES:
+        if seen is until or (until is None and _may_be_an_end(seen)) or len(shapes) == MANY_LINES:
             break
         if isinstance(seen.what, Output | Remark) and seen.writer != LAUNCHER and not seen.line.text[:1].isspace():
             shapes.add(without_numbers(seen.line.text))

@@ -35,8 +35,9 @@ class Sequel:
 
     def shows_a_program(self, *, never_began: bool) -> bool:
         """`never_began`: the dead one had nothing to flush."""
-        worked = self.lines >= _LINES_OF_A_PROGRAM or self.results > 1
-        return self.has_live_bars or len(self._records) >= _RECORDS_OF_A_PROGRAM or (never_began and worked)
+        signs = self.lines >= _LINES_OF_A_PROGRAM, self.results > 1
+        worked = any(signs) if never_began else all(signs)
+        return self.has_live_bars or len(self._records) >= _RECORDS_OF_A_PROGRAM or worked
 
     def see_record(self, seen: Observation) -> None:
         line = seen.line
