@@ -288,9 +288,3 @@ def test_many_lines_and_scores_below_a_death_may_be_another_programs():
 
 def test_a_ctrl_c_inside_an_extensions_import_is_no_failure():
     assert verdict(traceback("RuntimeError: KeyboardInterrupt: ")) == ("interrupted", None)
-
-
-def test_a_shells_complaint_is_not_the_end_because_another_follows_it():
-    complaints = "".join(f"run.sh: line {line}: banner{line}: command not found\n" for line in (3, 4))
-    work = "".join(f"prepared the {letter} split\n" for letter in "abcdefghijklm")
-    assert verdict(complaints, work)[0] == "recovered"

@@ -391,3 +391,27 @@ def test_losses_without_a_counter_below_an_import_error_are_a_rerun():
 def test_a_build_that_fails_inside_a_job_is_no_verdict_on_the_job():
     build = "make[2]: *** [Makefile:9: fused.o] Error 1\nmake[2]: *** Waiting for unfinished jobs....\n"
     assert verdict(build, steps(1, 30), "Training complete\n") == ("recovered", None)
+
+
+@pytest.mark.parametrize("complaints", [1, 2])
+def test_a_shells_complaint_was_outlived_if_many_lines_follow_however_alike(complaints):
+    above = "".join(f"run.sh: line {line}: banner: command not found\n" for line in range(complaints))
+    work = [f"converted shard {number}\n" for number in range(20)]
+    assert verdict(above, *work)[0] == "recovered"
+    assert verdict(above, *work[:2]) == ("failed", "command-not-found")
+
+
+def test_an_error_for_each_item_ends_nothing_unless_the_log_ends_with_it():
+    items = [f"Error: no annotation for clip {number}\n" for number in range(5)]
+    work = [f"converted clip {number}\n" for number in range(20)]
+    assert verdict(*items, *work)[0] == "no-failure-found"
+    assert verdict(*work, *items)[0] == "failed"
+
+
+def test_only_a_known_error_counts_in_the_log_of_wandbs_service():
+    def log(error):
+        record = '{{"time":"2026-03-14T09:00:00.1Z","level":"{}","msg":"{}"}}\n'.format
+        return record("INFO", "stream: starting"), record("ERROR", error)
+
+    assert verdict(*log("request failed"))[0] == "no-failure-found"
+    assert verdict(*log("write /runs/fit.wandb: no space left on device")) == ("failed", "disk-full")

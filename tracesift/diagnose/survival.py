@@ -1,18 +1,20 @@
 """Sorts a run's failures into those that it got past and those that it did not."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.job.events import is_stop
-from tracesift.job.fate import MANY_LINES, Fates
+from tracesift.job.fate import LINES_OF_AN_ENDING, MANY_LINES, Fates
 from tracesift.model.observations import Error, Observation, Output, Step
 
 _LINES_AFTER_LAST_WORDS = 3
-_LINES_OF_AN_ENDING = 10
+_REPEATS_OF_A_ROUTINE = 3
 _LINES_OF_A_LAST_BURST = 200  # every rank may log the same last words
 
 
@@ -28,6 +30,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
     got_past: set[object] = set()
     trained = any(step.training for _, step in run.seen(Step))
     chronic = _chronic(failures)
+    outlived = _outlived_repeats(failures, run, fates)
     for failure in failures:
         # The links of a chain share the fate of its last one.
         seen = (failure.stack and stacks.last_link(failure.stack)) or failure.seen
@@ -35,11 +38,15 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
         # A sweep whose every trial raises the same error has got past nothing.
         routine = not (fatal or fates.has_exits) and (trained or not failure.stack)
         if failure.claim == Claim.LAST_WORDS:
-            if not stopped and failure.wording not in chronic and _are_last_words(failure, fates):
+            if not (stopped or failure.wording in chronic or failure in outlived) and _are_last_words(failure, fates):
                 live.append(failure)
         elif failure.error and failure.error.form == "shell" and not stopped and _are_last_words(failure, fates):
             live.append(replace(failure, claim=min(failure.claim, Claim.LAST_WORDS)))
-        elif _went_on(failure, seen, fatal, fates) or (_place(failure) in got_past and (goes_on or routine)):
+        elif (
+            failure in outlived
+            or _went_on(failure, seen, fatal, fates)
+            or (_place(failure) in got_past and (goes_on or routine))
+        ):
             # What the run has outlived before does not end it the next time.
             got_past.update((_place(failure), failure.wording))
             survived.append(failure)
@@ -100,6 +107,18 @@ def _chronic(failures: Sequence[Failure]) -> set[str]:
     }
 
 
+def _outlived_repeats(failures: Sequence[Failure], run: Run, fates: Fates) -> set[Failure]:
+    """A lone process that prints one error again and again catches it for each item. Only the last can be its end."""
+    repeats: dict[object, list[Failure]] = defaultdict(list)
+    for one in failures:
+        if one.claim in (Claim.LAST_WORDS, Claim.WARNING) and one.kind == "cause" and not one.stack:
+            repeats[one.line.source, one.line.writer, one.id or one.wording].append(one)
+    many = [
+        group for group in repeats.values() if len(group) >= _REPEATS_OF_A_ROUTINE and fates.printed_on(group[-1].seen)
+    ]
+    return set() if not many or run.processes.share_a_stream or fates.has_exits else set(chain.from_iterable(many))
+
+
 def _place(failure: Failure) -> object:
     if failure.stack and failure.stack.integrity == "whole":
         return failure.exception, failure.stack.frames
@@ -132,6 +151,8 @@ def _are_last_words(failure: Failure, fates: Fates) -> bool:
     seen = failure.seen
     if fates.went_on(seen, fatal=False) or fates.did_other_work(seen) or (failure.error and failure.error.goes_on):
         return False
+    if failure.error and failure.error.form == "shell" and fates.printed_on(seen):
+        return False
     return fates.lines_after(seen) <= _LINES_AFTER_LAST_WORDS and not (
         fates.follows_an_exit(seen) or fates.heads_a_traceback(seen) or fates.logged_much(seen)
     )
@@ -140,13 +161,13 @@ def _are_last_words(failure: Failure, fates: Fates) -> bool:
 def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates, stopped: bool) -> Claim:
     stack = failure.stack
     in_a_librarys_thread = stack and stack.role == "thread" and not (stack.user_frame or failure.signature)
-    if in_a_librarys_thread and run.count(Output) + run.count(Step) > _LINES_OF_AN_ENDING:
+    if in_a_librarys_thread and run.count(Output) + run.count(Step) > LINES_OF_AN_ENDING:
         return Claim.WARNING
     printed = fates.lines_after(seen) + (len(failure.error.lines) if failure.error and not stack else 0)
     worked = fates.did_other_work(seen)
     # A request's error ends no server, and a job that was stopped was still there.
     lived = stopped or (isinstance(seen.what, Error) and seen.what.in_a_request)
-    if worked or printed >= (_LINES_OF_AN_ENDING if lived else MANY_LINES) or fates.kept_logging(seen):
+    if worked or printed >= (LINES_OF_AN_ENDING if lived else MANY_LINES) or fates.kept_logging(seen):
         sure = failure.confidence == "high" and not (lived or worked)
         return Claim.CAUGHT if sure else Claim.OUTLIVED
     return Claim.CAUGHT if stack and not (isinstance(seen.what, Error) and seen.what.uncaught) else failure.claim
@@ -156,12 +177,11 @@ def _is_shrugged_off(failure: Failure, fates: Fates) -> bool:
     """With nothing worse in the run, an error after which the process printed on did not end it."""
     if failure.claim == Claim.WARNING:
         # A shell's complaint may be followed by a scheduler's closing lines.
-        enough = _LINES_OF_AN_ENDING if failure.error and failure.error.form == "shell" else _LINES_AFTER_LAST_WORDS
-        seen = failure.seen
+        seen, by_a_shell = failure.seen, failure.error and failure.error.form == "shell"
         return (
             not failure.signature
             or fates.did_other_work(seen)
-            or fates.lines_after(seen) > enough
+            or (fates.printed_on(seen) if by_a_shell else fates.lines_after(seen) > _LINES_AFTER_LAST_WORDS)
             or fates.kept_logging(seen)
         )
     bare = failure.exception is not None and failure.stack is None

@@ -27,7 +27,7 @@ from tracesift.model.observations import (
 )
 from tracesift.text.patterns import without_numbers
 
-MANY_LINES = 30
+MANY_LINES, LINES_OF_AN_ENDING = 30, 10
 _LINES_LOOKED_AT = 300
 _MANY_RECORDS = 100  # no ending logs so many
 _LINES_OF_A_POST = 200  # frames apart
@@ -203,6 +203,13 @@ class Fates:
         """How many different lines, up to MANY_LINES, come before the next trouble. A monitor's are all alike."""
         return _distinct_lines(self._stretch(seen).after(seen))
 
+    def printed_on(self, seen: Observation) -> bool:
+        """Whether more follows than an ending takes, however alike the lines are."""
+        below = takewhile(
+            lambda other: not _may_be_an_end(other), islice(self._stretch(seen).after(seen), _LINES_LOOKED_AT)
+        )
+        return sum(map(_is_the_jobs_output, below)) > LINES_OF_AN_ENDING
+
     def logged_much(self, seen: Observation) -> bool:
         """Whether a great many records of its process follow, however alike. Plain prints may be an old buffer's."""
         process = self._run.processes.of(seen)
@@ -293,7 +300,15 @@ class Fates:
 
 def _may_be_an_end(seen: Observation) -> bool:
     """A shell goes on after its complaint, so what follows a second one follows the first too."""
-    return is_trouble(seen) and (is_refusal(seen) or not (isinstance(seen.what, Error) and seen.what.form == "shell"))
+    return is_trouble(seen) and (is_refusal(seen) or not _is_a_shells(seen))
+
+
+def _is_a_shells(seen: Observation) -> bool:
+    return isinstance(seen.what, Error) and seen.what.form == "shell"
+
+
+def _is_the_jobs_output(seen: Observation) -> bool:
+    return isinstance(seen.what, Output | Remark) and seen.writer != LAUNCHER and not seen.line.text[:1].isspace()
 
 
 def _distinct_lines(following: Iterator[Observation], until: Observation | None = None) -> int:
@@ -301,7 +316,7 @@ def _distinct_lines(following: Iterator[Observation], until: Observation | None 
     for seen in islice(following, _LINES_LOOKED_AT):
         if seen is until or (until is None and _may_be_an_end(seen)) or len(shapes) == MANY_LINES:
             break
-        if isinstance(seen.what, Output | Remark) and seen.writer != LAUNCHER and not seen.line.text[:1].isspace():
+        if _is_the_jobs_output(seen):
             shapes.add(without_numbers(seen.line.text))
     return len(shapes)
 

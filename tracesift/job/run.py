@@ -13,7 +13,7 @@ from tracesift.job.processes import Processes
 from tracesift.job.tasks import ends_one_task
 from tracesift.model.dumps import Dump
 from tracesift.model.log import Line
-from tracesift.model.observations import Error, Exited, Interrupted, Observation, Step
+from tracesift.model.observations import Error, Exited, Finished, Interrupted, Observation, Step
 
 T = TypeVar("T")
 
@@ -93,7 +93,9 @@ class Run:
 
     @cached_property
     def lost_tasks(self) -> set[Observation]:
-        """The deaths that other tasks in the same stream ran on after."""
+        """The deaths that other tasks in the same stream ran on after, unless their workflow succeeded by a retry."""
+        if any(done.by == "scheduler" for _, done in self.seen(Finished)):
+            return set()
         return {
             part.observations[index]
             for part in self.parts

@@ -84,6 +84,8 @@ class Observer:
         found += [self._at(_OUTPUT, line) for line in lines if line.position in carried] if carried else ()
         found += self._untyped_errors(found, marked, errors)
         _share_the_carriers_fate(found)
+        if lines and "side-log" in marks_of.get(lines[0].text, NO_MARKS):
+            _drop_unknown_errors(found)
         found.sort(key=attrgetter("line.position"))
         return found, parsed.unplaced
 
@@ -232,6 +234,13 @@ def _carried(lines: Sequence[Line], marks: Mapping[str, Marks]) -> set[int]:
             positions.add(lines[index].position)
             index += 1
     return positions
+
+
+def _drop_unknown_errors(found: Sequence[Observation]) -> None:
+    """A service's log may tell of the job's machine, such as a full disk. Its other troubles are its own."""
+    for seen in found:
+        if isinstance(seen.what, Error) and not seen.what.matches:
+            seen.what = _OUTPUT
 
 
 def _share_the_carriers_fate(found: Sequence[Observation]) -> None:
