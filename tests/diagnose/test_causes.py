@@ -228,3 +228,28 @@ def test_a_task_that_exits_while_the_others_wait_for_the_time_limit_is_the_cause
     assert (report.diagnosis.id, report.diagnosis.rank) == ("child-process-failed", 0)
     assert "<0-7> is no list of cores" in [line.text for line in report.incidents[0].cause.evidence]
     assert verdict(start, left, "1: epoch 1 step 1 loss 0.7\n", limit) == ("failed", "slurm-time-limit")
+
+
+def test_two_ranks_with_one_error_fail_alike_whatever_each_printed_next():
+    log = (
+        traceback("ValueError: the plan is empty\nclosing the writer", rank=0),
+        traceback("ValueError: the plan is empty", rank=1),
+    )
+    (finding,) = diagnose(*log).incidents[0].findings
+    assert finding.ranks == (0, 1)
+
+
+def test_hydras_closing_lines_of_several_ranks_are_no_further_errors():
+    opens, closes = (
+        "Error executing job with overrides: []\n",
+        "Set the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.\n",
+    )
+    rows = "".join(f"  [0.{row}, 0.2],\n" for row in range(12))
+    log = opens, opens, traceback("ValueError: not one number:"), rows, "\n", closes, "\n", closes
+    assert [one.exception for one in diagnose(*log).incidents[0].findings] == ["ValueError"]
+
+
+def test_sglangs_kill_of_its_own_scheduler_is_no_second_failure():
+    died = traceback("RuntimeError: Rank 0 scheduler died during initialization (exit code: -9).")
+    report = diagnose(traceback(OOM, caught=True), *(f"stopping part {letter}\n" for letter in "abcdefghijklmn"), died)
+    assert standings(report) == {"cuda-out-of-memory": "cause", "engine-dead": "symptom"}

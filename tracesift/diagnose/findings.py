@@ -61,7 +61,7 @@ def group_failures(standings: Mapping[Failure, Standing], cause: Failure | None)
             continue
         survived = standings[failure] == "survived"
         # One handler may catch thousands of errors, each of which quotes its own sample.
-        wording = failure.wording if survived else (failure.exception, masked(failure.message))
+        wording = failure.wording if survived else (failure.exception, masked(_own_message(failure)))
         members[failure.id or failure.claim == Claim.LAST_WORDS or wording, survived].append(failure)
     groups: list[Group] = []
     for group in members.values():
@@ -70,6 +70,14 @@ def group_failures(standings: Mapping[Failure, Standing], cause: Failure | None)
             ("cause" if "cause" in held else "independent" if "independent" in held else standings[group[0]], group)
         )
     return sorted(groups, key=lambda group: (_STANDING_ORDER.index(group[0]), group[1][0].claim))
+
+
+def _own_message(failure: Failure) -> str:
+    """Without the later lines, which may be other output that followed it."""
+    error = failure.error
+    if not (error and error.lines and failure.stack) or error.left_open:
+        return failure.message
+    return failure.message.partition(f" {error.lines[0].text.strip()}")[0]
 
 
 class FindingMaker:
@@ -197,7 +205,7 @@ class FindingMaker:
     def _evidence(self, failure: Failure) -> list[Line]:
         """The line that matched, and for an error that no signature knows, the rest of its message and chain."""
         lines = list(failure.exit.told or [failure.line]) if failure.exit else [failure.seen.line, failure.line]
-        if failure.error and failure.error.left_open and failure.signature and failure.stack:
+        if failure.error and failure.error.left_open and failure.signature:
             lines.reverse()
         if failure.error and failure.kind == "symptom" and not failure.stack:
             lines += failure.error.lines[:2]

@@ -154,13 +154,7 @@ class Observer:
         self, found: Sequence[Observation], marked: Sequence[tuple[Line, Marks]], errors: ErrorReader
     ) -> Iterator[Observation]:
         """Hydra prints some errors with no type and no traceback, and a fixed line below them."""
-        signs = [(line, marks) for line, marks in marked if marks.keys() & {"ended-above", "ends-below"}]
-        ends = [
-            line
-            for (_, before), (line, marks) in zip([(None, NO_MARKS), *signs], signs, strict=False)
-            if "ended-above" in marks and "ends-below" not in before
-        ]
-        for end in ends:
+        for end in _unannounced_ends(marked):
             start = end.position - _LINES_OF_AN_UNTYPED_ERROR
             near = [seen for seen in found if start <= seen.last and seen.first < end.position]
             if not any(isinstance(seen.what, Error) and (seen.what.exception or seen.what.matches) for seen in near):
@@ -195,6 +189,15 @@ class Observer:
 
     def _clock(self, line: Line) -> Clock | None:
         return self._clocks.read(line.time) if line.time else None
+
+
+def _unannounced_ends(marked: Sequence[tuple[Line, Marks]]) -> Iterator[Line]:
+    """Several ranks may each announce a traceback before the first has ended."""
+    announced = 0
+    for line, marks in marked:
+        if "ended-above" in marks and not announced:
+            yield line
+        announced = max(0, announced + ("ends-below" in marks) - ("ended-above" in marks))
 
 
 def _are_few(lines: Sequence[Line]) -> bool:

@@ -187,7 +187,8 @@ def _only_waiting(counters: Counters, evidence: WaitEvidence) -> Standoff:
         return Standoff("waiting", parties, None, reason, "all-waiting" if same else "", source="log")
     known = size or min(max(waiting, default=0), _MOST_GUESSED_RANKS)
     unheard = [rank for rank in range(known) if rank not in waiting]
-    fetch = f"the output of {ranks_phrase(unheard)}" if unheard and waiting else "the other ranks' output"
+    rest = "" if size else " and of any higher rank"
+    fetch = f"the output of {ranks_phrase(unheard)}{rest}" if unheard and waiting else "the other ranks' output"
     waited = f" for {duration(counters.seconds)}" if counters.seconds else ""
     return Standoff(
         "waiting", parties, None, f"this log shows only ranks that waited{waited}; fetch {fetch}", source="log"
