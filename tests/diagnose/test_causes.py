@@ -253,3 +253,19 @@ def test_sglangs_kill_of_its_own_scheduler_is_no_second_failure():
     died = traceback("RuntimeError: Rank 0 scheduler died during initialization (exit code: -9).")
     report = diagnose(traceback(OOM, caught=True), *(f"stopping part {letter}\n" for letter in "abcdefghijklmn"), died)
     assert standings(report) == {"cuda-out-of-memory": "cause", "engine-dead": "symptom"}
+
+
+def test_ranks_that_never_joined_after_anothers_error_are_its_result():
+    timed_out = traceback(
+        "RuntimeError: Timed out initializing process group in store based barrier on rank: 1", rank=1
+    )
+    report = diagnose(traceback("KeyError: 'lr'", rank=0), timed_out)
+    assert standings(report) == {"KeyError": "cause", "rendezvous-timeout": "symptom"}
+
+
+def test_hydras_list_of_options_is_part_of_its_error():
+    options = "".join(f"\t{name}\n" for name in ("default", "disabled", "none", "stdout"))
+    paths = "".join(f"\tprovider={name}, path=pkg://{name}\n" for name in ("hydra", "main", "schema"))
+    log = f"In 'config': Could not find 'log/color'\n\nAvailable options in 'log':\n{options}Config search path:\n{paths}\n"
+    report = diagnose(log, "Set the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.\n")
+    assert standings(report) == {"hydra-config-not-found": "cause"}

@@ -114,6 +114,8 @@ def _standing(failure: Failure, cause: Failure, run: Run) -> Standing:
         and run.order.before(cause.seen, failure.seen)
     ):
         return "symptom"
+    if (failure.claim, cause.claim) == (Claim.SECOND_HAND, Claim.FATAL) and run.order.before(cause.seen, failure.seen):
+        return "symptom"
     alone = failure.kind == "cause" and failure.claim < Claim.RELAYED and failure.seen is not cause.seen
     return "independent" if alone else "symptom"
 

@@ -50,6 +50,9 @@ def group_failures(standings: Mapping[Failure, Standing], cause: Failure | None)
         says_nothing = not failure.message or (failure.stack and failure.stack.fate != "final")
         if standings[failure] == "survived" and cause and says_nothing and not failure.id:
             continue
+        # Another process's output tore this copy of the cause from its message.
+        if cause and cause.message and not (failure.message or failure.id) and failure.exception == cause.exception:
+            continue
         # A launcher ends the other processes when one fails, in the words of any cancellation.
         if (
             failure.stops

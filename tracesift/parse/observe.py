@@ -155,10 +155,10 @@ class Observer:
     ) -> Iterator[Observation]:
         """Hydra prints some errors with no type and no traceback, and a fixed line below them."""
         for end in _unannounced_ends(marked):
-            start = end.position - _LINES_OF_AN_UNTYPED_ERROR
+            above = errors.paragraph_above(end)
+            start = (above[0] if above else end).position - _LINES_OF_AN_UNTYPED_ERROR
             near = [seen for seen in found if start <= seen.last and seen.first < end.position]
             if not any(isinstance(seen.what, Error) and (seen.what.exception or seen.what.matches) for seen in near):
-                above = errors.paragraph_above(end)
                 for line in above[:1]:
                     text = " ".join(part.text.strip() for part in above)
                     yield self._at(Error(text, form="fatal", uncaught=True, lines=tuple(above[1:])), line)
