@@ -7,9 +7,9 @@ packed several lines into one (whose pieces may have prefixes again), and at las
 from collections.abc import Sequence
 
 from tracesift.clean import bars, escaped, flattened, frames, layout, markup, secrets, terminal, wraps
+from tracesift.clean.fragments import join_container_fragments, join_mpi_fragments
 from tracesift.clean.json_lines import unpack_records
-from tracesift.clean.mpi_pieces import join_pieces
-from tracesift.clean.prefixes import PrefixStripper, join_fragments
+from tracesift.clean.prefixes import PrefixStripper
 from tracesift.clean.rows import Row, joined, spliced
 from tracesift.clean.streams import Stream, resolve_writers
 from tracesift.model.log import Line, RawLine, Writer
@@ -62,7 +62,7 @@ def _undo_paste(rows: list[Row]) -> tuple[list[Row], str]:
 
 def _unpack(rows: list[Row], whole: str, stripper: PrefixStripper) -> tuple[list[Row], set[str]]:
     """Strips prefixes and splits packed lines in turn. Also returns the distinct texts."""
-    rows = join_pieces(rows, whole)
+    rows = join_mpi_fragments(rows, whole)
     distinct = stripper.strip(rows, whole)
     pending = rows
     for _ in range(_DEEPEST_PACKING):
@@ -80,7 +80,7 @@ def _unpack(rows: list[Row], whole: str, stripper: PrefixStripper) -> tuple[list
 
 
 def _split_packed(rows: list[Row], distinct: set[str], stripper: PrefixStripper) -> dict[Row, list[Row]]:
-    replacements = join_fragments(stripper.fragments)
+    replacements = join_container_fragments(stripper.fragments)
     stripper.fragments = {}
     if replacements:
         # What was not a fragment goes round again with them.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tracesift.clean.prefixes import join_fragments
+from tracesift.clean.fragments import join_container_fragments
 from tracesift.clean.records import LEVELS
 from tracesift.clean.rows import HEADER, LUA_HEADER, Row
 from tracesift.clean.terminal import one_line
@@ -49,7 +49,7 @@ def unpack_records(rows: list[Row]) -> dict[Row, list[Row]]:
     if all(continues for _, continues in fragments.values()):
         # A collector took the newlines off, so their absence marks no partial line.
         fragments = dict.fromkeys(fragments, ("", False))
-    return replacements | join_fragments(fragments)
+    return replacements | join_container_fragments(fragments)
 
 
 def _leaves(record: dict[str, Any], depth: int) -> Iterator[tuple[str, Any]]:

@@ -199,21 +199,3 @@ def _name_writer(row: Row, fields: dict[str, Any]) -> None:
         fields = {name: value for name, value in fields.items() if name != "rank"}
     if fields:
         row.stream = row.stream.nested(RECORD, " ".join(f"{name}{value}" for name, value in fields.items()), fields)
-
-
-def join_fragments(fragments: dict[Row, tuple[str, bool]]) -> dict[Row, list[Row]]:
-    """Joins each line that a container runtime cut into pieces, where its first piece stood."""
-    replacements: dict[Row, list[Row]] = {}
-    pieces: dict[Row, list[str]] = {}
-    unfinished: dict[tuple[Stream, str], Row] = {}
-    for row, (pipe, continues) in fragments.items():
-        if row.after_gap:
-            unfinished.clear()
-        first = unfinished.pop((row.stream, pipe), row)
-        pieces.setdefault(first, []).append(row.text)
-        replacements[row] = []
-        if continues:
-            unfinished[row.stream, pipe] = first
-    for first, texts in pieces.items():
-        replacements[first] = first.split(["".join(texts)])
-    return replacements

@@ -10,7 +10,8 @@ from tracesift.diagnose.failures import Claim, Failure
 from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.job.events import is_stop
-from tracesift.job.fate import LINES_OF_AN_ENDING, MANY_LINES, Fates
+from tracesift.job.fate import Fates
+from tracesift.job.stretch import LINES_OF_AN_ENDING, MANY_LINES
 from tracesift.model.observations import Error, Observation, Output, Step
 
 _LINES_AFTER_LAST_WORDS = 3

@@ -1,119 +1,41 @@
 """Whether a process went on after an error."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import compress, count, islice, pairwise, takewhile
-from operator import ne
-from typing import Literal
+from itertools import islice, takewhile
 
-from tracesift.job.events import is_refusal, is_stop, is_trouble, is_unbuffered
-from tracesift.job.handlers import printed_by_handlers
+from tracesift.job.events import is_stop, is_trouble
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import ANONYMOUS, THE_LAUNCHER, Process
 from tracesift.job.run import Run
+from tracesift.job.stretch import (
+    LINES_LOOKED_AT,
+    LINES_OF_AN_ENDING,
+    MANY_LINES,
+    Sign,
+    Signs,
+    Stretch,
+    continuous,
+    distinct_lines,
+    is_the_jobs_output,
+    may_be_an_end,
+    until_trouble,
+)
 from tracesift.model.observations import (
-    LAUNCHER,
     Error,
     Exited,
     Finished,
     Layout,
     Observation,
     Output,
-    Remark,
     Result,
     Saved,
     Step,
 )
-from tracesift.text.patterns import without_numbers
 
-MANY_LINES, LINES_OF_AN_ENDING = 30, 10
-_LINES_LOOKED_AT = 300
 _MANY_RECORDS = 100  # no ending logs so many
-_LINES_OF_A_POST = 200  # frames apart
-_STEPS_THAT_NO_PEER_WAITS_FOR = 20
-_SECONDS_OF_A_FLUSH = 2
 _SECONDS_OF_A_SHUTDOWN = 600
 _KINDS_OF_A_MONITOR = 2  # of line; it logs on beside a job that is dead or stuck
 _LINES_OF_A_LAUNCHERS_REMARK = 3
-
-Sign = Literal[
-    "steps",  # two different ones: one alone may be a bar that is drawn again as it closes
-    "live steps",  # which no buffer can have held back
-    "many live steps",
-    "bars",  # that count something other than training steps
-    "result",
-    "finish",
-    "farewell",
-]
-Signs = dict[tuple[Process | None, Sign], Observation]  # where the last of each starts; under None, anybody's
-
-
-class _Stretch:
-    """Output that is known to be continuous: what follows a person's remark or a code fence may be from any time."""
-
-    def __init__(self, run: Run, observations: Sequence[Observation]) -> None:
-        self.observations = observations
-        self.signs: Signs = {}
-        self.bars: dict[object, tuple[int, int]] = {}  # the positions of each one's first state and its last but one
-        self.exits = [seen for seen in observations if isinstance(seen.what, Exited) and not seen.what.cleanup]
-        latest: dict[object, Observation] = {}
-        live: dict[Process, int] = {}
-        rounds: dict[object, tuple[int, tuple[float, ...]]] = {}  # of each bar: how often it starts over, and its count
-        telling = [seen for seen in observations if type(seen.what) is not Output]
-        by_handlers = printed_by_handlers(telling)
-        for seen in reversed(telling):
-            what = seen.what
-            if isinstance(what, Step):
-                process = run.processes.of(seen)
-                if what.training and (process, "many live steps") in self.signs:
-                    continue  # no earlier step can add a sign
-                series = what.series
-                following = latest.setdefault((process, series), seen)
-                if not what.training:
-                    number, later = rounds.get(series, (0, what.counters))
-                    rounds[series] = number + (what.counters > later), what.counters
-                if isinstance(following.what, Step) and (what.counters or seen.line.text) == (
-                    following.what.counters or following.line.text
-                ):
-                    continue
-                if not what.training:
-                    bar = series, rounds[series][0]
-                    self.bars[bar] = seen.first, self.bars.get(bar, (0, seen.first))[1]
-                self._note(process, "steps" if what.training else "bars", seen)
-                if is_unbuffered(seen) or _far_apart(seen, following):
-                    live[process] = live.get(process, 0) + seen.line.repeats
-                    self._note(process, "live steps" if what.training else "bars", seen)
-                    if what.training and live[process] >= _STEPS_THAT_NO_PEER_WAITS_FOR:
-                        self._note(process, "many live steps", seen)
-            elif seen.first in by_handlers:
-                continue
-            elif isinstance(what, Result) or (isinstance(what, Saved) and what.done):
-                self._note(run.processes.of(seen), "result", seen)
-            elif isinstance(what, Finished):
-                self._note(run.processes.of(seen), "farewell" if what.by == "script" else "finish", seen)
-
-    def _note(self, process: Process, sign: Sign, seen: Observation) -> None:
-        self.signs.setdefault((process, sign), seen)
-        self.signs.setdefault((None, sign), seen)
-
-    @cached_property
-    def ending(self) -> list[Observation]:
-        """What follows its last trouble."""
-        return _until_trouble(reversed(self.observations))[::-1]
-
-    def after(self, seen: Observation) -> Iterator[Observation]:
-        start = bisect_right(self.observations, seen.last, key=lambda other: other.line.position)
-        return (self.observations[index] for index in range(start, len(self.observations)))
-
-
-def _until_trouble(observations: Iterator[Observation]) -> list[Observation]:
-    return list(takewhile(lambda seen: not is_trouble(seen), islice(observations, _LINES_LOOKED_AT)))
-
-
-def _far_apart(seen: Observation, following: Observation) -> bool:
-    """Stamps that a collector adds to one flush are all alike."""
-    return bool(seen.clock and following.clock and seconds_between(seen.clock, following.clock) > _SECONDS_OF_A_FLUSH)
 
 
 class Fates:
@@ -121,7 +43,7 @@ class Fates:
 
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._stretches = [_Stretch(run, one) for part in run.parts for one in _continuous(part.observations)]
+        self._stretches = [Stretch(run, one) for part in run.parts for one in continuous(part.observations)]
         self._stretches.sort(key=lambda stretch: stretch.observations[0].line.position)
         self._starts = [stretch.observations[0].line.position for stretch in self._stretches]
         self._stamped: Signs = {}  # the latest in any stream
@@ -169,7 +91,7 @@ class Fates:
         done, step = signs.get((None, "finish")), signs.get((None, "steps"))
         if done is None or self._exited or (step and step.first > done.first) or done.first > seen.first:
             return False
-        return _distinct_lines(self._stretch(seen).after(done), until=seen) < MANY_LINES
+        return distinct_lines(self._stretch(seen).after(done), until=seen) < MANY_LINES
 
     def said_farewell(self, seen: Observation) -> bool:
         return (None, "farewell") in self._stretch(seen).signs and not self._exited
@@ -201,19 +123,19 @@ class Fates:
 
     def lines_after(self, seen: Observation) -> int:
         """How many different lines, up to MANY_LINES, come before the next trouble. A monitor's are all alike."""
-        return _distinct_lines(self._stretch(seen).after(seen))
+        return distinct_lines(self._stretch(seen).after(seen))
 
     def printed_on(self, seen: Observation) -> bool:
         """Whether more follows than an ending takes, however alike the lines are."""
         below = takewhile(
-            lambda other: not _may_be_an_end(other), islice(self._stretch(seen).after(seen), _LINES_LOOKED_AT)
+            lambda other: not may_be_an_end(other), islice(self._stretch(seen).after(seen), LINES_LOOKED_AT)
         )
-        return sum(map(_is_the_jobs_output, below)) > LINES_OF_AN_ENDING
+        return sum(map(is_the_jobs_output, below)) > LINES_OF_AN_ENDING
 
     def logged_much(self, seen: Observation) -> bool:
         """Whether a great many records of its process follow, however alike. Plain prints may be an old buffer's."""
         process = self._run.processes.of(seen)
-        below = _until_trouble(self._stretch(seen).after(seen))
+        below = until_trouble(self._stretch(seen).after(seen))
         own = (one for one in below if isinstance(one.what, Output) and self._run.processes.of(one) == process)
         return sum(one.line.level is not None for one in own) >= _MANY_RECORDS
 
@@ -224,20 +146,20 @@ class Fates:
         ending = [other for other in stretch.ending if other.first > seen.last]
         below, at_the_end = (
             [other for other in lines if other.clock and self._run.processes.of(other) == process]
-            for lines in (_until_trouble(stretch.after(seen)), ending)
+            for lines in (until_trouble(stretch.after(seen)), ending)
         )
         first = seen.clock or (below[0].clock if below else None)
         return any(
             first.layout == last.layout
             and seconds_between(first, last) > _SECONDS_OF_A_SHUTDOWN
-            and _distinct_lines(iter(lines)) > _KINDS_OF_A_MONITOR
+            and distinct_lines(iter(lines)) > _KINDS_OF_A_MONITOR
             for lines in (below, at_the_end)
             if first and lines and (last := lines[-1].clock)
         )
 
     def no_work_between(self, one: Observation, other: Observation) -> bool:
         first, last = sorted((one, other), key=lambda seen: seen.line.position)
-        if last.line.number - first.line.number > _LINES_LOOKED_AT:
+        if last.line.number - first.line.number > LINES_LOOKED_AT:
             return False
         later = self._stretch(first).after(first)
         return next((seen for seen in later if seen is last or isinstance(seen.what, Step | Result)), None) is last
@@ -282,7 +204,7 @@ class Fates:
         )
 
     def _in_a_moving_bar(self, seen: Observation) -> bool:
-        bars = islice(self._stretch(seen).bars.values(), _LINES_LOOKED_AT)
+        bars = islice(self._stretch(seen).bars.values(), LINES_LOOKED_AT)
         return any(first < seen.first < last for first, last in bars)
 
     def _is_last_before_an_exit(self, seen: Observation) -> bool:
@@ -294,37 +216,5 @@ class Fates:
             following and isinstance(following.what, Exited) and (following.what.bare or following.what.cleanup)
         )
 
-    def _stretch(self, seen: Observation) -> _Stretch:
+    def _stretch(self, seen: Observation) -> Stretch:
         return self._stretches[max(0, bisect_right(self._starts, seen.line.position) - 1)]
-
-
-def _may_be_an_end(seen: Observation) -> bool:
-    """A shell goes on after its complaint, so what follows a second one follows the first too."""
-    return is_trouble(seen) and (is_refusal(seen) or not _is_a_shells(seen))
-
-
-def _is_a_shells(seen: Observation) -> bool:
-    return isinstance(seen.what, Error) and seen.what.form == "shell"
-
-
-def _is_the_jobs_output(seen: Observation) -> bool:
-    return isinstance(seen.what, Output | Remark) and seen.writer != LAUNCHER and not seen.line.text[:1].isspace()
-
-
-def _distinct_lines(following: Iterator[Observation], until: Observation | None = None) -> int:
-    shapes: set[str] = set()
-    for seen in islice(following, _LINES_LOOKED_AT):
-        if seen is until or (until is None and _may_be_an_end(seen)) or len(shapes) == MANY_LINES:
-            break
-        if _is_the_jobs_output(seen):
-            shapes.add(without_numbers(seen.line.text))
-    return len(shapes)
-
-
-def _continuous(observations: Sequence[Observation]) -> list[Sequence[Observation]]:
-    # A model's samples can read like a person's words, in a log that is plainly no post.
-    is_post = len(observations) < _LINES_OF_A_POST
-    starts = {index for index, seen in enumerate(observations) if isinstance(seen.what, Remark)} if is_post else set()
-    fenced = [seen.line.fenced for seen in observations]
-    starts.update(compress(count(1), map(ne, fenced, fenced[1:])))
-    return [observations[start:end] for start, end in pairwise(sorted({0, *starts, len(observations)}))]
