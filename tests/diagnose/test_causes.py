@@ -269,3 +269,25 @@ def test_hydras_list_of_options_is_part_of_its_error():
     log = f"In 'config': Could not find 'log/color'\n\nAvailable options in 'log':\n{options}Config search path:\n{paths}\n"
     report = diagnose(log, "Set the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.\n")
     assert standings(report) == {"hydra-config-not-found": "cause"}
+
+
+def test_an_error_that_only_reports_a_childs_signal_is_not_its_cause():
+    assert verdict(traceback("RuntimeError: The simulator died with exit code -11.")) == (
+        "failed",
+        "segmentation-fault",
+    )
+    assert verdict(traceback("RuntimeError: The simulator died with exit code 3.")) == ("failed", None)
+
+
+def test_an_abort_is_quoted_with_the_record_above_it_and_no_earlier_one():
+    early = "E0309 07:10:02.120000 530 fit.py:12] No cache was found\n"
+    last = "F0309 07:11:02.120000 530 fit.py:44] The plan names no shard\nFatal Python error: Aborted\n"
+    assert diagnose(early, steps(1, 5), last).incidents[0].cause.evidence[0].text == "The plan names no shard"
+
+
+def test_an_unknown_error_that_was_caught_near_the_end_says_so():
+    def remarks(caught):
+        return " ".join(diagnose(traceback("KeyError: 'lr'", caught=caught), "{'lr': 3}\n").incidents[0].cause.remarks)
+
+    assert "The program caught it" in remarks(caught=True)
+    assert "The program caught it" not in remarks(caught=False)

@@ -206,3 +206,41 @@ def test_each_attempt_has_its_own_list_from_intel_mpi():
     crash = killed_by_intel_mpi(0, 1).replace("9 (Killed)", "11 (Segmentation fault)", 1).replace("PID 5", "PID 4")
     report = diagnose(steps(1, 12), crash, steps(1, 12), killed_by_intel_mpi(0, 1))
     assert [one.cause.id for one in report.incidents] == ["segmentation-fault", "process-killed"]
+
+
+JAX_ENDS = "F0309 07:11:02.120000 530 client.h:80] Terminating process because the JAX distributed service detected fatal errors. "
+TASK = "/job:jax_worker/replica:0/task:"
+
+
+def unhealthy(*tasks):
+    listed = "".join(f"{TASK}{task}\n" for task in tasks)
+    return (
+        f"{JAX_ENDS}The following tasks are unhealthy (stopped sending heartbeats):\n{listed}The tasks have crashed.\n"
+    )
+
+
+def shutdown(reached, size, first, *late):
+    return (
+        f"{JAX_ENDS}Shutdown barrier has failed.\nBarrier result: 'DEADLINE_EXCEEDED: Barrier timed out. Id: Shutdown::81.\n"
+        f"# of tasks that reached the barrier: {reached}/{size}.\n"
+        f"The first task at the barrier: {TASK}{first}. Some timed out task names:\n"
+        + "".join(f"{TASK}{task}\n" for task in late)
+    )
+
+
+@pytest.mark.parametrize(
+    ("log", "rank"),
+    [
+        (unhealthy(5), 5),
+        (unhealthy(5, 6), None),
+        (unhealthy(5) + unhealthy(6), None),
+        (shutdown(1, 4, 2, 0, 1, 3), 2),
+        (shutdown(3, 4, 2, 0), 0),
+        (shutdown(2, 4, 2, 0, 1), None),
+        (shutdown(1, 2, 1, 0), None),
+        (traceback(OOM) + shutdown(1, 4, 2, 0, 1, 3), 2),
+        (traceback(OOM) * 3 + shutdown(3, 4, 2, 0), None),
+    ],
+)
+def test_jaxs_coordinator_names_the_culprit_only_if_it_singles_one_out(log, rank):
+    assert diagnose(log).diagnosis.rank == rank

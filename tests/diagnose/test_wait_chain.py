@@ -439,3 +439,32 @@ def test_a_process_that_only_polls_is_pointed_out_and_is_hung_once_its_log_is_si
         "The job sleeps and wakes at one line, and uses no CPU",
     )
     assert summary(tracesift.analyze(capture(polling, silent_seconds=600)))[:2] == ("hung", "process-stuck")
+
+
+@pytest.mark.parametrize("state", [{"active": True}, {"kernel": "futex_wait_queue"}], ids=["nccl", "jax"])
+def test_one_rank_in_a_collective_is_the_odd_one_if_the_rest_stand_at_one_line(state):
+    rest = [process(pid, *LOSS_ITEM, rank=pid - 11, **state) for pid in (12, 13)]
+    report = tracesift.analyze(capture(process(11, *BARRIER, rank=0), *rest, seconds=60))
+    assert summary(report) == ("hung", "collective-mismatch", 0, "fit.py:58")
+    assert (report.diagnosis.confidence, report.incidents[0].title) == (
+        "medium",
+        "Rank 0 ran barrier, and the other ranks did not",
+    )
+
+
+@pytest.mark.parametrize("frames", [("wait (threading.py:327)", *UPLOAD), ("readinto (socket.py:706)", *UPLOAD)])
+def test_a_majority_that_is_plainly_blocked_holds_the_job(frames):
+    assert summary(tracesift.analyze(capture(*ranks(BARRIER, frames, frames))))[:2] == ("hung", "rank-stuck")
+
+
+ON_A_PIPE = ("_recv (multiprocessing/connection.py:395)", "recv (multiprocessing/connection.py:250)")
+
+
+@pytest.mark.parametrize("loop", ["_async_worker (gymnasium/vector/async_vector_env.py:843)", "serve (envs.py:12)"])
+@pytest.mark.parametrize(
+    ("state", "found"), [({}, ("hung", "worker-stuck", None, "envs.py:26")), ({"active": True}, HEALTHY)]
+)
+def test_workers_that_wait_on_their_pipes_are_idle_and_the_other_one_holds_the_job(loop, state, found):
+    idle = [process(pid, *ON_A_PIPE, loop, *CHILD, parent=10) for pid in (11, 13)]
+    stepping = process(12, "step (envs.py:26)", loop, *CHILD, parent=10, **state)
+    assert summary(tracesift.analyze(capture(process(10, *ON_A_PIPE, TOP), *idle, stepping))) == found

@@ -79,8 +79,8 @@ def process(pid, *frames, active=False, wakeups=(5, 5), kernel=None, **facts):
     return [{"pid": pid, "state": "sleeping", "threads": own, **facts} for own in threads]
 
 
-def capture(*processes, host="gpu01", **facts):
-    samples = [{"time": 1.9e9 + 3 * number, "processes": [one[number] for one in processes]} for number in (0, 1)]
+def capture(*processes, host="gpu01", seconds=3, **facts):
+    samples = [{"time": 1.9e9 + seconds * number, "processes": [one[number] for one in processes]} for number in (0, 1)]
     document = {"tracesift_capture": 1, "host": host, "samples": samples, **facts}
     return tracesift.NamedInput(f"{host}.json", json.dumps(document).encode())
 

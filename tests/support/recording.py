@@ -28,9 +28,9 @@ def label(why, cause=None, **fields):
     return {"cause": cause, **defaults, "why": why, **fields}
 
 
-def at(program, code, programs=PROGRAMS):
+def at(program, code, programs=PROGRAMS, file=None):
     lines = (programs / program).read_text().splitlines()
-    return [f"{program}:{number}" for number, line in enumerate(lines, 1) if code in line]
+    return [f"{file or program}:{number}" for number, line in enumerate(lines, 1) if code in line]
 
 
 def with_programs(folder):

@@ -5,11 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.job import Run
 from tracesift.job.events import is_refusal
-from tracesift.model.observations import LAUNCHER, Exited
+from tracesift.model.observations import LAUNCHER, Collective, Exited
 from tracesift.model.report import Culprit, RankState, Standing
 from tracesift.text.english import ranks_phrase
 
 Standings = Mapping[Failure, Standing]  # of the failures that the run did not survive
+
+_NAMED_AS = {  # by the detail of a `collective` marker
+    "dead": "the coordinator names it as the one that stopped sending heartbeats",
+    "ended": "the coordinator names it as the one that ended while the others were at work",
+    "late": "the coordinator names it as the one that never reached a barrier",
+}
 
 
 def ranks_of(failures: Iterable[Failure], run: Run) -> set[int]:
@@ -39,6 +45,8 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
     if cause.kind == "hang":
         return Culprit(None, "nothing in this log shows which rank held the job")
     ranks = ranks_of(causes, run)
+    if (cause.is_bystander or not ranks) and (named := _named_by_coordinator(run, causes)):
+        return named
     if cause.is_bystander and len(ranks) == run.processes.stated_size:
         return Culprit(None, f"all {len(ranks)} ranks report the same")
     if cause.is_bystander and cause.kind == "symptom":
@@ -73,6 +81,17 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
             else Culprit(None, "several ranks failed alike")
         )
     return None if cause.stack and cause.stack.role == "launcher" else _by_elimination(cause, live, run, gpu)
+
+
+def _named_by_coordinator(run: Run, causes: Sequence[Failure]) -> Culprit | None:
+    """Only if it names one rank throughout, and the cause is not several processes' own error."""
+    said = [one.details for _, one in run.seen(Collective)]
+    named = {int(details[key]): why for details in said for key, why in _NAMED_AS.items() if key in details}
+    raisers = {one.stack.process for one in causes if one.stack and not one.is_bystander}
+    late = _NAMED_AS["late"] in named.values()  # it may only be waiting for the one that raised
+    if len(named) != 1 or len(raisers) > 1 or (late and not causes[0].is_bystander):
+        return None
+    return Culprit(*named.popitem())
 
 
 def _is_later(failure: Failure, cause: Failure, run: Run) -> bool:

@@ -120,7 +120,10 @@ class FindingMaker:
         )
         own = self._place(first)
         stack = own or self._place(witness)
-        frames = self._user_frames(stack, (witness, *related))
+        # A library may log an error without its callers, and then raise it.
+        raised = (one for one in group[:MOST_EVIDENCE] if one.uncaught and not first.uncaught)
+        again = [one.stack for one in raised if self._run.processes.of(one.seen).rank == rank]
+        frames = self._user_frames((stack, *again), (witness, *related))
         library = self._library_frame(witness.stack or stack)
         names_it = standing != "survived" and not (frames and signature)
         package = package_of(library.file, self._run.lines) if library and names_it else None
@@ -180,9 +183,9 @@ class FindingMaker:
             return self._stacks.showing_user_code(failure.stack)
         return self._stacks.dump_after(failure.line) if failure.signature else None
 
-    def _user_frames(self, stack: Stack | None, failures: Sequence[Failure]) -> tuple[Frame, ...]:
-        """Where the failing stack has none, those of a wrapper; and a compiler names the line that it was tracing."""
-        stacks = (stack, *(one.stack for one in failures if one.error and one.error.wrapper))
+    def _user_frames(self, own: Sequence[Stack | None], failures: Sequence[Failure]) -> tuple[Frame, ...]:
+        """Where its own stacks have none, those of a wrapper; and a compiler names the line that it was tracing."""
+        stacks = (*own, *(one.stack for one in failures if one.error and one.error.wrapper))
         frames = next((one.frames for one in stacks if one and one.user_frame), ())
         if traced := next((one.error.user_code for one in failures if one.error and one.error.user_code), None):
             frames += self._shapes.mark_user_frames(Stack(traced, ()))
@@ -231,8 +234,8 @@ class FindingMaker:
         stated = [
             seen for seen in above if isinstance(seen.what, Error) and not (seen.what.warning or seen.what.wrapper)
         ]
-        if stated and not self._fates.went_on(stated[-1], fatal=False):
-            return stated[-_LAST_WORDS_SHOWN:]
+        if last := [seen for seen in stated[-_LAST_WORDS_SHOWN:] if not self._fates.went_on(seen, fatal=False)]:
+            return last
         if not failure.exit:
             return []
         if failure.exit.aborted:  # it gives its reason first, and its launcher draws a rule below that

@@ -59,8 +59,14 @@ def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pac
             any(end.signal and not end.launcher and not (end.signature and end.signature.stops) for _, end in exits)
             and not interrupted
         )
-        or any(error.text.startswith("Fatal Python error") for _, error in run.seen(Error)),
+        or any(_dumps_as_it_dies(seen, error) for seen, error in run.seen(Error)),
     )
+
+
+def _dumps_as_it_dies(seen: Observation, error: Error) -> bool:
+    """As Python does, and glog under a fatal record. A watchdog's record is about a hang, and so are its dumps."""
+    of_a_hang = any(one.signature.kind == "hang" or one.signature.analysis for one in error.matches)
+    return error.text.startswith("Fatal Python error") or (seen.line.level == "fatal" and not of_a_hang)
 
 
 def _speakers(seen: Observation, run: Run) -> Sequence[int | None]:

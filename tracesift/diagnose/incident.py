@@ -45,12 +45,15 @@ _FINISH_BELOW = (
     " older. If the script caught this error itself, the job went on."
 )
 _FINISH_TOO_EARLY = "Line {:,} says that the work was finished, but no step follows this error."
+_ONLY_CAUGHT = "The program caught it, and printed too little after it to show whether it went on."
 _BEING_HANDLED = "The program had caught it when a Ctrl-C came: it was cleaning up, or waiting to try again."
 _ONLY_LAST_WORDS = (
     "Nothing shows that the job went on after this error, and no exit status shows that it ended with it."
 )
 _IN_A_REQUEST = "The server caught it while handling a request, and logged no work after it."
 _ONE_TASK = "Several tasks write to this log. One stops here, and the steps below are those of the others."
+_PICKLED_FILE = "<dynamic-code>"  # cloudpickle's
+_PICKLED = "`{}` was pickled for a worker, which drops its file's name. Look at that line of the main script first."
 _DIED_SAVING = "It happened while a checkpoint was being saved, so that file may be incomplete."
 
 
@@ -174,6 +177,13 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
         finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")
         if finish := next((seen for seen in finishes if run.order.before(cause.seen, seen)), None):
             yield (_FINISH_BELOW if cause.uncaught else _FINISH_TOO_EARLY).format(finish.line.number)
+        elif _was_caught(cause) and not (cause.signature or chains) and fates.lines_after(cause.seen):
+            yield _ONLY_CAUGHT
+
+
+def _was_caught(cause: Failure) -> bool:
+    in_a_request = cause.error is not None and cause.error.in_a_request
+    return cause.claim == Claim.CAUGHT and not (cause.uncaught or in_a_request)
 
 
 def _doubted(finding: Finding, reason: str) -> Finding:
@@ -187,8 +197,9 @@ def _with_circumstances(
     hosts = cause.hosts or ((culprit.host,) if culprit and culprit.host else ())
     saving = (_DIED_SAVING,) if progress.checkpoint_caveat == UNFINISHED else ()
     ended = (f"It ended this trial of a sweep: {trial.name}.",) if trial else ()
+    pickled = (_PICKLED.format(cause.frame.function),) if cause.frame and cause.frame.file == _PICKLED_FILE else ()
     shared = (_ONE_TASK,) if run.lost_tasks else ()
-    return replace(cause, hosts=hosts, remarks=(*ended, *cause.remarks, *shared, *saving))
+    return replace(cause, hosts=hosts, remarks=(*ended, *cause.remarks, *pickled, *shared, *saving))
 
 
 def _outcome(run: Run, findings: Sequence[Finding], cause: Failure | None, hung: bool | None) -> Outcome:

@@ -26,7 +26,8 @@ def title(failure: Failure) -> str:
         said = next(below, "") or failure.line.text.partition(f"{failure.exception}: ")[2]
         text = f"Uncaught C++ exception {failure.exception}: {said.strip()}".removesuffix(": ")
     elif failure.error and failure.error.lines:
-        first = text.partition(f" {failure.error.lines[0].text.strip()}")[0]
+        second = next(filter(None, (line.text.strip() for line in failure.error.lines)), None)
+        first = text.partition(f" {second}")[0] if second else text
         text = text if failure.error.left_open or first.endswith((",", "(")) or " " not in first else first
     lead, _, node = text.partition("{{function_node ")  # TensorFlow's name for the operation would fill the title
     return shortened(lead + node.partition("}} ")[2], _LONGEST_TITLE) or _CUT_OFF

@@ -1,7 +1,7 @@
 """Turns one passage of a log into observations."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
-from itertools import islice, pairwise
+from itertools import islice
 from operator import attrgetter
 from typing import cast
 
@@ -11,6 +11,7 @@ from tracesift.model.observations import (
     Clock,
     Collective,
     Error,
+    Exited,
     Finished,
     Gone,
     Interrupted,
@@ -31,6 +32,7 @@ from tracesift.parse.exits import SIGINT, find_exits
 from tracesift.parse.markers import NO_MARKS, Marks, find_marks
 from tracesift.parse.messages import Printed, Roles, find_messages
 from tracesift.parse.passages import is_ctrl_c
+from tracesift.parse.passed_on import settle_passed_on
 from tracesift.parse.progress import find_steps
 from tracesift.parse.prose import find_prose
 from tracesift.parse.stacks import find_stacks
@@ -42,7 +44,6 @@ _OUTPUT = Output()
 _GRAVE = ("error", "fatal")
 _APART = frozenset({"start", "launcher", "exit", "signal"})
 _LINES_OF_A_PASTE = 8
-_LINES_TO_THE_RELAYED = 3
 _LINES_OF_AN_UNTYPED_ERROR = 10
 
 
@@ -72,7 +73,7 @@ class Observer:
         errors = ErrorReader(lines, marks_of, self._database, self._searcher, is_short)
         code = {line.position for stack in parsed.stacks for line in stack.lines if line != stack.message_line}
         found = self._exits([pair for pair in marked if pair[0].position not in code])
-        found += self._of_messages(messages, errors, steps, prose, exits={seen.first for seen in found})
+        found += self._of_messages(messages, errors, steps, prose, exits={seen.first: seen.what for seen in found})
         found += self._of_plain_lines(plain, steps)
         found += [self._at(header, header.line) for header in parsed.announced]
         found += [
@@ -83,7 +84,7 @@ class Observer:
         found += [seen for line, marks in marked for seen in self._layout(line, marks)]
         found += [self._at(_OUTPUT, line) for line in lines if line.position in carried] if carried else ()
         found += self._untyped_errors(found, marked, errors)
-        _share_the_carriers_fate(found)
+        settle_passed_on(found)
         if lines and "side-log" in marks_of.get(lines[0].text, NO_MARKS):
             _drop_unknown_errors(found)
         found.sort(key=attrgetter("line.position"))
@@ -104,7 +105,7 @@ class Observer:
         errors: ErrorReader,
         steps: Mapping[int, Step],
         prose: Container[int],
-        exits: Container[int],
+        exits: Mapping[int, What],
     ) -> Iterator[Observation]:
         """`prose` and `exits` hold the positions of such lines."""
         texts = (one.text for one in messages if one.stack or one.later_lines)
@@ -122,6 +123,12 @@ class Observer:
             if not (what or marks or whole or is_exit):
                 yield self._at(step or _OUTPUT, line)
                 continue
+            if (
+                isinstance(what, Error)
+                and not (what.matches or what.wrapper)
+                and _is_a_signal(exits.get(line.position))
+            ):
+                what = what._replace(wrapper="points")  # it only reports the death of another process
             only_worded = isinstance(what, Error) and not (what.matches or printed.raised)
             said: list[What] = [what] if what and not (only_worded and (is_exit or step)) else []
             said += [step] if step else ()
@@ -191,6 +198,10 @@ class Observer:
         return self._clocks.read(line.time) if line.time else None
 
 
+def _is_a_signal(what: What | None) -> bool:
+    return isinstance(what, Exited) and what.signal is not None and not what.cleanup
+
+
 def _unannounced_ends(marked: Sequence[tuple[Line, Marks]]) -> Iterator[Line]:
     """Several ranks may each announce a traceback before the first has ended."""
     announced = 0
@@ -244,32 +255,6 @@ def _drop_unknown_errors(found: Sequence[Observation]) -> None:
     for seen in found:
         if isinstance(seen.what, Error) and not seen.what.matches:
             seen.what = _OUTPUT
-
-
-def _share_the_carriers_fate(found: Sequence[Observation]) -> None:
-    """An error that a worker passed on ended the program only if it was uncaught where it arrived."""
-    errors = sorted(
-        ((seen, seen.what) for seen in found if isinstance(seen.what, Error)), key=lambda pair: pair[0].first
-    )
-    for (above, wrapper), (seen, error) in pairwise(errors):
-        headless = error.stack is not None and error.stack.integrity == "cut-off"
-        if wrapper.wrapper and wrapper.stack and headless and seen.first - above.line.position <= _LINES_TO_THE_RELAYED:
-            seen.what = error._replace(uncaught=wrapper.uncaught)
-    carriers: dict[int, Error] = {}
-    for seen in found:
-        if isinstance(seen.what, Error) and (stack := seen.what.stack) and stack.fate == "relay" and stack.frames:
-            carriers.setdefault(stack.process, seen.what)
-    for seen in found if carriers else ():
-        if isinstance(seen.what, Error) and (stack := seen.what.stack) and stack.origin:
-            carrier = carriers.get(stack.process)
-            if (
-                carrier
-                and carrier.stack
-                and (
-                    carrier.goes_on or not (carrier.stack.starts_at_top or carrier.stack.role in ("worker", "launcher"))
-                )
-            ):
-                seen.what = seen.what._replace(uncaught=False, goes_on=carrier.goes_on)
 
 
 def _marked(marks: Marks, plain: bool) -> Iterator[What]:

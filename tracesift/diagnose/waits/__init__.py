@@ -30,6 +30,7 @@ __all__ = [
 ]
 
 STOPPED_WAITING = "Stopped with Ctrl-C while the main process was waiting for its workers"
+_AT_ONE_LINE = "waits for the other ranks"
 _UNTIMED_WAIT = (
     "The main process was waiting for its workers, as it does between steps; the log does not show for how long."
     " If it seemed stuck, run `tracesift capture PID` before you stop it next time."
@@ -73,6 +74,9 @@ def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatche
     title, remarks = describe_dumps(sampled, standoff, evidence)
     remarks += (_UNTIMED_WAIT,) if passing and not finding else ()
     activities = {id(one.stack): says for one in processes if not one.blocked_on_ranks and (says := links.doing(one))}
+    if finding and standoff and standoff.holders:
+        together = (one for party in standoff.waiting if party.operation is None for one in party.processes)
+        activities |= {id(one.stack): _AT_ONE_LINE for one in together if not one.blocked_on_ranks}
     if finding and finding.confidence != "low" and not finding.frame_of:
         ends = [one for one in processes if one.stack is finding.stack and not one.blocked_on_ranks]
         activities |= {id(one.stack): links.doing(one, "is stuck") for one in ends}

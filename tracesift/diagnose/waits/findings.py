@@ -89,6 +89,8 @@ def _standoff_title(standoff: Standoff) -> str | None:
     who = capitalized(name_of(holders))
     if standoff.kind == "mismatch":
         theirs = standoff.waiting[0].operation
+        if theirs is None:
+            return f"{who} ran {holders.operation}, and the other ranks did not"
         if theirs == holders.operation:
             return f"{who} ran {theirs} differently from the other ranks"
         return f"{who} ran {holders.operation} where the other ranks ran {theirs}"
@@ -101,7 +103,7 @@ def _standoff_title(standoff: Standoff) -> str | None:
 
 def _standoff_remarks(standoff: Standoff) -> Iterable[str]:
     holders = standoff.holders
-    if standoff.kind == "mismatch" and standoff.waiting and standoff.case != "cycle":
+    if standoff.kind == "mismatch" and standoff.waiting and standoff.waiting[0].operation and standoff.case != "cycle":
         parties = [party for party in (*standoff.waiting, holders) if party][: links.MOST_PARTIES]
         ran = (f"{name_of(party)} ran {party.operation}{_with(party)}" for party in parties)
         yield f"At the same point, {'; '.join(ran)}."

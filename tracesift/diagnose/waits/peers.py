@@ -19,6 +19,8 @@ from tracesift.text.english import ranks_phrase
 _OPERATIONS = {"in-backward": "backward", "waits-for-gpu": "a GPU synchronization"}
 _MOST_RANKS_A_NODE = 1024
 _MAY_NEED_A_RESULT = ("working", "in-brief-step", "on-lock")
+_COLLECTIVE_FILES = ("distributed_c10d.py", "multihost_utils.py")
+_LOCK_FILES = ("threading.py", "synchronize.py", "logging/__init__.py")
 _TRANSFERS = ("send", "recv", "batch_isend_irecv")
 
 
@@ -118,8 +120,8 @@ def _operation(process: Seen) -> str | None:
 
 
 def operation_in(frames: Sequence[Frame]) -> str | None:
-    """The outermost call into torch.distributed, or else the innermost function."""
-    called = (frame for frame in frames if frame.file.endswith("distributed_c10d.py") and frame.function != "wrapper")
+    """The outermost call of a collective, or else the innermost function."""
+    called = (frame for frame in frames if frame.file.endswith(_COLLECTIVE_FILES) and frame.function != "wrapper")
     frame = next(called, frames[-1] if frames else None)
     return frame.function.strip("_") if frame and not frame.user else None
 
@@ -143,6 +145,8 @@ def _absent(
     busy = busy or (not proven and not frozen and any(one.rank_shape == "in-brief-step" for one in holders))
     if not stalled and (busy or (cycling and any(one.was_released for one in waiters))):
         return Standoff("slow", parties, party)
+    if proven and _outnumber_a_stray_collective(holders, parties):
+        return mismatch((party, *parties), "stacks", sure=False)
     # A Ctrl-C finds the ranks of a healthy job anywhere, but hardly one in a sleep or a lock and all others waiting.
     blocked = all(one.sampled or one.shape in (*ON_LOCK, "in-blocking-call") for one in holders)
     stopped_anywhere = not blocked and not evidence.said_to_hang
@@ -156,6 +160,21 @@ def _absent(
     alone = "it alone" if party.size == 1 else "each of them"
     reason = f"{alone} is frozen" if frozen else f"{alone} stands outside the collective"
     return Standoff("absent", parties, party, reason, "frozen" if frozen else "stack", confidence)
+
+
+def _outnumber_a_stray_collective(holders: Sequence[Seen], parties: Sequence[Party]) -> bool:
+    """A majority is seldom stuck at one line by itself: it needs the result of a collective that the rest left."""
+    waiters = parties[0].processes
+    in_one = len(parties) == 1 and waiters[0].rank_shape == IN_COLLECTIVE
+    together = len({one.place for one in holders}) == 1 and len(holders) > len(waiters)
+    return in_one and together and all(map(_may_need_a_result, holders))
+
+
+def _may_need_a_result(process: Seen) -> bool:
+    """Native code waits for one on a lock, but Python's own locks have frames."""
+    if process.frozen or not process.frames or process.rank_shape not in _MAY_NEED_A_RESULT:
+        return False
+    return process.rank_shape != "on-lock" or not (process.wait or process.frames[-1].file.endswith(_LOCK_FILES))
 
 
 def _holders(others: Sequence[Seen]) -> list[Seen]:

@@ -1,0 +1,52 @@
+"""An error that a worker passed on ended the program only if it was uncaught where it arrived."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from tracesift.model.observations import Error, Observation
+
+_LINES_TO_THE_RELAYED = 3
+_LINES_TO_THE_RERAISE = 8
+
+
+def settle_passed_on(found: Sequence[Observation]) -> None:
+    errors = sorted(
+        ((seen, seen.what) for seen in found if isinstance(seen.what, Error)), key=lambda pair: pair[0].first
+    )
+    for (above, first), (below, second) in pairwise(errors):
+        headless = second.stack is not None and second.stack.integrity == "cut-off"
+        distance = below.first - above.line.position
+        if first.wrapper and first.stack and headless and distance <= _LINES_TO_THE_RELAYED:
+            below.what = second._replace(uncaught=first.uncaught)
+        elif distance <= _LINES_TO_THE_RERAISE and _is_raised_anew(first, second):
+            above.what, below.what = first._replace(uncaught=True), second._replace(wrapper="points")
+    _share_the_carriers_fate(found)
+
+
+def _is_raised_anew(logged: Error, raised: Error) -> bool:
+    """A library logs its worker's traceback, and raises the same error without those frames."""
+    theirs, ours = logged.stack, raised.stack
+    if not (theirs and ours and theirs.frames and ours.frames and raised.uncaught) or logged.uncaught or logged.warning:
+        return False
+    said = theirs.message.partition("\n")[0]
+    alike = logged.exception == raised.exception and bool(said) and said in ours.message
+    elsewhere = theirs.process != ours.process and theirs.frames[-1][:2] != ours.frames[-1][:2]
+    last = ours.frames[-1]
+    return alike and elsewhere and "-packages" in last.file and (last.code or "").startswith("raise ")
+
+
+def _share_the_carriers_fate(found: Sequence[Observation]) -> None:
+    carriers: dict[int, Error] = {}
+    for seen in found:
+        if isinstance(seen.what, Error) and (stack := seen.what.stack) and stack.fate == "relay" and stack.frames:
+            carriers.setdefault(stack.process, seen.what)
+    for seen in found if carriers else ():
+        if isinstance(seen.what, Error) and (stack := seen.what.stack) and stack.origin:
+            carrier = carriers.get(stack.process)
+            if carrier and _was_caught(carrier):
+                seen.what = seen.what._replace(uncaught=False, goes_on=carrier.goes_on)
+
+
+def _was_caught(carrier: Error) -> bool:
+    stack = carrier.stack
+    return stack is not None and (carrier.goes_on or not (stack.starts_at_top or stack.role in ("worker", "launcher")))
