@@ -234,6 +234,8 @@ def shutdown(reached, size, first, *late):
         (unhealthy(5), 5),
         (unhealthy(5, 6), None),
         (unhealthy(5) + unhealthy(6), None),
+        (unhealthy(5, 6) + unhealthy(7), None),
+        (unhealthy(5) + unhealthy(6, 7), 5),
         (shutdown(1, 4, 2, 0, 1, 3), 2),
         (shutdown(3, 4, 2, 0), 0),
         (shutdown(2, 4, 2, 0, 1), None),

@@ -78,3 +78,15 @@ def test_a_long_first_step_that_raised_an_error_is_no_stall():
     assert diagnose(first, traceback(OOM)).progress.stall_seconds is None
     assert diagnose(first, traceback("KeyboardInterrupt")).progress.stall_seconds == 420
     assert diagnose(later, traceback(OOM)).progress.stall_seconds == 410
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        " 30/80 [====>.....] - ETA: 4s - loss: 0.4100",
+        " 30/80 ━━━━━━━━━━ 4s 81ms/step - loss: 0.4100",
+        "30/80 - 4s - loss: 0.4100 - 4s/epoch - 81ms/step",
+    ],
+)
+def test_keras_names_the_epoch_above_its_bar(line):
+    assert last(f"Epoch 2/9\n{line}\nEpoch 3/9\n{line}\n") == "epoch 3 of 9, step 30 of 80"

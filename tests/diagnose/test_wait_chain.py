@@ -468,3 +468,26 @@ def test_workers_that_wait_on_their_pipes_are_idle_and_the_other_one_holds_the_j
     idle = [process(pid, *ON_A_PIPE, loop, *CHILD, parent=10) for pid in (11, 13)]
     stepping = process(12, "step (envs.py:26)", loop, *CHILD, parent=10, **state)
     assert summary(tracesift.analyze(capture(process(10, *ON_A_PIPE, TOP), *idle, stepping))) == found
+
+
+def test_a_captured_rank_that_started_the_others_is_the_one_before_them():
+    others = [process(11 + n, *BACKWARD, parent=11, rank=n, local_rank=n, world_size=3) for n in (1, 2)]
+    report = tracesift.analyze(capture(process(11, *BARRIER), *others))
+    assert summary(report) == ("hung", "collective-mismatch", 0, "fit.py:58")
+
+
+def test_rays_report_is_a_collective():
+    report = (
+        "get (ray/_private/worker.py:2996)",
+        "_sync_checkpoint_dir_name_across_ranks (ray/train/v2/_internal/execution/context.py:304)",
+        *("report (ray/train/v2/api/train_fn_utils.py:153)", "fit (fit.py:58)", TOP),
+    )
+    polling = process(11, *report, rank=0, wakeups=(5, 40))
+    found = tracesift.analyze(capture(polling, *(process(11 + rank, *BACKWARD, rank=rank) for rank in (1, 2))))
+    assert found.incidents[0].title == "Rank 0 ran report where the other ranks ran backward"
+
+
+def test_one_look_at_workers_in_lockstep_is_no_alarm():
+    idle = py_spy(11, *ON_A_PIPE, "serve (envs.py:12)", *CHILD)
+    stepping = py_spy(12, "readinto (socket.py:706)", "step (envs.py:26)", "serve (envs.py:14)", *CHILD)
+    assert diagnose(py_spy(10, *ON_A_PIPE, TOP), idle, stepping).diagnosis.outcome == "no-failure-found"

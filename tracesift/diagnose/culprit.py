@@ -1,6 +1,7 @@
 """Names the rank at fault, or says why none can be named."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.job import Run
@@ -84,8 +85,8 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
 
 
 def _named_by_coordinator(run: Run, causes: Sequence[Failure]) -> Culprit | None:
-    """Only if it names one rank throughout, and the cause is not several processes' own error."""
-    said = [one.details for _, one in run.seen(Collective)]
+    """Only if it names one rank before any group, and the cause is not several processes' own error."""
+    said = list(takewhile(lambda details: "several" not in details, (one.details for _, one in run.seen(Collective))))
     named = {int(details[key]): why for details in said for key, why in _NAMED_AS.items() if key in details}
     raisers = {one.stack.process for one in causes if one.stack and not one.is_bystander}
     late = _NAMED_AS["late"] in named.values()  # it may only be waiting for the one that raised

@@ -42,6 +42,7 @@ def group_failures(standings: Mapping[Failure, Standing], cause: Failure | None)
     members: dict[object, list[Failure]] = defaultdict(list)
     # "Exit code 1" adds nothing to the error before it, and neither does a line that the error made a program log.
     told = cause.claim if cause else min((one.claim for one in standings), default=Claim.BARE)
+    symptoms = {one.id for one, standing in standings.items() if standing == "symptom" and one.is_bystander}
     for failure in sorted(standings, key=lambda one: one is not cause):
         if failure.claim in (Claim.BARE, Claim.LAST_WORDS, Claim.RELAYED) and failure.claim != told:
             continue
@@ -62,16 +63,15 @@ def group_failures(standings: Mapping[Failure, Standing], cause: Failure | None)
             and standings[failure] == "symptom"
         ):
             continue
-        survived = standings[failure] == "survived"
+        # A warning in the words of an error that the run did not survive is one more copy of it.
+        survived = standings[failure] == "survived" and not (failure.claim == Claim.WARNING and failure.id in symptoms)
         # One handler may catch thousands of errors, each of which quotes its own sample.
         wording = failure.wording if survived else (failure.exception, masked(_own_message(failure)))
         members[failure.id or failure.claim == Claim.LAST_WORDS or wording, survived].append(failure)
     groups: list[Group] = []
     for group in members.values():
         held = {standings[failure] for failure in group}
-        groups.append(
-            ("cause" if "cause" in held else "independent" if "independent" in held else standings[group[0]], group)
-        )
+        groups.append((next(one for one in ("cause", "independent", "symptom", "survived") if one in held), group))
     return sorted(groups, key=lambda group: (_STANDING_ORDER.index(group[0]), group[1][0].claim))
 
 

@@ -35,7 +35,9 @@ def fold(stacks: Sequence[Stack], activities: Labels, findings: Labels, cause: S
     def reading_order(members: list[Stack]) -> tuple[object, ...]:
         first = members[0]
         leads = cause is not None and any(stack is cause for stack in members)
-        return not leads, _ROLE_ORDER[first.role], first.language == "native", first.lacks_end, len(members)
+        # A dump also holds a launcher's and a cluster's own processes.
+        aside = first.sample is not None and first.role == "main" and first.user_frame is None
+        return not leads, aside, _ROLE_ORDER[first.role], first.language == "native", first.lacks_end, len(members)
 
     return tuple(_merge(members, activities, findings) for members in sorted(groups.values(), key=reading_order))
 

@@ -43,6 +43,8 @@ _NOT_THE_TRAINING_LOSS = ("best", "min", "val", "eval", "test", "scale", "weight
 _NAN_GRADIENT = LazyPattern(r"grad_norm['\"]?[ :=']{1,4}nan")
 _NAN_ITERATIONS = LazyPattern(r"number of nan iterations: +[1-9]")
 _CLOSING_AVERAGE = LazyPattern(r"train_runtime|train_loss {4,40}= ")  # the Trainer's, over the whole run
+_KERAS_EPOCH = LazyPattern(r"epoch \d{1,9}/\d{1,9}\s*$")
+_KERAS_BAR = LazyPattern(r"\s*(\d{1,12}/\d{1,12}) ")
 _DARKNET = LazyPattern(r" {0,9}(\d{1,9}): (\S{1,30}), \S{1,30} avg(?: loss)?, \S{1,30} rate")
 _PREPARES = LazyPattern(
     r"load|generating|tokeniz|\bmap\b|filter|scanning|cach|prepar|process|extract|convert|pretrain|dataset:| examples/s"
@@ -54,7 +56,9 @@ def find_steps(lines: Sequence[Line], unsigned: Container[str], passage: Sequenc
     """By position. `lines` are those of the passage that belong to no stack; `unsigned` texts hold no SIGNS."""
     steps = {}
     header: list[str] = []
+    epoch: Line | None = None
     for line in lines:
+        epoch = None if line.after_gap else epoch
         if line.text in unsigned and not (header and line.text.lstrip(" |")[:1].isdigit()):
             continue
         text = line.text[:_LONGEST_PROGRESS_LINE].lower()
@@ -63,6 +67,10 @@ def find_steps(lines: Sequence[Line], unsigned: Container[str], passage: Sequenc
             step = _read_step(text)
             if step is None and "loss" in text and len(cells := _cells(text)) >= _FEWEST_COLUMNS - 1:
                 header = cells
+            if step is None and text.startswith("epoch ") and _KERAS_EPOCH.match(text):
+                epoch = line
+            elif step and epoch and epoch.writer.key == line.writer.key and _is_a_keras_bar(step, text):
+                step = step._replace(label=_keras_label(epoch, text))
         if " avg" in text and (match := _DARKNET.match(text)):
             step = Step(f"iteration {match[1]}", (float(match[1]),), finite=match[2] not in _NOT_FINITE)
         if header and text.lstrip(" |")[:1].isdigit():
@@ -79,6 +87,16 @@ def find_steps(lines: Sequence[Line], unsigned: Container[str], passage: Sequenc
         if step:
             steps[line.position] = step
     return _with_training_bars(steps)
+
+
+def _is_a_keras_bar(step: Step, text: str) -> bool:
+    """Keras names the epoch on a line of its own, above such a one."""
+    return step.finite is not None and ("s/step" in text or " eta: " in text) and "epoch" not in step.label
+
+
+def _keras_label(epoch: Line, text: str) -> str:
+    bar = _KERAS_BAR.match(text)
+    return (epoch.text.strip().lower() + (f", step {bar[1]}" if bar else "")).replace("/", " of ")
 
 
 def _with_training_bars(steps: dict[int, Step]) -> dict[int, Step]:

@@ -8,7 +8,7 @@ from tracesift.model.report import Incident
 from tracesift.model.stacks import Frame, Stack
 from tracesift.report.places import Locator
 from tracesift.report.tree import Node, merge_stacks
-from tracesift.text.english import plural, ranks_phrase, shortened
+from tracesift.text.english import agreeing, plural, ranks_phrase, shortened
 
 _WIDEST_NOTE = 44
 _NARROWEST_PATH = 24
@@ -94,7 +94,7 @@ def _rows(node: Node, lead: str, indent: str) -> Iterator[_Row]:
 
 def _note(stack: Stack) -> str:
     what = (
-        stack.activity
+        (stack.activity and agreeing(stack.activity, len(stack.ranks) or 1))
         or stack.finding
         or (stack.exception or "").rpartition(".")[2]
         or stack.message.partition("\n")[0]

@@ -41,3 +41,10 @@ def duration(seconds: float) -> str:
 
 def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else text[: max(width - 3, 0)].rstrip() + "..."
+
+
+def agreeing(does: str, count: int) -> str:
+    """`does` is in the singular."""
+    verb, _, rest = does.partition(" ")
+    verb = {"is": "are", "has": "have", "watches": "watch"}.get(verb, verb.removesuffix("s"))
+    return does if count == 1 else f"{verb} {rest}".rstrip()

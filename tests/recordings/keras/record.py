@@ -16,13 +16,24 @@ CASES = {
     "width": label("The inputs lack two columns.", "shape-mismatch", at=in_fit("model.fit(inputs")),
     "generator": label("The generator raises.", bug=True, exception="KeyError", at=in_fit("yield")),
 }
+TOGETHER = {
+    "healthy": label("Nothing is wrong.", **HEALTHY),
+    "raises": label("Worker 1 raises.", bug=True, exception="KeyError"),
+    "leaves": label("Worker 1 exits with status 0.", "peer-connection-lost"),
+    "width": label("Worker 1 builds a wider model.", "collective-mismatch"),
+}
+START = "export PORT=$((20000 + $$ % 10000)); for n in 0 1 2; do python workers.py $n {} & done; wait"
 
 
 if __name__ == "__main__":
     given = options()
-    write_cases(HERE, {f"keras{major}-{fault}.log": case for major in "23" for fault, case in CASES.items()})
+    alone = {f"keras{major}-{fault}.log": case for major in "23" for fault, case in CASES.items()}
+    write_cases(HERE, alone | {f"workers-{fault}.log": case for fault, case in TOGETHER.items()})
     asked = "from importlib.metadata import version; print(version('keras'))"
     major = subprocess.check_output([given.python, "-c", asked], text=True)[0]
     for fault in CASES:
         if (name := f"keras{major}-{fault}.log") in (given.names or [name]):
             record_command(HERE / name, f"python fit.py {fault}", given.python)
+    for fault in TOGETHER if major == "3" else ():
+        if (name := f"workers-{fault}.log") in (given.names or [name]):
+            record_command(HERE / name, START.format(fault), given.python)

@@ -13,6 +13,7 @@ from tracesift.signatures.shapes import workers_fit
 
 _RAISED: dict[Confidence, Confidence] = {"low": "medium", "medium": "high", "high": "high"}
 _START_OF_A_PROCESS = ("_bootstrap", "run")
+_PIPE = "pipe"
 _USES_A_POOL = ("waits-for-batch", "waits-for-result")
 
 
@@ -140,7 +141,8 @@ def _confidence(fit: Fit, evidence: WaitEvidence, stalled: bool, awaited: bool) 
     if fit.stuck and all(map(_may_have_a_busy_child, fit.stuck)) and not (awaited or evidence.said_to_hang):
         return "low"
     # All the workers of a healthy pool are inside a task, and those that read files are mostly idle.
-    in_tasks = all(one.sampled and one.shape not in IDLE for one in fit.workers)
+    # Workers with a pipe each go in lockstep, so some are always waiting for the slowest.
+    in_tasks = all(one.sampled and (one.shape not in IDLE or one.wait == _PIPE) for one in fit.workers)
     if (
         any(one.shape in AT_WORK for one in fit.stuck)
         and in_tasks

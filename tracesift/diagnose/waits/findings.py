@@ -13,7 +13,7 @@ from tracesift.diagnose.waits.threads import IDLE
 from tracesift.model.log import Line
 from tracesift.model.report import Culprit
 from tracesift.model.signature import CONFIDENCE_ORDER, Confidence
-from tracesift.text.english import number_ranges, plural
+from tracesift.text.english import agreeing, number_ranges, plural
 
 _MOST_WORKER_NUMBERS = 100_000
 _HOLDER_TITLES = {
@@ -98,7 +98,7 @@ def _standoff_title(standoff: Standoff) -> str | None:
     stuck = f"is stuck in {frame.function}" if frame and frame.function != "<module>" else "is stuck"
     does = _HOLDER_TITLES.get(standoff.case, stuck) if not holders.processes or standoff.case == "frozen" else stuck
     rest = "the other ranks wait" if sum(party.size for party in standoff.waiting) > 1 else "another rank waits"
-    return f"{who} {links.agreeing(does, holders.size)}, and {rest} for {'it' if holders.size == 1 else 'them'}"
+    return f"{who} {agreeing(does, holders.size)}, and {rest} for {'it' if holders.size == 1 else 'them'}"
 
 
 def _standoff_remarks(standoff: Standoff) -> Iterable[str]:
@@ -214,7 +214,7 @@ def _chain_title(fit: Fit, holders: Party) -> str:
         return f"{capitalized(whose)} is {state}, and the whole job waits for it"
     awaited = "a batch" if loads else "its workers" if holders.size == 1 else "their workers"
     lost = " that no worker is making" if loads and fit.workers and not fit.stuck else ""
-    waits = links.agreeing(f"waits for {awaited}{lost}", holders.size)
+    waits = agreeing(f"waits for {awaited}{lost}", holders.size)
     return f"{capitalized(who)} {waits}, and the other ranks wait for {'it' if holders.size == 1 else 'them'}"
 
 
@@ -257,7 +257,7 @@ def of_lone(processes: Sequence[Seen], confidence: Confidence) -> WaitFinding:
         "process-stuck",
         confidence,
         _lines([party.line, standing_line(first, in_user_code=False)]),
-        title=f"{capitalized(who)} {links.agreeing(does, party.size)}",
+        title=f"{capitalized(who)} {agreeing(does, party.size)}",
         culprit=Culprit(
             party.ranks[0] if party.ranks else None, "it alone stands still", first.writer.host, first.writer.pid
         )

@@ -8,11 +8,10 @@ from tracesift.diagnose.waits.standoff import Party, Standoff
 from tracesift.diagnose.waits.threads import IDLE, WAITS_FOR_WORKERS
 from tracesift.model.report import Wait
 from tracesift.model.stacks import Frame
-from tracesift.text.english import duration, number_ranges, plural, ranks_phrase
+from tracesift.text.english import agreeing, duration, number_ranges, plural, ranks_phrase
 
 MOST_PARTIES = 4
 _COUNTS = {2: "two", 3: "three"}
-_PLURAL_VERBS = {"is": "are"}
 
 
 def name_of(party: Party, noun: str = "rank") -> str:
@@ -38,12 +37,6 @@ def consumer_name(consumer: Seen | None, is_rank: bool) -> str:
 
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def agreeing(does: str, count: int) -> str:
-    """`does` is in the singular."""
-    verb, _, rest = does.partition(" ")
-    return does if count == 1 else f"{_PLURAL_VERBS.get(verb, verb.removesuffix('s'))} {rest}".rstrip()
 
 
 def user_frame(frames: Sequence[Frame]) -> Frame | None:

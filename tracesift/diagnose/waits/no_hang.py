@@ -7,7 +7,7 @@ from tracesift.diagnose.waits.evidence import WaitEvidence
 from tracesift.diagnose.waits.seen import Seen
 from tracesift.diagnose.waits.standoff import Standoff, party_of
 from tracesift.diagnose.waits.threads import HELPERS, IDLE, WAITS_FOR_WORKERS
-from tracesift.text.english import plural
+from tracesift.text.english import agreeing, plural
 
 _DUMP_AGAIN = "Take a second dump a minute later. If the job has not moved, it is stuck at this place."
 _IF_SILENT = "If the job should have moved in that time, it is stuck where these stacks stand."
@@ -29,7 +29,7 @@ def describe_dumps(
     if standoff and standoff.kind == "slow" and standoff.holders:
         who = links.capitalized(links.name_of(standoff.holders))
         does = "is the last to arrive in every step" if standoff.source == "recorder" else "is at work"
-        remarks = (f"{who} {links.agreeing(does, standoff.holders.size)}, while other ranks wait.",)
+        remarks = (f"{who} {agreeing(does, standoff.holders.size)}, while other ranks wait.",)
         remarks += (_DUMP_AGAIN,) if standoff.source == "recorder" else ()
     remarks += _places(own)
     if moved := sum(one.moved for one in own):
@@ -60,4 +60,4 @@ def _places(processes: Sequence[Seen]) -> tuple[str, ...]:
         return ()
     frame, party = placed[0].user_frames[-1], party_of(placed)
     who = links.capitalized(links.name_of(party, "process"))
-    return (f"{who} {links.agreeing('is at', party.size)} {links.place(frame)} in {frame.function}.",)
+    return (f"{who} {agreeing('is at', party.size)} {links.place(frame)} in {frame.function}.",)

@@ -19,7 +19,7 @@ from tracesift.text.english import ranks_phrase
 _OPERATIONS = {"in-backward": "backward", "waits-for-gpu": "a GPU synchronization"}
 _MOST_RANKS_A_NODE = 1024
 _MAY_NEED_A_RESULT = ("working", "in-brief-step", "on-lock")
-_COLLECTIVE_FILES = ("distributed_c10d.py", "multihost_utils.py")
+_COLLECTIVE_FILES = ("distributed_c10d.py", "multihost_utils.py", "train_fn_utils.py")
 _LOCK_FILES = ("threading.py", "synchronize.py", "logging/__init__.py")
 _TRANSFERS = ("send", "recv", "batch_isend_irecv")
 

@@ -22,7 +22,8 @@ from tracesift.signatures.shapes import ShapeMatcher
 _BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
 _LOADER_POLL = 5  # seconds; a DataLoader and its workers wake this often while they wait
 _LONG_LOOK = 30  # seconds
-_LOCK_FILE = "lock-file"  # is polled, so a wait for it wakes
+_LOCK_FILE = "lock-file"
+_POLLING_WAITS = (_LOCK_FILE, "ray")  # they wake by themselves
 _FROZEN = ("stopped", "tracing-stop")
 
 
@@ -123,6 +124,7 @@ def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
         role = "main" if main.role == "thread" else main.role
         looks[key].append((working_thread(threads, shapes), role))
     sampled = [_with_threads(_sampled(stacks, shapes), newest[key], shapes) for key, stacks in looks.items()]
+    sampled = _with_first_ranks(sampled)
     sampled += _unread(evidence, {(one.writer.host, one.writer.pid) for one in sampled})
     timed_out, interrupted = _raised(evidence, shapes)
     # Without a rank, a Ctrl-C's traceback is taken for that of the process which was dumped at the same lines.
@@ -134,6 +136,25 @@ def seen_processes(evidence: WaitEvidence, shapes: ShapeMatcher) -> list[Seen]:
         everyone = (copy for one in source for copy in _with_copies(one))
         kept += [one for one in everyone if one.role == "worker" or one.writer.rank not in known]
     return kept
+
+
+def _with_first_ranks(processes: Sequence[Seen]) -> list[Seen]:
+    """Lightning's first rank starts the others from its own program, and gives only them a rank's variables."""
+    children: dict[object, list[Seen]] = defaultdict(list)
+    for one in processes:
+        if one.captured and one.writer.local_rank is not None:
+            children[one.writer.host, one.parent].append(one)
+
+    def named(parent: Seen) -> Seen:
+        own = children.get((parent.writer.host, parent.writer.pid), ()) if parent.writer.rank is None else ()
+        first = min(own, key=lambda one: one.writer.local_rank or 0, default=None)
+        if first is None or first.writer.local_rank != 1 or not first.writer.rank:
+            return parent
+        if not parent.main_frames or parent.main_frames[0] != next(iter(first.main_frames), None):
+            return parent
+        return replace(parent, writer=parent.writer._replace(rank=first.writer.rank - 1, local_rank=0))
+
+    return [named(one) for one in processes]
 
 
 def _with_threads(process: Seen, threads: Sequence[Stack], shapes: ShapeMatcher) -> Seen:
@@ -276,7 +297,7 @@ def _seen(
         seconds,
         moved and not frozen,
         computing and not frozen,
-        woke and not frozen and not (shape and shape.wait == _LOCK_FILE),
+        woke and not frozen and not (shape and shape.wait in _POLLING_WAITS),
         blocked_on_ranks,
         shape.wait if shape else "",
     )
