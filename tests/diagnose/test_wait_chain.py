@@ -491,3 +491,4 @@ def test_one_look_at_workers_in_lockstep_is_no_alarm():
     idle = py_spy(11, *ON_A_PIPE, "serve (envs.py:12)", *CHILD)
     stepping = py_spy(12, "readinto (socket.py:706)", "step (envs.py:26)", "serve (envs.py:14)", *CHILD)
     assert diagnose(py_spy(10, *ON_A_PIPE, TOP), idle, stepping).diagnosis.outcome == "no-failure-found"
+    assert diagnose(py_spy(10, *ON_A_PIPE, TOP), idle).diagnosis.outcome == "no-failure-found"

@@ -138,6 +138,8 @@ def _confidence(fit: Fit, evidence: WaitEvidence, stalled: bool, awaited: bool) 
     involved = [one for one in (fit.consumer, *ends) if one]
     if any(one.woke for one in ends or involved):
         return "low"  # it may be on its next task
+    if ends and all(one.wait == _PIPE and not one.unmoved for one in ends) and not evidence.said_to_hang:
+        return "low"  # after quick tasks, all have answered before their results are read
     if fit.stuck and all(map(_may_have_a_busy_child, fit.stuck)) and not (awaited or evidence.said_to_hang):
         return "low"
     # All the workers of a healthy pool are inside a task, and those that read files are mostly idle.
