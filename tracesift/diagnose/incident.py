@@ -183,7 +183,8 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
 
 def _was_caught(cause: Failure) -> bool:
     in_a_request = cause.error is not None and cause.error.in_a_request
-    return cause.claim == Claim.CAUGHT and not (cause.uncaught or in_a_request)
+    own = cause.stack is not None and cause.stack.user_frame is not None
+    return own and cause.claim == Claim.CAUGHT and not (cause.uncaught or in_a_request)
 
 
 def _doubted(finding: Finding, reason: str) -> Finding:
