@@ -76,3 +76,8 @@ def test_the_last_of_two_workflow_runs_in_one_file_decides(tool):
         "recovered",
         "failed",
     ]
+
+
+def test_a_kill_is_not_quoted_with_its_peers_complaints():
+    cause = tracesift.analyze(ROOT / "tests/recordings/jax/hosts-sigkill.log").incidents[0].cause
+    assert " Killed " in cause.evidence[0].text

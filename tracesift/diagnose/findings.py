@@ -14,7 +14,7 @@ from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.job.fate import Fates
 from tracesift.model.log import Line
-from tracesift.model.observations import Error, Observation, Output
+from tracesift.model.observations import SIGKILL, Error, Observation, Output
 from tracesift.model.report import Finding, Standing
 from tracesift.model.signature import CONFIDENCE_ORDER, Advice, Signature
 from tracesift.model.stacks import Frame, Stack
@@ -234,6 +234,9 @@ class FindingMaker:
         stated = [
             seen for seen in above if isinstance(seen.what, Error) and not (seen.what.warning or seen.what.wrapper)
         ]
+        # A killed process has no last words, and its peers have many.
+        if failure.exit and failure.exit.signal == SIGKILL and any(one.is_bystander for one in live):
+            stated = [seen for seen in stated if seen.line.writer.key]
         if last := [seen for seen in stated[-_LAST_WORDS_SHOWN:] if not self._fates.went_on(seen, fatal=False)]:
             return last
         if not failure.exit:

@@ -9,12 +9,10 @@ from tracesift.diagnose.stacks import Stacks
 from tracesift.diagnose.stalls import Pace
 from tracesift.diagnose.waits import CollectiveLine, Complaint, WaitEvidence, WaitFinding
 from tracesift.job import Run
-from tracesift.model.observations import Collective, Error, Exited, Interrupted, Observation, Remark, Step
+from tracesift.model.observations import SIGABRT, Collective, Error, Exited, Interrupted, Observation, Remark, Step
 from tracesift.model.report import Finding
 from tracesift.model.signature import CONFIDENCE_ORDER, Signature
 from tracesift.model.stacks import Announcement
-
-_SIGABRT = 6
 
 
 def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pace) -> WaitEvidence:
@@ -47,7 +45,7 @@ def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pac
         world_size=processes.world_size,
         size_is_stated=processes.stated_size is not None,
         heard=processes.heard,
-        aborted=frozenset(rank for seen, end in exits if end.signal == _SIGABRT for rank in processes.ranks_of(seen)),
+        aborted=frozenset(rank for seen, end in exits if end.signal == SIGABRT for rank in processes.ranks_of(seen)),
         interrupted=interrupted or any(remark.says_stopped for remark in remarks),
         said_to_hang=any(remark.says_hang for remark in remarks),
         stall_seconds=pace.stall_seconds,

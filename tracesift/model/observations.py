@@ -22,6 +22,7 @@ StartSign = Literal[
 
 # How GCC's and Clang's runtimes start to tell of an uncaught exception.
 NATIVE_THROWS = ("terminate called", "libc++abi")
+SIGABRT, SIGKILL = 6, 9  # Linux's numbers, on any system
 
 
 class Clock(NamedTuple):

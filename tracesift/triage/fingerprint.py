@@ -8,12 +8,12 @@ import hashlib
 import re
 from collections.abc import Iterable
 
+from tracesift.model.observations import SIGKILL
 from tracesift.model.report import Finding
 from tracesift.model.stacks import Frame
 from tracesift.signatures import Database
 
 RECIPE = 2
-_SIGKILL = 9
 _DIGITS = 12
 _LONGEST_PART = 300
 _PARTS_READ = 2000
@@ -58,7 +58,7 @@ def has_place(finding: Finding, database: Database) -> bool:
     if signature is None or finding.kind == "hang":
         return True
     related = filter(None, (signature, *map(database.get, signature.explains)))
-    kills = any(rule.signal == _SIGKILL for one in related for rule in one.exits)
+    kills = any(rule.signal == SIGKILL for one in related for rule in one.exits)
     return not (signature.stops or signature.bystander or kills)
 
 
