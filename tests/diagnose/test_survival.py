@@ -415,3 +415,16 @@ def test_only_a_known_error_counts_in_the_log_of_wandbs_service():
 
     assert verdict(*log("request failed"))[0] == "no-failure-found"
     assert verdict(*log("write /runs/fit.wandb: no space left on device")) == ("failed", "disk-full")
+
+
+@pytest.mark.parametrize(
+    ("below", "outcome"),
+    [
+        ("only showing top 20 rows\n", "recovered"),
+        ("31/03/09 07:11:09 INFO DAGScheduler: Job 3 finished: count at fit.py:40, took 2.1 s\n", "recovered"),
+        ("", "failed"),
+    ],
+)
+def test_spark_got_past_a_lost_task_if_an_action_returns(below, outcome):
+    lost = "org.apache.spark.SparkException: Python worker exited unexpectedly (crashed)\n\n"
+    assert verdict(lost, below)[0] == outcome

@@ -86,13 +86,16 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
 
 def _named_by_coordinator(run: Run, causes: Sequence[Failure]) -> Culprit | None:
     """Only if it names one rank before any group, and the cause is not several processes' own error."""
-    said = list(takewhile(lambda details: "several" not in details, (one.details for _, one in run.seen(Collective))))
-    named = {int(details[key]): why for details in said for key, why in _NAMED_AS.items() if key in details}
-    raisers = {one.stack.process for one in causes if one.stack and not one.is_bystander}
-    late = _NAMED_AS["late"] in named.values()  # it may only be waiting for the one that raised
-    if len(named) != 1 or len(raisers) > 1 or (late and not causes[0].is_bystander):
+    said = takewhile(lambda details: "several" not in details, (one.details for _, one in run.seen(Collective)))
+    named = {int(details[key]): key for details in said for key in _NAMED_AS if key in details}
+    if len(named) != 1:
         return None
-    return Culprit(*named.popitem())
+    rank, how = named.popitem()
+    raisers = {one.stack.process for one in causes if one.stack and not one.is_bystander}
+    # A late rank may only be waiting for the one that raised.
+    if len(raisers) > 1 or (how == "late" and not causes[0].is_bystander):
+        return None
+    return Culprit(rank, _NAMED_AS[how])
 
 
 def _is_later(failure: Failure, cause: Failure, run: Run) -> bool:

@@ -63,8 +63,11 @@ def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pac
 
 def _dumps_as_it_dies(seen: Observation, error: Error) -> bool:
     """As Python does, and glog under a fatal record. A watchdog's record is about a hang, and so are its dumps."""
-    of_a_hang = any(one.signature.kind == "hang" or one.signature.analysis for one in error.matches)
-    return error.text.startswith("Fatal Python error") or (seen.line.level == "fatal" and not of_a_hang)
+    if error.text.startswith("Fatal Python error"):
+        return True
+    return seen.line.level == "fatal" and not any(
+        one.signature.kind == "hang" or one.signature.analysis for one in error.matches
+    )
 
 
 def _speakers(seen: Observation, run: Run) -> Sequence[int | None]:

@@ -177,11 +177,11 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
         finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")
         if finish := next((seen for seen in finishes if run.order.before(cause.seen, seen)), None):
             yield (_FINISH_BELOW if cause.uncaught else _FINISH_TOO_EARLY).format(finish.line.number)
-        elif _was_caught(cause) and not (cause.signature or chains) and fates.lines_after(cause.seen):
+        elif _was_caught_in_own_code(cause) and not (cause.signature or chains) and fates.lines_after(cause.seen):
             yield _ONLY_CAUGHT
 
 
-def _was_caught(cause: Failure) -> bool:
+def _was_caught_in_own_code(cause: Failure) -> bool:
     in_a_request = cause.error is not None and cause.error.in_a_request
     own = cause.stack is not None and cause.stack.user_frame is not None
     return own and cause.claim == Claim.CAUGHT and not (cause.uncaught or in_a_request)

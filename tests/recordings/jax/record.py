@@ -52,12 +52,12 @@ ALONE = {
 TOGETHER = {
     "healthy": label("Nothing is wrong.", **HEALTHY),
     "saves": label("All save a checkpoint.", **HEALTHY),
-    "raises": label("Process 1 raises.", bug=True, exception="KeyError", at=place("hosts.py", '["accuracy"]')),
-    "memory": label("Process 1 needs 16 TiB.", "host-out-of-memory"),
-    "SIGKILL": label("Process 1 is killed.", "process-killed", accept=[LOST]),
-    "SIGSEGV": label("Process 1 crashes.", "segmentation-fault", accept=[LOST]),
-    "SIGSTOP": label("Process 1 freezes.", LOST, accept=["process-killed"]),
-    "leaves": label("Process 1 exits with status 0.", LOST, accept=["collective-timeout"]),
+    "raises": label("Process 1 raises.", bug=True, exception="KeyError", at=place("hosts.py", '["accuracy"]'), rank=1),
+    "memory": label("Process 1 needs 16 TiB.", "host-out-of-memory", rank=1),
+    "SIGKILL": label("Process 1 is killed.", "process-killed", accept=[LOST], rank=1),
+    "SIGSEGV": label("Process 1 crashes.", "segmentation-fault", accept=[LOST], rank=1),
+    "SIGSTOP": label("Process 1 freezes.", LOST, accept=["process-killed"], rank=1),
+    "leaves": label("Process 1 exits with status 0.", LOST, accept=["collective-timeout"], rank=1),
     "barrier_names": label("Each names the barrier differently.", MISMATCH),
     "absent": label("Process 1 never starts.", "rendezvous-timeout"),
     "index": label("Two processes have the index 2.", "jax-process-index-taken"),
@@ -71,8 +71,6 @@ LABELS = '2>&1 | sed -u "s/^/$n: /"'  # as `srun --label` writes them
 
 CASES = {f"flax-{fault}": (f"python train.py --fault {fault}; exit", case) for fault, case in ALONE.items()}
 for fault, case in TOGETHER.items():
-    if fault in ("raises", "memory", "SIGKILL", "SIGSEGV", "SIGSTOP", "leaves"):
-        case["rank"] = 1
     CASES[f"hosts-{fault}"] = START.format(fault, ""), case
     CASES[f"labelled-{fault}"] = START.format(fault, LABELS), case
 CASES = {name.lower().replace("_", "-") + ".log": case for name, case in CASES.items()}

@@ -19,7 +19,7 @@ CASES = {
 TOGETHER = {
     "healthy": label("Nothing is wrong.", **HEALTHY),
     "raises": label("Worker 1 raises.", bug=True, exception="KeyError"),
-    "leaves": label("Worker 1 exits with status 0.", "peer-connection-lost"),
+    "leaves": label("Worker 1 exits with status 0.", "peer-connection-lost", rank=1),
     "width": label("Worker 1 builds a wider model.", "collective-mismatch"),
 }
 START = "export PORT=$((20000 + $$ % 10000)); for n in 0 1 2; do python workers.py $n {} & done; wait"
@@ -31,9 +31,9 @@ if __name__ == "__main__":
     write_cases(HERE, alone | {f"workers-{fault}.log": case for fault, case in TOGETHER.items()})
     asked = "from importlib.metadata import version; print(version('keras'))"
     major = subprocess.check_output([given.python, "-c", asked], text=True)[0]
-    for fault in CASES:
-        if (name := f"keras{major}-{fault}.log") in (given.names or [name]):
-            record_command(HERE / name, f"python fit.py {fault}", given.python)
-    for fault in TOGETHER if major == "3" else ():
-        if (name := f"workers-{fault}.log") in (given.names or [name]):
-            record_command(HERE / name, START.format(fault), given.python)
+    commands = {f"keras{major}-{fault}.log": f"python fit.py {fault}" for fault in CASES}
+    if major == "3":
+        commands |= {f"workers-{fault}.log": START.format(fault) for fault in TOGETHER}
+    for name, command in commands.items():
+        if name in (given.names or commands):
+            record_command(HERE / name, command, given.python)

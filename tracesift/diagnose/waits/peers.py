@@ -20,7 +20,7 @@ _OPERATIONS = {"in-backward": "backward", "waits-for-gpu": "a GPU synchronizatio
 _MOST_RANKS_A_NODE = 1024
 _MAY_NEED_A_RESULT = ("working", "in-brief-step", "on-lock")
 _COLLECTIVE_FILES = ("distributed_c10d.py", "multihost_utils.py", "train_fn_utils.py")
-_LOCK_FILES = ("threading.py", "synchronize.py", "logging/__init__.py")
+_MODULES_WITH_LOCKS = ("threading.py", "synchronize.py", "logging/__init__.py")
 _TRANSFERS = ("send", "recv", "batch_isend_irecv")
 
 
@@ -174,7 +174,9 @@ def _may_need_a_result(process: Seen) -> bool:
     """Native code waits for one on a lock, but Python's own locks have frames."""
     if process.frozen or not process.frames or process.rank_shape not in _MAY_NEED_A_RESULT:
         return False
-    return process.rank_shape != "on-lock" or not (process.wait or process.frames[-1].file.endswith(_LOCK_FILES))
+    return process.rank_shape != "on-lock" or not (
+        process.wait or process.frames[-1].file.endswith(_MODULES_WITH_LOCKS)
+    )
 
 
 def _holders(others: Sequence[Seen]) -> list[Seen]:
