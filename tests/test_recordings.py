@@ -81,3 +81,26 @@ def test_the_last_of_two_workflow_runs_in_one_file_decides(tool):
 def test_a_kill_is_not_quoted_with_its_peers_complaints():
     cause = tracesift.analyze(ROOT / "tests/recordings/jax/hosts-sigkill.log").incidents[0].cause
     assert " Killed " in cause.evidence[0].text
+
+
+def test_ranks_that_each_reject_their_own_number_are_one_run():
+    assert len(tracesift.analyze(ROOT / "tests/recordings/deepspeed/local-rank.log").incidents) == 1
+
+
+def test_a_dumped_process_is_given_the_local_rank_of_its_command_line():
+    report = tracesift.analyze(ROOT / "tests/recordings/deepspeed/stuck.log")
+    assert "it is local rank 1 on its node" in tracesift.render(report, "text")
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if "retried" in name and "recovered" in CASES[name]["outcomes"]]
+)
+def test_a_retried_task_does_not_hide_a_later_death(name):
+    log = (ROOT / "tests" / "recordings" / name).read_bytes()
+    assert tracesift.analyze(log + b"run.sh: line 3: 812 Killed   python retried.py\n").diagnosis.outcome == "failed"
+
+
+@pytest.mark.parametrize("name", ["spark-raises", "spark-killed", "dask-raises", "optuna-raises"])
+def test_a_log_that_ends_with_a_failed_task_is_not_called_recovered(name):
+    log = (ROOT / f"tests/recordings/workers/retried-{name}.log").read_bytes()
+    assert tracesift.analyze(log.rstrip(b"\n").rpartition(b"\n")[0]).diagnosis.outcome == "failed"

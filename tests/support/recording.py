@@ -44,7 +44,7 @@ def keep(output, target, folder, python):
     shutil.rmtree(target, ignore_errors=True)
     for path in filter(Path.is_file, [output, *output.rglob("*")]):
         text = path.read_bytes().decode().replace(str(folder), "/home/user/project").replace(environment, "/opt/env")
-        text = text.replace(f"{base}/lib/python", "/usr/lib/python")
+        text = text.replace(f"{base}/lib/python", "/usr/lib/python").replace(f"{base}/bin/", "/usr/bin/")
         text = re.sub(r"/tmp/tmp\w+/spool", "/var/spool/slurmd", text)
         copy = target / path.relative_to(output)
         copy.parent.mkdir(parents=True, exist_ok=True)

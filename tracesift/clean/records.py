@@ -96,6 +96,8 @@ def read_header(text: str, timed: bool) -> Header | None:
     has_clock = ":" in text[:48]
     if (has_clock or text[1:7].isdigit() or text[4:5] == "-") and (header := read_timestamp(text)):
         return header
+    if first.isdigit() and (elapsed := compiled(r"(\d{1,6}\.\d\d\.\d{3}\.\d{3}) ([DIWE])(?: |$)").match(text)):
+        return Header(elapsed.end(), elapsed[1], LEVELS[elapsed[2]])  # llama.cpp's
     if first == "[" and (uptime := compiled(r"\[( {0,4}\d{1,9}\.\d{6})\](?:\[ *[TC]\d+\])?(?: |$)").match(text)):
         return Header(uptime.end(), uptime[1].lstrip())
     if text.startswith(LEVEL_WORDS) and (header := _level_first(text)):

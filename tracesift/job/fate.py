@@ -58,6 +58,8 @@ class Fates:
     def went_on(self, seen: Observation, fatal: bool) -> bool:
         """`fatal`: by its own lines, the error ended its process."""
         what = seen.what
+        if isinstance(what, Error) and what.handled and not self._exited:
+            return True
         if is_stop(seen) or seen in self._run.lost_tasks:
             return False
         # In a workflow that failed, the work that follows a death is other tasks'.

@@ -22,6 +22,7 @@ from tracesift.model.observations import (
     Started,
     Step,
 )
+from tracesift.text.patterns import without_numbers
 
 _LINES_OF_A_START_UP = 2
 _LINES_OF_DEATH_THROES = 20
@@ -297,7 +298,7 @@ class _Watch:
         if is_refusal(seen) or _failed_at_import(seen):
             # All ranks start the same program, and are given their labels only once all have imported it.
             joined = earlier.writer.rank is not None and seen.writer.rank is None and not seen.writer.key
-            differs = not is_refusal(earlier) or (earlier.line.text != seen.line.text and self._sequel.lines > 0)
+            differs = not is_refusal(earlier) or (self._sequel.lines > 0 and not self._say_the_same(earlier, seen))
             alone = earlier.writer.key == seen.writer.key and not self._writers.several_nodes
             if joined or (is_refusal(seen) and differs and alone):
                 return True
@@ -317,6 +318,11 @@ class _Watch:
         return self._sequel.echoes_start_up or (
             alike and stack.exception in _MISTAKES and not self._writers.several_nodes
         )
+
+    def _say_the_same(self, one: Observation, other: Observation) -> bool:
+        """A launcher gives each of its processes the same arguments, but for its number."""
+        said, again = one.line.text, other.line.text
+        return without_numbers(said) == without_numbers(again) if self._writers.shared else said == again
 
     def _ends_another_run(self, end: Observation, seen: Observation) -> bool:
         what, stack = seen.what, seen.stack

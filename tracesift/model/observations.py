@@ -89,6 +89,7 @@ class Error(NamedTuple):
     at_start: bool = False  # the program never began to run
     goes_on: bool = False  # it, or the line beside it, says that the program carries on
     retries: bool = False  # and carries on only by trying again
+    handled: bool = False  # a library logged it as one task's, and the job ended without raising it
     in_a_request: bool = False  # a server logged it as one request's
     wrapper: Literal["repeats", "points"] | None = None  # it only repeats another error's message, or points to it
     warning: bool = False  # logged as one

@@ -137,6 +137,7 @@ class Shape(NamedTuple):
     cut_off: bool = False
     interrupted: bool = False
     wait: str = ""  # tells apart shapes of one name, for the advice
+    operation: str | None = None  # finds the frame whose function names a collective
 
 
 class Marker(NamedTuple):

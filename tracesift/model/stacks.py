@@ -50,6 +50,7 @@ class Sample(NamedTuple):
     kernel_function: str | None = None  # that the thread sleeps in
     taken: float | None = None  # seconds since 1970
     world_size: int | None = None
+    local_rank: int | None = None  # as the process's command line gives it
     silent_seconds: float | None = None  # how long the job's log had not grown
 
 

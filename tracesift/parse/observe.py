@@ -32,7 +32,7 @@ from tracesift.parse.exits import SIGINT, find_exits
 from tracesift.parse.markers import NO_MARKS, Marks, find_marks
 from tracesift.parse.messages import Printed, Roles, find_messages
 from tracesift.parse.passages import is_ctrl_c
-from tracesift.parse.passed_on import settle_passed_on
+from tracesift.parse.passed_on import settle_failed_tasks, settle_passed_on
 from tracesift.parse.progress import find_steps
 from tracesift.parse.prose import find_prose
 from tracesift.parse.stacks import find_stacks
@@ -85,6 +85,8 @@ class Observer:
         found += [self._at(_OUTPUT, line) for line in lines if line.position in carried] if carried else ()
         found += self._untyped_errors(found, marked, errors)
         settle_passed_on(found)
+        if tasks := {line.position for line, marks in marked if "task-failed" in marks}:
+            settle_failed_tasks(found, lines, tasks)
         if lines and "side-log" in marks_of.get(lines[0].text, NO_MARKS):
             _drop_unknown_errors(found)
         found.sort(key=attrgetter("line.position"))

@@ -1,9 +1,10 @@
 """An error that a worker passed on ended the program only if it was uncaught where it arrived."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import pairwise
 
-from tracesift.model.observations import Error, Observation
+from tracesift.model.log import Line
+from tracesift.model.observations import Error, Exited, Interrupted, Observation
 
 _LINES_TO_THE_RELAYED = 3
 _LINES_TO_THE_RERAISE = 8
@@ -21,6 +22,28 @@ def settle_passed_on(found: Sequence[Observation]) -> None:
         elif distance <= _LINES_TO_THE_RERAISE and _is_raised_anew(first, second):
             above.what, below.what = first._replace(uncaught=True), second._replace(wrapper="points")
     _share_the_carriers_fate(found)
+
+
+def settle_failed_tasks(found: Sequence[Observation], lines: Sequence[Line], heads: Container[int]) -> None:
+    """A job that never raises its task's error, and ends with output of its own, got past that error.
+
+    `heads` are the positions at which a library's record of a failed task starts.
+    """
+    in_records: set[int] = set()
+    inside = False
+    for line in lines:
+        inside = line.position in heads or (inside and bool(line.text.strip()) and not (line.level or line.time))
+        if inside:
+            in_records.add(line.position)
+    last = next(line for line in reversed(lines) if line.text.strip())
+    if last.position in in_records or last.level or last.text[0].isspace():
+        return
+    others = (seen for seen in found if seen.first not in in_records)
+    if any(isinstance(seen.what, Error | Exited | Interrupted) for seen in others):
+        return
+    for seen in found:
+        if isinstance(seen.what, Error):
+            seen.what = seen.what._replace(uncaught=False, handled=True)
 
 
 def _is_raised_anew(logged: Error, raised: Error) -> bool:

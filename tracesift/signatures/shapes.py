@@ -22,6 +22,7 @@ class ShapeMatcher:
         self._user_paths: dict[str, bool] = {}
         self._marked: dict[tuple[Frame, ...], tuple[Frame, ...]] = {}
         self._shapes: dict[tuple[object, ...], Shape | None] = {}
+        self._operations: dict[tuple[Frame, ...], str | None] = {}
 
     def mark_user_frames(self, stack: Stack) -> tuple[Frame, ...]:
         if stack.language == "native" or stack.role == "launcher":
@@ -49,6 +50,15 @@ class ShapeMatcher:
             fitting = (shape for shape in self._database.shapes if frames and self._fits(shape, stack, frames, texts))
             self._shapes[key] = next(fitting, None)
         return self._shapes[key]
+
+    def operation_in(self, frames: Sequence[Frame]) -> str | None:
+        """The outermost call of a collective, or else the innermost function."""
+        if (key := tuple(frames)) not in self._operations:
+            patterns = [shape.operation for shape in self._database.shapes if shape.operation]
+            called = (one for one in frames if any(self._searcher.finds(call, frame_text(one)) for call in patterns))
+            frame = next(called, frames[-1] if frames else None)
+            self._operations[key] = frame.function.strip("_") if frame and not frame.user else None
+        return self._operations[key]
 
     def _fits(self, shape: Shape, stack: Stack, frames: Sequence[Frame], texts: Sequence[str]) -> bool:
         finds = self._searcher.finds

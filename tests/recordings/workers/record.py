@@ -81,12 +81,18 @@ DASK = TASKS | {
     "SIGSEGV": label("It crashes each time.", "dask-task-kills-workers"),
     "worker_memory": label("A task outgrows its worker's limit.", "host-out-of-memory"),
 }
+ONCE = {"raises": label("A task raises once, and the job gets past it.", **RECOVERED)}
+KILLED_ONCE = {"killed": label("A task's worker is killed once.", **FINE)}
 PROGRAMS = {
     "search": ("search.py", SEARCH),
     "sb3": ("agent.py sb3", AGENT | {"nan": label("A reward is NaN.", "nan-in-model-output")}),
     "gymnasium": ("agent.py gymnasium", AGENT),
     "spark": ("prepare.py spark", SPARK),
     "dask": ("prepare.py dask", DASK),
+    "retried-spark": ("retried.py spark", ONCE | KILLED_ONCE),
+    "retried-dask": ("retried.py dask", ONCE | KILLED_ONCE),
+    "retried-optuna": ("retried.py optuna", ONCE),
+    "retried-sklearn": ("retried.py sklearn", {"raises": label("One fold is not scored.", **FINE)}),
 }
 CASES = {
     f"{name}-{fault}.log".lower().replace("_", "-"): (f"timeout 90 python {program} {fault}; exit", case)

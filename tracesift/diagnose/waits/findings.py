@@ -78,7 +78,11 @@ def _culprit(holders: Party | None, reason: str) -> Culprit:
         return Culprit(None, f"{name_of(holders)}: {reason}", hosts.pop() if len(hosts) == 1 else None)
     writer = holders.processes[0].writer if holders.processes else None
     rank = holders.ranks[0] if holders.ranks else None
-    reason += "" if holders.ranks else "; the dump does not give its rank"
+    sample = holders.processes[0].sample if holders.processes else None
+    if rank is None and sample and sample.local_rank is not None:
+        reason += f"; it is local rank {sample.local_rank} on its node"
+    elif rank is None:
+        reason += "; the dump does not give its rank"
     return Culprit(rank, reason, writer.host if writer else None, writer.pid if writer else None)
 
 

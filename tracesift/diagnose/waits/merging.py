@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from tracesift.diagnose.waits.evidence import WaitEvidence
-from tracesift.diagnose.waits.peers import operation_in
 from tracesift.diagnose.waits.seen import Seen
 from tracesift.diagnose.waits.standoff import Party, Standoff, party_of
 from tracesift.diagnose.waits.threads import HELPERS, MAY_WAIT_FOR_RANKS
@@ -83,7 +82,7 @@ def _with_stacks(
         frames = own[0].frames if own else processes[0].frames if processes else ()
     frames = shapes.mark_user_frames(Stack(frames, ()))
     in_backward = bool(processes) and processes[0].rank_shape == "in-backward"
-    operation = party.operation or ("backward" if in_backward else operation_in(frames))
+    operation = party.operation or ("backward" if in_backward else shapes.operation_in(frames))
     return party._replace(frames=frames, operation=operation)
 
 

@@ -19,7 +19,6 @@ from tracesift.text.english import ranks_phrase
 _OPERATIONS = {"in-backward": "backward", "waits-for-gpu": "a GPU synchronization"}
 _MOST_RANKS_A_NODE = 1024
 _MAY_NEED_A_RESULT = ("working", "in-brief-step", "on-lock")
-_COLLECTIVE_FILES = ("distributed_c10d.py", "multihost_utils.py", "train_fn_utils.py")
 _MODULES_WITH_LOCKS = ("threading.py", "synchronize.py", "logging/__init__.py")
 _TRANSFERS = ("send", "recv", "batch_isend_irecv")
 
@@ -114,16 +113,7 @@ def _parties(waiters: Sequence[Seen]) -> tuple[Party, ...]:
 
 
 def _operation(process: Seen) -> str | None:
-    if process.rank_shape == IN_COLLECTIVE:
-        return operation_in(process.frames)
-    return _OPERATIONS.get(process.rank_shape or "")
-
-
-def operation_in(frames: Sequence[Frame]) -> str | None:
-    """The outermost call of a collective, or else the innermost function."""
-    called = (frame for frame in frames if frame.file.endswith(_COLLECTIVE_FILES) and frame.function != "wrapper")
-    frame = next(called, frames[-1] if frames else None)
-    return frame.function.strip("_") if frame and not frame.user else None
+    return process.operation or _OPERATIONS.get(process.rank_shape or "")
 
 
 def _absent(

@@ -8,6 +8,7 @@ from itertools import takewhile
 from tracesift.diagnose.waits.evidence import TIMEOUT, WaitEvidence
 from tracesift.diagnose.waits.threads import (
     AT_WORK,
+    IN_COLLECTIVE,
     WAITS_FOR_WORKERS,
     may_feed,
     python_frames,
@@ -48,6 +49,7 @@ class Seen:
     woke: bool = False  # between samples, so it polls, or has come round to the same line
     blocked_on_ranks: bool = False  # its own error says so
     wait: str = ""  # its shape's, or else its main thread's
+    operation: str | None = None  # the collective that it is in
     main_frames: tuple[Frame, ...] = ()  # the user's, in its main thread, if it was sampled
     other_threads: tuple[Frame, ...] = ()  # the user's innermost frame in each but the main and the working one
     may_be_fed: bool = False  # another of its threads serves requests, or is at work in the user's code
@@ -300,6 +302,7 @@ def _seen(
         woke and not frozen and not (shape and shape.wait in _POLLING_WAITS),
         blocked_on_ranks,
         shape.wait if shape else "",
+        shapes.operation_in(python_frames(stack)) if as_rank and as_rank.name == IN_COLLECTIVE else None,
     )
 
 

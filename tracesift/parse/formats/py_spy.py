@@ -9,6 +9,7 @@ from tracesift.model.stacks import Frame, Parsed, Sample
 from tracesift.parse.formats.draft import MAX_FRAME_CHARS, StackDraft, follows, python_role, result, text_below
 
 PROCESS = re.compile(r"Process (\d{1,9}): ")
+LOCAL_RANK = re.compile(r" --local[-_]rank[= ](\d{1,4})\b")
 PARENT = re.compile(r"Parent Process (\d{1,9}):")
 THREAD = re.compile(
     r"Thread (?P<id>\d{1,20}|0x[0-9A-Fa-f]{1,16})(?: \((?P<state>idle|active|gil)[+\w]{0,8}\))?"
@@ -34,7 +35,8 @@ def parse(lines: Sequence[Line]) -> Parsed:
             current = None
         if (match := PROCESS.match(text)) and text_below(lines, index).startswith("Python v"):
             current, pid, process, threads = None, int(match[1]), line.position, set()
-            sample = Sample("py-spy", looks[pid])
+            given = LOCAL_RANK.search(text)
+            sample = Sample("py-spy", looks[pid], local_rank=int(given[1]) if given else None)
             looks[pid] += 1
         elif pid is not None and current is None and text.startswith(("Python v", "Parent Process ")):
             if match := PARENT.match(text):

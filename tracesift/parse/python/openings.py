@@ -17,6 +17,7 @@ _SNAPSHOT_PHRASES = (
     "in converted code:",
     "from user code:",
     "user code traceback:",
+    "following call raised this error:",
     "warning:",
 )
 _PREAMBLES = ("Exception encountered when calling ", "Py4JJavaError: ", "failed in the TorchScript interpreter")
