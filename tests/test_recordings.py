@@ -104,3 +104,23 @@ def test_a_retried_task_does_not_hide_a_later_death(name):
 def test_a_log_that_ends_with_a_failed_task_is_not_called_recovered(name):
     log = (ROOT / f"tests/recordings/workers/retried-{name}.log").read_bytes()
     assert tracesift.analyze(log.rstrip(b"\n").rpartition(b"\n")[0]).diagnosis.outcome == "failed"
+
+
+def test_py_spys_short_paths_show_which_library_advice_is_for():
+    report = tracesift.analyze(ROOT / "tests/recordings/deepspeed/saves-alone.log")
+    assert "DeepSpeed's `save_checkpoint`" in report.incidents[0].cause.advice[0].text
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name.startswith("scripts/") and CASES[name]["cause"]])
+def test_a_tools_last_words_count_after_a_long_start(name):
+    start = "".join(f"Staging the {part} split\n" for part in "abcdefghijklmnopqrst").encode()
+    log = start + (ROOT / "tests" / "recordings" / name).read_bytes()
+    assert tracesift.analyze(log).diagnosis.id == CASES[name]["cause"]
+
+
+def test_a_checkpoint_error_without_its_inner_traceback_blames_the_rank_that_it_names():
+    log = (ROOT / "tests/recordings/frameworks/dcp-missing-shard.log").read_text()
+    assert (
+        tracesift.analyze_text(log.partition("[rank0]: Traceback (most recent call last): (RANK")[0]).diagnosis.rank
+        == 1
+    )

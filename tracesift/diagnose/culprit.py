@@ -15,6 +15,7 @@ Standings = Mapping[Failure, Standing]  # of the failures that the run did not s
 _NAMED_AS = {  # by the detail of a `collective` marker
     "dead": "the coordinator names it as the one that stopped sending heartbeats",
     "ended": "the coordinator names it as the one that ended while the others were at work",
+    "failed": "the error that the ranks share names it as the one where it arose",
     "late": "the coordinator names it as the one that never reached a barrier",
 }
 
@@ -46,7 +47,8 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
     if cause.kind == "hang":
         return Culprit(None, "nothing in this log shows which rank held the job")
     ranks = ranks_of(causes, run)
-    if (cause.is_bystander or not ranks) and (named := _named_by_coordinator(run, causes)):
+    passed_on = cause.is_bystander or cause.claim == Claim.RELAYED
+    if (passed_on or not ranks) and (named := _named_by_coordinator(run, causes)):
         return named
     if cause.is_bystander and len(ranks) == run.processes.stated_size:
         return Culprit(None, f"all {len(ranks)} ranks report the same")

@@ -64,7 +64,7 @@ class ErrorReader:
             error = Error(printed.text, matches, "exception" if printed.exception else "fatal", printed.exception)
             if self._near.is_ignored(line):
                 return error._replace(warning=True)
-        elif named := self._named_inside(printed, marks):
+        elif "fatal" not in stated and (named := self._named_inside(printed, marks)):
             error = Error(printed.text if matches else named[0].rstrip('`*"” '), matches, "stated", named[1])
         elif line.level == "fatal" or (
             "fatal" in stated and (line.level not in QUIET_LEVELS or "at_any_level" in stated)

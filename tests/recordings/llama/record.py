@@ -61,6 +61,20 @@ CASES = {
         ),
     }.items()
 }
+OLLAMA = (
+    "export OLLAMA_HOST=127.0.0.1:18473 OLLAMA_NO_CLOUD=1; ollama serve &> serve.log & sleep 3; "
+    "echo FROM model.gguf > Modelfile; ollama create tiny &> create.log"
+)
+for fault, (made, before, case) in {
+    "healthy": ("healthy", "true", label("Nothing is wrong.", **HEALTHY)),
+    "name": ("healthy", "true", label("The model was never pulled.", "ollama-model-not-pulled")),
+    "chat": ("healthy", "true", label("The model cannot call tools.", "ollama-model-lacks-ability")),
+    "down": ("healthy", "kill $!; wait", label("The server is not running.", "local-server-unreachable")),
+    "architecture": ("architecture", "true", label("Ollama lacks the architecture.", "ollama-runner-failed")),
+    "tensor": ("tensor_missing", "true", label("A tensor is missing.", "gguf-model-inconsistent")),
+}.items():
+    script = f"{model(made)}; {OLLAMA}; {before}; python label.py {fault}; kill $! 2> kill.log; wait"
+    CASES[f"ollama-{fault}.log"] = script, case
 
 
 if __name__ == "__main__":
