@@ -17,6 +17,7 @@ _GLUED_START = (
     r"|(?<![A-Za-z])(?:[A-Z]{4,}[: ]|Killed|Segmentation|Aborted|Bus error"
     r"|Process \S+:|Exception |terminate called|slurmstepd|srun: |THCuda)"
 )
+_KERAS_STATE = r" *\d+/\d+ \[[=>.]{10,}\] - ETA: [\d:]+s?(?: - [a-z_\d]{1,60}: -?[\d.]+(?:e[-+]\d+)?)*"
 _TAG = r"\[(?:rank|default)\d{1,7}\]:"
 
 
@@ -48,7 +49,7 @@ def split_overwritten(row: Row) -> list[Row] | None:
 
 
 def _without_old_states(writes: list[str]) -> list[str]:
-    """Drops, without a closer look, tqdm's states that plenty of others follow."""
+    """Drops, without a closer look, tqdm's and Keras's states that plenty of others follow."""
     kept: list[str] = []
     run = 0
     for written in reversed(writes):
@@ -63,7 +64,9 @@ def _without_old_states(writes: list[str]) -> list[str]:
 
 
 def _is_plain_state(text: str) -> bool:
-    return text.endswith("]") and 0 <= text.find("%|") < 80 and text.count("[") == 1 and "rror" not in text
+    if text.endswith("]"):
+        return 0 <= text.find("%|") < 80 and text.count("[") == 1 and "rror" not in text
+    return "] - ETA: " in text and "rror" not in text and compiled(_KERAS_STATE).fullmatch(text) is not None
 
 
 def _may_hold_bar(text: str) -> bool:
