@@ -137,6 +137,7 @@ class Shape(NamedTuple):
     cut_off: bool = False
     interrupted: bool = False
     wait: str = ""  # tells apart shapes of one name, for the advice
+    polls: bool = False  # it wakes by itself, so its use of the CPU shows nothing
     operation: str | None = None  # finds the frame whose function names a collective
 
 

@@ -162,7 +162,7 @@ class ErrorReader:
             relayed[1] if (relayed := _RELAYED_TYPE.search(printed.exception or "")) else printed.exception,
             stack,
             uncaught=ends and not caught,
-            at_start=unread and not caught,
+            at_start=not caught and (unread or self._near.marked("refusal", stack.lines)),
             goes_on=goes_on,
             in_a_request=stack.process in self._in_requests,
             wrapper=_wrapper(marks),

@@ -146,6 +146,7 @@ class ShapeTable(Table):
     cut_off: bool = False
     interrupted: bool = False
     wait: Name | None = None
+    polls: bool = False
     operation: Pattern | None = None
 
 

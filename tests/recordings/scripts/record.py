@@ -9,6 +9,7 @@ FINE = {"outcomes": ["recovered", "no-failure-found"]}
 MIRROR = "http://127.0.0.1:18472"
 START = "python mirror.py 2> /dev/null & trap 'kill $!' EXIT; sleep 0.5; echo Staging the data; seq 99999 > rows"
 PACKED = "tar czf shards.tgz rows; truncate -s 9000 shards.tgz"
+UV = "export UV_OFFLINE=1; uv venv -q"
 VIDEO = "ffmpeg -v quiet -f lavfi -i testsrc=d=1 clip.mp4"
 
 COMMANDS = {
@@ -35,6 +36,17 @@ COMMANDS = {
     "rsync-missing": ("rsync -a shards/ local/", "missing-file"),
     "pip-version": ("python -m pip install --no-index torch==0.0.7", "package-install-failed"),
     "pip-file": ("python -m pip install --no-index -r requirements.txt", "missing-file"),
+    "pip-build": ("python -m pip install --no-index ./kernel", "build-isolation-hides-package"),
+    "uv-version": (f"{UV}; uv pip install torch==0.0.7", "package-install-failed"),
+    "uv-conflict": (f"{UV}; uv pip install 'numpy<2' 'numpy>=2'", "package-install-failed"),
+    "uv-build": (f"{UV}; uv pip install ./kernel", "build-isolation-hides-package"),
+    "uv-index": (f"{UV}; UV_OFFLINE=0 uv pip install --default-index {MIRROR}/503/ torch", "download-failed"),
+    "uv-python": (f"{UV}; uv run --python 3.6 train.py", "package-install-failed"),
+    "uv-command": (f"{UV}; uv run torchrun train.py", "command-not-found"),
+    "uv-lock": (
+        f"{UV}; uv init -q --bare; uv lock -q; sed -i s/0.1.0/0.2.0/ pyproject.toml; uv sync --locked",
+        "package-install-failed",
+    ),
     "ffmpeg-missing": ("ffmpeg -hide_banner -nostdin -i clip.mp4 %d.jpg", "missing-file"),
     "ffmpeg-cut": (
         f"{VIDEO}; truncate -s 3000 clip.mp4; ffmpeg -hide_banner -nostdin -i clip.mp4 %d.jpg",

@@ -1,5 +1,6 @@
 """Records libraries that run their work in processes of their own. See ../README.md."""
 
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -99,6 +100,25 @@ CASES = {
     for name, (program, faults) in PROGRAMS.items()
     for fault, case in faults.items()
 }
+LOOKS = {
+    "capture.json": f"{sys.executable} -m tracesift capture $! --save look > report",
+    "pyspy.log": "py-spy dump --subprocesses --pid $! > look",
+    "ctrl-c.log": "kill -INT -- -$!; sleep 8; cp job.log look",
+}
+STUCK = label(
+    "One task waits for a lock.",
+    "worker-stuck",
+    at=place("stuck.py", "acquire") + place("stuck.py", "acquire", file="<dynamic-code>"),
+)
+BUSY, STOPPED = label("All tasks compute.", **HEALTHY), label("All tasks compute.", outcomes=["interrupted"])
+for library, fault, look, case in [
+    *((library, "lock", look, STUCK) for library in ("datasets", "dask") for look in ("capture.json", "pyspy.log")),
+    *((library, "busy", look, BUSY) for library in ("datasets", "dask") for look in ("capture.json", "pyspy.log")),
+    *((library, "busy", "ctrl-c.log", STOPPED) for library in ("datasets", "dask", "spark")),
+]:
+    start = f"set -m; python stuck.py {library} {fault} &> job.log & until grep -q ready job.log; do sleep 1; done"
+    script = f"exec 2> errors; {start}; sleep 8; {LOOKS[look]}; kill -KILL -- -$!; cat look"
+    CASES[f"stuck-{library}-{fault}-{look}"] = script, case
 
 
 if __name__ == "__main__":

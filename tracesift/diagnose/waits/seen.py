@@ -24,7 +24,6 @@ _BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
 _LOADER_POLL = 5  # seconds; a DataLoader and its workers wake this often while they wait
 _LONG_LOOK = 30  # seconds
 _LOCK_FILE = "lock-file"
-_POLLING_WAITS = (_LOCK_FILE, "ray")  # they wake by themselves
 _FROZEN = ("stopped", "tracing-stop")
 
 
@@ -282,6 +281,7 @@ def _seen(
     shape = shape_as(stack, role, shapes)
     as_rank = shape_as(stack, "rank", shapes) if role == "worker" else shape
     frozen = stack.sample is not None and stack.sample.state in _FROZEN
+    polls = shape is not None and shape.polls
     writer = stack.writers[0] if stack.writers else stack.lines[0].writer
     inherited = role == "worker" and stack.sample is not None and stack.sample.tool == "capture"
     return Seen(
@@ -298,8 +298,8 @@ def _seen(
         samples,
         seconds,
         moved and not frozen,
-        computing and not frozen,
-        woke and not frozen and not (shape and shape.wait in _POLLING_WAITS),
+        computing and not (frozen or polls),
+        woke and not (frozen or polls),
         blocked_on_ranks,
         shape.wait if shape else "",
         shapes.operation_in(python_frames(stack)) if as_rank and as_rank.name == IN_COLLECTIVE else None,

@@ -89,6 +89,6 @@ def python_role(innermost_first: Iterable[Frame]) -> Role:
                 return "thread"
             if frame.file.endswith("process.py"):
                 return "worker"
-        if frame.function == "run" and frame.file.endswith("multiprocessing/process.py"):
+        if frame.function == "run" and frame.file.endswith(("multiprocessing/process.py", "multiprocess/process.py")):
             return "worker"
     return "main"
