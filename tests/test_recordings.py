@@ -124,3 +124,9 @@ def test_a_checkpoint_error_without_its_inner_traceback_blames_the_rank_that_it_
         tracesift.analyze_text(log.partition("[rank0]: Traceback (most recent call last): (RANK")[0]).diagnosis.rank
         == 1
     )
+
+
+@pytest.mark.parametrize(("library", "forked"), [("datasets", True), ("dask", False)])
+def test_advice_on_forks_is_only_for_workers_that_were_forked(library, forked):
+    report = tracesift.analyze(ROOT / f"tests/recordings/workers/stuck-{library}-lock-capture.json")
+    assert any("`spawn`" in step.text for step in report.incidents[0].cause.advice) == forked

@@ -492,3 +492,8 @@ def test_one_look_at_workers_in_lockstep_is_no_alarm():
     stepping = py_spy(12, "readinto (socket.py:706)", "step (envs.py:26)", "serve (envs.py:14)", *CHILD)
     assert diagnose(py_spy(10, *ON_A_PIPE, TOP), idle, stepping).diagnosis.outcome == "no-failure-found"
     assert diagnose(py_spy(10, *ON_A_PIPE, TOP), idle).diagnosis.outcome == "no-failure-found"
+
+
+def test_a_process_at_a_debuggers_prompt_is_hung_however_short_the_look():
+    paused = process(41, "cmdloop (cmd.py:126)", "interaction (pdb.py:433)", "fit (/srv/fit.py:31)")
+    assert summary(tracesift.analyze(capture(paused))) == ("hung", "process-stuck", None, "fit.py:31")

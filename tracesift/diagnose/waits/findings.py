@@ -153,6 +153,8 @@ def of_fit(fit: Fit, standoff: Standoff | None, evidence: WaitEvidence, alike: S
     described = fit.signature.analysis == "workers"
     remarks, counts = describe_workers(fit, evidence) if described else ((), {})
     details = _details(standoff, ends or ([consumer] if consumer else []))
+    if ends and all(one.spawned for one in ends):
+        details["spawned"] = "yes"
     details |= counts | ({"consumer": consumer.rank_shape} if consumer and consumer.rank_shape else {})
     finding = WaitFinding(
         fit.signature.id,

@@ -23,7 +23,7 @@ from tracesift.signatures.shapes import ShapeMatcher
 _BUSY_SHARE = 0.1  # of one CPU; a library's polling threads stay well below it
 _LOADER_POLL = 5  # seconds; a DataLoader and its workers wake this often while they wait
 _LONG_LOOK = 30  # seconds
-_LOCK_FILE = "lock-file"
+_LOCK_FILE, _PROMPT = "lock-file", "prompt"
 _FROZEN = ("stopped", "tracing-stop")
 
 
@@ -50,6 +50,7 @@ class Seen:
     wait: str = ""  # its shape's, or else its main thread's
     operation: str | None = None  # the collective that it is in
     main_frames: tuple[Frame, ...] = ()  # the user's, in its main thread, if it was sampled
+    spawned: bool = False  # its main thread shows that it was not forked, so it inherited no lock
     other_threads: tuple[Frame, ...] = ()  # the user's innermost frame in each but the main and the working one
     may_be_fed: bool = False  # another of its threads serves requests, or is at work in the user's code
 
@@ -64,7 +65,7 @@ class Seen:
     @property
     def briefly_seen(self) -> bool:
         """A read, a sleep, a computation or another job's lock may just outlast the time between its samples."""
-        passes = self.shape in AT_WORK or self.wait == _LOCK_FILE
+        passes = (self.shape in AT_WORK and self.wait != _PROMPT) or self.wait == _LOCK_FILE
         return self.seconds is not None and self.seconds < _LONG_LOOK and passes
 
     @property
@@ -166,6 +167,7 @@ def _with_threads(process: Seen, threads: Sequence[Stack], shapes: ShapeMatcher)
         process,
         wait=process.wait or (hosting.wait if hosting else ""),
         main_frames=tuple(frame for frame in python_frames(main) if frame.user),
+        spawned=any(frame.function == "spawn_main" for frame in main.frames[:2]),
         other_threads=tuple(one.user_frame for one in others if one.user_frame),
         may_be_fed=any(may_feed(one, shapes) for one in others),
     )
