@@ -130,3 +130,20 @@ def test_a_checkpoint_error_without_its_inner_traceback_blames_the_rank_that_it_
 def test_advice_on_forks_is_only_for_workers_that_were_forked(library, forked):
     report = tracesift.analyze(ROOT / f"tests/recordings/workers/stuck-{library}-lock-capture.json")
     assert any("`spawn`" in step.text for step in report.incidents[0].cause.advice) == forked
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "Any ideas?"),
+        ("", "I have tried it twice, and it is the same each time."),
+        ("", "Driver stacktrace:"),
+        ("", "The import failed"),
+        ("", "dev@box:~/fit$ "),
+        ("```\n", "```\nSpark 4.3"),
+    ],
+)
+def test_what_follows_a_pasted_task_error_is_no_result_of_the_job(before, after):
+    log = (ROOT / "tests/recordings/workers/retried-spark-raises.log").read_text()
+    record = log[: log.rindex("SQLSTATE")]
+    assert tracesift.analyze_text(f"{before}{record}\n\n{after}\n").diagnosis.outcome == "failed"

@@ -4,10 +4,13 @@ from collections.abc import Container, Sequence
 from itertools import pairwise
 
 from tracesift.model.log import Line
-from tracesift.model.observations import Error, Exited, Interrupted, Observation
+from tracesift.model.observations import Error, Exited, Interrupted, Observation, Remark
+from tracesift.text.patterns import LazyPattern
 
 _LINES_TO_THE_RELAYED = 3
 _LINES_TO_THE_RERAISE = 8
+# More of an error, a question, or a shell's prompt.
+_NO_RESULT = LazyPattern(r"(?i)^\s|fail|error|exception|abort|[:?$#]\s*$")
 
 
 def settle_passed_on(found: Sequence[Observation]) -> None:
@@ -36,10 +39,12 @@ def settle_failed_tasks(found: Sequence[Observation], lines: Sequence[Line], hea
         if inside:
             in_records.add(line.position)
     last = next(line for line in reversed(lines) if line.text.strip())
-    if last.position in in_records or last.level or last.text[0].isspace():
+    if last.position in in_records or last.level or _NO_RESULT.compiled.search(last.text[:2000]):
+        return
+    if len({line.fenced for line in lines}) > 1:  # a post, whose log may end anywhere
         return
     others = (seen for seen in found if seen.first not in in_records)
-    if any(isinstance(seen.what, Error | Exited | Interrupted) for seen in others):
+    if any(isinstance(seen.what, Error | Exited | Interrupted | Remark) for seen in others):
         return
     for seen in found:
         if isinstance(seen.what, Error):

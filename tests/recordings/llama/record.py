@@ -65,6 +65,7 @@ OLLAMA = (
     "export OLLAMA_HOST=127.0.0.1:18473 OLLAMA_NO_CLOUD=1; ollama serve &> serve.log & sleep 3; "
     "echo FROM model.gguf > Modelfile; ollama create tiny &> create.log"
 )
+RENAME = "sed -E 's|[a-z.]+/library/|models.example/library/|'"
 for fault, (made, before, case) in {
     "healthy": ("healthy", "true", label("Nothing is wrong.", **HEALTHY)),
     "name": ("healthy", "true", label("The model was never pulled.", "ollama-model-not-pulled")),
@@ -73,7 +74,7 @@ for fault, (made, before, case) in {
     "architecture": ("architecture", "true", label("Ollama lacks the architecture.", "ollama-runner-failed")),
     "tensor": ("tensor_missing", "true", label("A tensor is missing.", "gguf-model-inconsistent")),
 }.items():
-    script = f"{model(made)}; {OLLAMA}; {before}; python label.py {fault}; kill $! 2> kill.log; wait"
+    script = f"{model(made)}; {OLLAMA}; {before}; python label.py {fault} 2>&1 | {RENAME}; kill $! 2> kill.log; wait"
     CASES[f"ollama-{fault}.log"] = script, case
 
 
