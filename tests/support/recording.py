@@ -70,3 +70,11 @@ def record_command(target, command, python, **env):
         folder = shutil.copytree(target.with_name("programs"), Path(scratch, "project"))
         run_in(folder, command, {"PATH": f"{python.parent}:{os.defpath}", "HOME": str(folder), **env})
         keep(folder / "out", target, folder, python)
+
+
+def record_cases(folder, cases, ending="", **env):
+    """A recorder's command line. `cases` has a command and a label for each file; `ending` follows each command."""
+    given = options()
+    write_cases(folder, {name: case for name, (_, case) in cases.items()})
+    for name in given.names or cases:
+        record_command(folder / name, cases[name][0] + ending, given.python, **env)

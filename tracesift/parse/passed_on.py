@@ -39,7 +39,7 @@ def settle_failed_tasks(found: Sequence[Observation], lines: Sequence[Line], hea
         if inside:
             in_records.add(line.position)
     last = next(line for line in reversed(lines) if line.text.strip())
-    if last.position in in_records or last.level or _NO_RESULT.compiled.search(last.text[:2000]):
+    if last.position in in_records or last.level or _NO_RESULT.search(last.text[:2000]):
         return
     if len({line.fenced for line in lines}) > 1:  # a post, whose log may end anywhere
         return

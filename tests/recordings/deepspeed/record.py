@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from support.recording import HEALTHY, at, label, options, record_command, write_cases
+from support.recording import HEALTHY, at, label, record_cases
 
 HERE = Path(__file__).parent
 place = partial(at, "train.py", programs=HERE / "programs")
@@ -65,9 +65,5 @@ CASES = {f"{fault.lower().replace('_', '-')}.log": (f"{TWO} {fault}", case) for 
 
 
 if __name__ == "__main__":
-    given = options()
-    write_cases(HERE, {name: case for name, (_, case) in CASES.items()})
     with TemporaryDirectory() as built:  # DeepSpeed takes a minute to compile its operators
-        for name in given.names or CASES:
-            command = f"{CASES[name][0]}; exit"
-            record_command(HERE / name, command, given.python, GLOO_SOCKET_IFNAME="lo", TORCH_EXTENSIONS_DIR=built)
+        record_cases(HERE, CASES, "; exit", GLOO_SOCKET_IFNAME="lo", TORCH_EXTENSIONS_DIR=built)

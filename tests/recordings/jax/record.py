@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from support.recording import HEALTHY, at, label, options, record_command, write_cases
+from support.recording import HEALTHY, at, label, record_cases
 
 HERE = Path(__file__).parent
 place = partial(at, programs=HERE / "programs")
@@ -77,7 +77,4 @@ CASES = {name.lower().replace("_", "-") + ".log": case for name, case in CASES.i
 
 
 if __name__ == "__main__":
-    given = options()
-    write_cases(HERE, {name: case for name, (_, case) in CASES.items()})
-    for name in given.names or CASES:
-        record_command(HERE / name, CASES[name][0], given.python)
+    record_cases(HERE, CASES)

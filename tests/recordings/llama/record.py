@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from support.recording import HEALTHY, label, options, record_command, write_cases
+from support.recording import HEALTHY, label, record_cases
 
 HERE = Path(__file__).parent
 FINE = {"outcomes": ["recovered", "no-failure-found", "interrupted"]}
@@ -79,7 +79,4 @@ for fault, (made, before, case) in {
 
 
 if __name__ == "__main__":
-    given = options()
-    write_cases(HERE, {name: case for name, (_, case) in CASES.items()})
-    for name in given.names or CASES:
-        record_command(HERE / name, CASES[name][0], given.python)
+    record_cases(HERE, CASES)

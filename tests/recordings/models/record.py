@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from support.recording import HEALTHY, label, options, record_command, write_cases
+from support.recording import HEALTHY, label, record_cases
 
 HERE = Path(__file__).parent
 WELL = label("Nothing is wrong.", **HEALTHY)
@@ -88,8 +88,5 @@ CASES = {
 
 
 if __name__ == "__main__":
-    given = options()
-    write_cases(HERE, {name: case for name, (_, case) in CASES.items()})
     hub = {name: value for name, value in os.environ.items() if name.startswith("HF_")}
-    for name in given.names or CASES:
-        record_command(HERE / name, CASES[name][0], given.python, YOLO_OFFLINE="true", **hub)
+    record_cases(HERE, CASES, YOLO_OFFLINE="true", **hub)

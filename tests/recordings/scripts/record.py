@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from support.recording import HEALTHY, label, options, record_command, write_cases
+from support.recording import HEALTHY, label, record_cases
 
 HERE = Path(__file__).parent
 FINE = {"outcomes": ["recovered", "no-failure-found"]}
@@ -68,7 +68,4 @@ for command, program in (("Rscript", "fit.R"), ("julia", "fit.jl")):
 
 
 if __name__ == "__main__":
-    given = options()
-    write_cases(HERE, {name: case for name, (_, case) in CASES.items()})
-    for name in given.names or CASES:
-        record_command(HERE / name, f"{CASES[name][0]}; exit", given.python)
+    record_cases(HERE, CASES, "; exit")

@@ -4,7 +4,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from support.recording import HEALTHY, RECOVERED, at, label, options, record_command, write_cases
+from support.recording import HEALTHY, RECOVERED, at, label, record_cases
 
 HERE = Path(__file__).parent
 place = partial(at, programs=HERE / "programs")
@@ -122,7 +122,4 @@ for library, fault, look, case in [
 
 
 if __name__ == "__main__":
-    given = options()
-    write_cases(HERE, {name: case for name, (_, case) in CASES.items()})
-    for name in given.names or CASES:
-        record_command(HERE / name, CASES[name][0], given.python, SPARK_LOCAL_IP="127.0.0.1")
+    record_cases(HERE, CASES, SPARK_LOCAL_IP="127.0.0.1")

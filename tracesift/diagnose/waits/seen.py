@@ -284,13 +284,14 @@ def _seen(
     as_rank = shape_as(stack, "rank", shapes) if role == "worker" else shape
     frozen = stack.sample is not None and stack.sample.state in _FROZEN
     polls = shape is not None and shape.polls
+    frames = python_frames(stack)
     writer = stack.writers[0] if stack.writers else stack.lines[0].writer
     inherited = role == "worker" and stack.sample is not None and stack.sample.tool == "capture"
     return Seen(
         writer._replace(rank=None) if inherited else writer,
         stack.lines[0],
         stack,
-        python_frames(stack),
+        frames,
         role,
         shape.name if shape else None,
         as_rank.name if as_rank else None,
@@ -304,7 +305,7 @@ def _seen(
         woke and not (frozen or polls),
         blocked_on_ranks,
         shape.wait if shape else "",
-        shapes.operation_in(python_frames(stack)) if as_rank and as_rank.name == IN_COLLECTIVE else None,
+        shapes.operation_in(frames) if as_rank and as_rank.name == IN_COLLECTIVE else None,
     )
 
 
