@@ -23,6 +23,7 @@ def bar(step):
         ("\x03Process Worker-1:", "Process Worker-1:"),
         ("bad \udcff byte", "bad \ufffd byte"),
         ("done^M", "done"),
+        ("done␍", "done"),
     ],
 )
 def test_codes_are_removed(written, read):

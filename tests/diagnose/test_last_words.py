@@ -338,3 +338,14 @@ def test_a_windows_status_names_the_crash(status, cause):
 def test_a_windows_status_names_the_rank_and_a_ctrl_c():
     assert diagnose(torchrun([-15, 3221225620], blamed=1)).diagnosis.rank == 1
     assert verdict(steps(1, 30), "Process finished with exit code -1073741510\n") == ("interrupted", None)
+
+
+def test_a_shells_complaint_is_no_part_of_the_bare_error_above_it():
+    cause = lead("CondaError: Run 'conda init' before 'conda activate'\njob.sh: line 9: torchrun: command not found\n")
+    assert cause.id == "command-not-found"
+    assert "failed to activate" in cause.advice[0].text
+
+
+def test_a_complaint_that_led_to_a_traceback_is_not_said_to_leave_the_end_open():
+    cause = lead((ROOT / "tests/recordings/scripts/activate-then-import.log").read_text())
+    assert (cause.id, cause.remarks) == ("environment-not-activated", ())

@@ -27,6 +27,7 @@ _OCTAL_SIGN = (
     r'#0(?:33\[|15(?: *\d+%|#0|(?<=\S#015)(?!\d)|[^\n#]{0,80}%\|)|12 *(?:File "|Traceback|#011)|11(?:\[C\]|\S+:\d+:))'
 )
 _OCTALS = {"#011": "\t", "#012": "\n", "#015": "\r", "#010": "\b"}
+_SPELT_RETURNS = ("^M", "␍")
 _BYTE_BEFORE_TIME = r"(?<![^\s\x00-\x1f])\S(?=\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{9}Z )"
 _NO_CONTROLS = b"\t\n" + bytes(range(0x20, 0x7F)) + bytes(range(0x80, 0x100))
 _SAMPLE = 4000  # characters
@@ -102,10 +103,11 @@ def _restore_spelt_codes(rows: list[Row], whole: str) -> bool:
         for row in rows:
             if "#01" in row.text:
                 row.text = compiled("#01[0125]").sub(lambda octal: _OCTALS[octal[0]], row.text)
-    if "^" in whole and compiled(r"\^M\n").search(whole):
-        changed = True
-        for row in rows:
-            row.text = row.text.replace("^M", "\r")
+    for sign in _SPELT_RETURNS:
+        if sign[0] in whole and f"{sign}\n" in whole:
+            changed = True
+            for row in rows:
+                row.text = row.text.replace(sign, "\r")
     if "[" not in whole or not compiled(r"\[(?<!\x1b\[)(?:[\d;]{1,40}[mK]|(?<=\^\[\[)[A-D])").search(whole):
         return changed
     has_bare_codes = compiled(_BARE_RESET).search(whole) is not None

@@ -152,11 +152,8 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
         usual = duration(max(pace.usual_pause or 0, 0.1))
         remark = f"The longest pause before that was {usual}."
         return replace(finding, remarks=(remark,), evidence=(*finding.evidence, pace.end.line), message="", ranks=())
-    if (
-        judgement.cause
-        and judgement.cause.claim == Claim.LAST_WORDS
-        and not any(one.exit for one in judgement.standings)
-    ):
+    shows_an_end = any(one.exit or one.uncaught for one in judgement.standings)
+    if judgement.cause and judgement.cause.claim == Claim.LAST_WORDS and not shows_an_end:
         return replace(finding, remarks=(_ONLY_LAST_WORDS,))
     if judgement.cause and judgement.cause.error and judgement.cause.error.in_a_request:
         finding = replace(finding, remarks=(*finding.remarks, _IN_A_REQUEST))

@@ -222,9 +222,14 @@ def _are_few(lines: Sequence[Line]) -> bool:
 def _roles(marked: Sequence[tuple[Line, Marks]], apart: set[int]) -> Roles:
     return Roles(
         starts={line.position for line, marks in marked if "start" in marks},
-        apart=apart | {line.position for line, marks in marked if not _APART.isdisjoint(marks)},
+        apart=apart | {line.position for line, marks in marked if _stands_apart(marks)},
         leads_on={line.position for line, marks in marked if _leads_on(line, marks)},
     )
+
+
+def _stands_apart(marks: Marks) -> bool:
+    """Whether another program printed it than the one whose error stands above."""
+    return not _APART.isdisjoint(marks) or marks.get("error", {}).get("by") == "shell"
 
 
 def _leads_on(line: Line, marks: Marks) -> bool:
