@@ -349,3 +349,23 @@ def test_a_shells_complaint_is_no_part_of_the_bare_error_above_it():
 def test_a_complaint_that_led_to_a_traceback_is_not_said_to_leave_the_end_open():
     cause = lead((ROOT / "tests/recordings/scripts/activate-then-import.log").read_text())
     assert (cause.id, cause.remarks) == ("environment-not-activated", ())
+
+
+HOOKED = frames(("fit.py", 90, "<module>", "main()"), ("fit.py", 40, "main", "load(plan)"))
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [("the plan names no shard", None), ("[Errno 2] No such file or directory: 'plan.json'", "missing-file")],
+)
+def test_frames_that_a_hook_prints_without_header_and_type_keep_their_message(message, cause):
+    found = lead(steps(1, 3), HOOKED, f"{message}\n", "Cleaning the scratch folder\n" * 5)
+    assert (found.id, found.message, found.frame.line) == (cause, message, 40)
+    assert not any("Fetch the rest" in step.text for step in found.advice)
+
+
+@pytest.mark.parametrize("below", ["", "Any ideas?\n", "I have tried it twice, and it is the same.\n", steps(4, 4)])
+def test_other_text_below_pasted_frames_is_not_their_message(below):
+    cause = lead(HOOKED, "    ^^^^^^^^^^\n", below)
+    assert cause.title == "A traceback that is cut off before its error"
+    assert cause.evidence[0].text.strip() == "load(plan)"

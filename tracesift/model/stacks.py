@@ -90,7 +90,7 @@ class Stack:
     @property
     def lacks_end(self) -> bool:
         """Whether it stops before its innermost frame and its exception."""
-        return self.language == "python" and self.fate != "snapshot" and self.exception is None
+        return self.language == "python" and self.fate != "snapshot" and not (self.exception or self.message)
 
     @property
     def user_frame(self) -> Frame | None:

@@ -93,7 +93,8 @@ def _one_line(*texts: str) -> str:
 
 
 def _of_stack(stack: Stack, by_writer: Mapping[str, Sequence[Line]], starts: Container[int]) -> Printed:
-    line = stack.message_line or stack.lines[-1]
+    # A traceback that is cut off may end with a row of carets.
+    line = stack.message_line or next((one for one in reversed(stack.lines) if one.text.strip("^~ ")), stack.lines[-1])
     text = _one_line(": ".join(filter(None, (stack.exception, stack.message))))
     later: list[Line] = []
     if "\n" in stack.message or stack.message not in line.text:

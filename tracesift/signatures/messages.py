@@ -61,7 +61,7 @@ def _untyped_matches(
             continue
         rule = rule._replace(
             exception=(),
-            warning=not (is_long and _FAILED.search(message.text.lower().partition(phrase)[0])),
+            warning=not (message.frames or (is_long and _FAILED.search(message.text.lower().partition(phrase)[0]))),
             confidence="low" if rule.confidence == "low" else "medium",
         )
         details = _details(rule, message, searcher)

@@ -36,7 +36,7 @@ FAULTS = {
     "untested": label("ZeRO does not know RMSprop.", "zero-optimizer-unsupported"),
     "frozen": label("Every parameter is frozen.", "loss-without-gradient"),
     "vector_loss": label("The loss is a vector.", "backward-on-non-scalar"),
-    "partitioned": label("A partitioned weight is indexed, and the log does not name ZeRO-3.", "shape-mismatch"),
+    "partitioned": label("A partitioned weight is indexed.", "sharded-parameter-used-directly"),
     "empty_weights": label("Partitioned weights are copied.", "state-dict-mismatch"),
     "resume": label("There is no checkpoint, so it starts afresh.", **HEALTHY),
 }

@@ -1,8 +1,7 @@
 """Masks credentials: by their known form, by a word near them, by the lines above, and wherever one of those recurs."""
 
-import string
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from re import Match
 
 from tracesift.clean.rows import Row, compiled
@@ -16,8 +15,6 @@ _HINTS = PhraseFinder((*known.HINTS.phrases, *names.HINTS.phrases))
 _OF_A_MODEL = (b"okens", b"okeniz")  # a language model's log has "tokens" or "tokenizer" on most lines
 _ESCAPE = r"""\\+(?:[nrt"']|x[0-9a-f]{2}|u[0-9a-f]{4})|%[0-9A-Fa-f]{2}"""
 _SIGNS = {"%3d": "=", "%3a": ":", "%22": '"', "%27": "'"}
-_AS_RUNS = bytes.maketrans((string.ascii_letters + string.digits + "-.='\"").encode(), b"a" * 62 + b"_" * 5)
-_PREFIXED_RUN = b"_" + b"a" * 28
 
 
 def redact_rows(rows: list[Row], distinct: set[str]) -> None:
@@ -51,7 +48,7 @@ def _find(whole: str) -> tuple[defaultdict[str, list[Span]], set[str]]:
     """The secrets in each line, and the lines that held a hint. Most lines hold none, and meet no pattern."""
     data = whole.encode(errors="surrogatepass")
     hinted = lines_at(data, (end for end in _HINTS.ends(data) if not data.startswith(_OF_A_MODEL, end - len("oken"))))
-    prefixed = lines_at(data, _offsets(data.translate(_AS_RUNS), _PREFIXED_RUN))
+    prefixed = lines_at(data, known.long_run_ends(data))
     found: defaultdict[str, list[Span]] = defaultdict(list)
     for text in hinted | prefixed:
         for view in _views(text):
@@ -70,13 +67,6 @@ def _views(text: str) -> Collection[str]:
         return (code[-1] if code[-1] in "\"'" else _SIGNS.get(code.lower(), " ")).rjust(len(code))
 
     return {text, compiled(_ESCAPE).sub(plain, text)} if "\\" in text or "%" in text else (text,)
-
-
-def _offsets(data: bytes, part: bytes) -> Iterator[int]:
-    """Where the part ends, each time."""
-    end = 0
-    while (start := data.find(part, end)) >= 0:
-        yield (end := start + len(part))
 
 
 def _mask_all(found: defaultdict[str, list[Span]], whole: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Credentials that their own form or their place in an address or a command gives away."""
 
+import string
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -95,6 +96,8 @@ _PREFIXED = (
     r"(?<![\w/\\.-])(?:(?:[a-z][a-z0-9]{0,9}(?:[_-][A-Za-z0-9]{1,10}){0,2}[_-]|hv[sb]\.|SG\.[\w-]{22}\.)"
     r"""|(?<=\(["'])|(?<=[A-Z]=)|(?<=[A-Z]=["']))(?P<run>[A-Za-z0-9]{28,})[\w-]*+(?![/(<])"""
 )
+_AS_RUNS = bytes.maketrans((string.ascii_letters + string.digits + "-.='\"").encode(), b"a" * 62 + b"_" * 5)
+_PREFIXED_RUN = b"_" + b"a" * 28
 
 HINTS = PhraseFinder(hint for known in _PATTERNS for hint in known.hints)
 _BY_HINT = {hint: [known for known in _PATTERNS if hint in known.hints] for hint in HINTS.phrases}
@@ -111,8 +114,23 @@ def known_spans(text: str) -> Iterator[Span]:
                 yield match.span(group)
 
 
+def long_run_ends(data: bytes) -> Iterator[int]:
+    """Every key that `prefixed_spans` finds has one of these offsets in it, and this is far quicker."""
+    runs = data.translate(_AS_RUNS)
+    end = 0
+    while (start := runs.find(_PREFIXED_RUN, end)) >= 0:
+        yield (end := start + len(_PREFIXED_RUN))
+
+
 def prefixed_spans(text: str) -> Iterator[Span]:
-    for match in compiled(_PREFIXED).finditer(text):
-        run = match["run"]
-        if not (run.islower() or run.isupper()) and any(random_tokens(text, *match.span())):
-            yield match.span()
+    """Searches only the words that have a long run: a line may hold a whole prompt."""
+    end = 0
+    for inside in long_run_ends(text.encode("ascii", "replace")):
+        if inside <= end:
+            continue
+        start, end = text.rfind(" ", end, inside) + 1, text.find(" ", inside)
+        end = len(text) if end < 0 else end
+        for match in compiled(_PREFIXED).finditer(text, start, end):
+            run = match["run"]
+            if not (run.islower() or run.isupper()) and any(random_tokens(text, *match.span())):
+                yield match.span()

@@ -29,6 +29,12 @@ def extend_messages(draft: Draft, lines: Sequence[Line], tokens: Sequence[Token]
             later = _later_lines(trace, trace.last, lines, tokens, unused)
             if later:
                 trace.message = "\n".join([trace.message, *later]).strip()[:MAX_CHARACTERS]
+        elif trace.last + 1 in unused and _has_untyped_message(trace, lines[trace.last + 1], tokens[trace.last + 1]):
+            trace.message_line = lines[trace.last + 1]
+            trace.message = trace.message_line.text.strip()
+            trace.lines.append(trace.message_line)
+    ends = {id(trace.message_line) for trace in draft.traces if trace.message and not trace.exception}
+    draft.rest[:] = [entry for entry in draft.rest if id(entry[1]) not in ends] if ends else draft.rest
     # TorchScript and TensorFlow put the real error after the stacks in their message.
     for carrier, last in {one.carrier: one for one in draft.traces if one.fate == "snapshot" and one.carrier}.items():
         start = next((at for at in range(last.last + 1, last.last + 4) if at in unused), None)
@@ -37,6 +43,16 @@ def extend_messages(draft: Draft, lines: Sequence[Line], tokens: Sequence[Token]
                 part for part in carrier.message.split("\n") if part and not part.endswith("(most recent call last):")
             ]
             carrier.message = "\n".join([*before, *later])[:MAX_CHARACTERS]
+
+
+def _has_untyped_message(trace: Trace, below: Line, token: Token) -> bool:
+    """A hook that calls `print_tb` and prints the error writes neither the header nor the type."""
+    if trace.opening != "missing" or trace.inferred or trace.frames[0].function != "<module>":
+        return False
+    if token.kind == BLANK or token.indent or below.after_gap or _is_log_record(below, trace.lines[-1]):
+        return False
+    is_other = below.text.startswith(_LOG_OR_TALK) and not below.text.startswith("[Errno ")
+    return trace.frames[-1].code is not None and not (is_other or below.time or is_prose(below, has_fences=False))
 
 
 def _after_a_stack(

@@ -7,6 +7,7 @@ came after them.
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from itertools import accumulate, compress, pairwise, repeat
 from math import inf
 from operator import add
@@ -75,9 +76,7 @@ class Prefilter:
         self._next_pair = HEAD + _FIRST_STRIDE
 
     def read(self, blocks: Iterable[Block]) -> None:
-        # Freeing one big buffer raises glibc's trim threshold. Otherwise blocks go back to the kernel as they are
-        # dropped, and faulting their pages in again takes a quarter of the time.
-        bytes(2 * _WAITING_BYTES)
+        _raise_trim_threshold()
         waiting = self._waiting
         for block in blocks:
             self._scan(block)
@@ -236,6 +235,15 @@ class Prefilter:
         clipper = Clipper(self._finder, 2 * len(line))
         clipper.feed(line)
         return line if clipper.lost_text else clipper.finish()
+
+
+@cache
+def _raise_trim_threshold() -> None:
+    """Freeing one big buffer raises glibc's for good.
+
+    Otherwise blocks go back to the kernel as they are dropped, and faulting them in again takes a quarter of the time.
+    """
+    bytes(2 * _WAITING_BYTES)
 
 
 def _hits(block: Block, ends: list[int]) -> tuple[list[int], list[bytes]]:
