@@ -83,7 +83,7 @@ class Slurm:
 
     def wait(self, job):
         """The job's fields, once it has left the queue."""
-        until(lambda: job not in self.run("squeue", "-h", "-o", "%F").split())
+        until(lambda: job not in self.run("squeue", "-h", "-o", "%F").split(), seconds=480)
         return self.show(job)
 
 

@@ -7,7 +7,7 @@ from tracesift.clean.streams import Stream
 _TAG = r"\[[\w.@-]{1,100},\d{1,9}\]<std(?:err|out)>:"
 _LABEL = r"\[\d{1,6}\] "
 # A message may hold "[2] " too, so that label tears only a trace's own lines.
-_START_OF_A_TRACE_LINE = rf"  File |Thread 0x|Timeout|Traceback|(?:[\w.]*(?:Error|Exception)| {{4,}}){_LABEL}"
+_START_OF_A_TRACE_LINE = rf"  File |Thread 0x|Timeout|Traceback|(?:[\w.]*(?:Error|Exception)| {{4,}}|\[){_LABEL}"
 
 
 def join_mpi_fragments(rows: list[Row], whole: str) -> list[Row]:

@@ -12,7 +12,7 @@ _ROLES = ("default", "trainer", "worker")
 TEE_OPENING = rf"\[(?:{'|'.join(_ROLES)})_?"
 TEE_OPENINGS = tuple(f"[{role}{joint}" for role in _ROLES for joint in ("", "_"))
 
-_SIGNS_OF_MPIEXEC = ("[mpiexec@", "BAD TERMINATION", "MPI_Abort", "mpi4py")
+_SIGNS_OF_MPIEXEC = ("[mpiexec@", "BAD TERMINATION", "MPI_Abort", "mpi4py", "horovod/")
 _NUMERIC_FIELDS = frozenset({"rank", "local_rank", "task", "pid"})
 
 
@@ -59,9 +59,9 @@ _N = r"\d{1,9}"
 
 
 def has_mpiexec_labels(whole: str) -> bool:
-    """`mpiexec -l` of MPICH and Intel MPI prints "[2] ", which only a trace in an MPI job shows to be a rank."""
+    """`mpiexec -l` of MPICH and Intel MPI prints "[2] ", which only a trace or report of an MPI job shows as a rank."""
     is_mpi = any(sign in whole for sign in _SIGNS_OF_MPIEXEC)
-    return is_mpi and compiled(r'\[(?<=\s\[)\d{1,6}\] (?:  File "|Abort\()').search(whole) is not None
+    return is_mpi and compiled(r'\[(?<=\s\[)\d{1,6}\] (?:  File "|Abort\(|Missing ranks:)').search(whole) is not None
 
 
 def mpi_tag_gap(whole: str) -> str:

@@ -60,8 +60,9 @@ PID_FIELD = r"(?i)\bpid[ =:]{0,2}(\d{1,9})\b"
 _TIME = rf"(?P<time>{_NUMERIC_TIME})"
 _TIME_INSIDE = (
     rf"\[(?:{LEVEL})\|[\w.]{{1,80}}:\d+\] {_TIME} >>(?: |$)",  # Hugging Face's
-    # [TIME TP0], [NeMo E TIME file:12], [INFO|TIME] name:12 >>
-    rf"\[(?:(?:\w{{1,20}} )?(?:{LEVEL}|[DIWEFC])(?: - |[ |]))?{_TIME}(?::? [^\[\]]{{1,100}})?\]"
+    # [TIME TP0], [NeMo E TIME file:12], [TIME: W file:12], [INFO|TIME] name:12 >>
+    rf"\[(?:(?:\w{{1,20}} )?(?:{LEVEL}|[DIWEFC])(?: - |[ |]))?{_TIME}"
+    r"(?:(?:\. {1,5}\d{1,5})?: [DIWEF] \S{1,300}:\d+|:? [^\[\]]{1,100})?\]"
     r"(?: [\w.]{1,80}:\d+(?: >>|:)(?= ))?(?::? |:?$|(?=[\[(]))",
     # The program's name, or a rank, comes first.
     rf"\[(?!(?i:{LEVEL})\])[\w.-]{{1,20}}(?: \d{{1,7}})?\] ?\[?(?=\d{{4}}-\d\d-\d\d ){_TIME}\]?{_AFTER_TIME}",

@@ -44,6 +44,7 @@ class Failure:
     details: Mapping[str, str] = field(default_factory=dict)
     retry: Retry | None = None
     described: bool = False  # in a person's words
+    waits: int = 0  # as its clause has it
 
     @property
     def id(self) -> str | None:
@@ -68,6 +69,11 @@ class Failure:
     @property
     def is_bystander(self) -> bool:
         return self.signature is not None and self.signature.bystander
+
+    @property
+    def is_a_wait(self) -> bool:
+        """A notice of one, repeated for long enough."""
+        return bool(self.waits) and self.claim == Claim.SYMPTOM
 
     @property
     def exit(self) -> Exited | None:
@@ -192,7 +198,17 @@ def _matched(seen: Observation, error: Error, stack: Stack | None, match: Messag
     if claim == Claim.WARNING and (stack or match.rule.warning):
         confidence = at_most(confidence, "medium")
     return Failure(
-        seen, match.line, error.text, claim, signature, confidence, error.exception, stack, match.details, match.retry
+        seen,
+        match.line,
+        error.text,
+        claim,
+        signature,
+        confidence,
+        error.exception,
+        stack,
+        match.details,
+        match.retry,
+        waits=match.rule.waits,
     )
 
 

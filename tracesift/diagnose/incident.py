@@ -11,6 +11,7 @@ from tracesift.diagnose.failures import Claim, Failure, at_most, described_failu
 from tracesift.diagnose.findings import FindingMaker, group_failures
 from tracesift.diagnose.folding import fold, were_interleaved
 from tracesift.diagnose.loss import find_divergence
+from tracesift.diagnose.notices import standing_notices
 from tracesift.diagnose.progress import UNFINISHED, find_progress, has_finished, last_step
 from tracesift.diagnose.stacks import Stacks
 from tracesift.diagnose.stalls import Pace, final_pace
@@ -21,7 +22,7 @@ from tracesift.diagnose.vanished import silent_death
 from tracesift.diagnose.waits import STOPPED_WAITING, WaitAnalysis, follow_waits
 from tracesift.job import Run
 from tracesift.job.fate import Fates
-from tracesift.model.observations import Finished, Interrupted
+from tracesift.model.observations import Finished, Interrupted, Remark
 from tracesift.model.report import Culprit, Finding, Incident, Outcome, Progress, Standing
 from tracesift.model.stacks import Announcement
 from tracesift.signatures import Database
@@ -54,6 +55,7 @@ _IN_A_REQUEST = "The server caught it while handling a request, and logged no wo
 _ONE_TASK = "Several tasks write to this log. One stops here, and the steps below are those of the others."
 _PICKLED_FILE = "<dynamic-code>"  # cloudpickle's
 _PICKLED = "`{}` was pickled for a worker, which drops its file's name. Look at that line of the main script first."
+_STILL_WAITING = "The log ends during this wait. If the job is still running, the wait may yet end."
 _DIED_SAVING = "It happened while a checkpoint was being saved, so that file may be incomplete."
 
 
@@ -66,14 +68,11 @@ class Tools(NamedTuple):
 def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     """`from_words`: judge by what people say of it, since no program's output shows a failure."""
     stacks, fates, pace = Stacks(run, tools.shapes), Fates(run), final_pace(run)
-    live, survived = (
-        _described(run, fates)
-        if from_words
-        else sort_out(printed_failures(run, stacks, tools.database), run, stacks, fates)
-    )
+    live, survived = _described(run, fates) if from_words else _printed(run, stacks, fates, tools.database)
     divergence = find_divergence(run)
     live = [*live, *(divergence.failures(tools.database) if divergence else ())]
-    if all(one.stops or one.exit or one.claim > Claim.CAUGHT for one in live) and not any(one.analysis for one in live):
+    explained = any(one.analysis or one.is_a_wait for one in live)
+    if not explained and all(one.stops or one.exit or one.claim > Claim.CAUGHT for one in live):
         live += _silent_stall(pace, tools.database)
     live = live or silent_death(run, tools.database)
     judgement = judge(live, run)
@@ -95,6 +94,8 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     if wait and (signature := tools.database.get(wait.id)):
         findings = hangs.lead_with(wait, signature, findings, maker)
         culprit = wait.culprit or (culprit if judgement.cause and judgement.cause.id == wait.id else None)
+    if judgement.cause and judgement.cause.is_a_wait and findings[0].id == judgement.cause.id and _is_open(run, live):
+        findings[0] = _doubted(findings[0], _STILL_WAITING)
     cause = findings[0] if findings and findings[0].standing == "cause" else None
     culprit = with_whereabouts(culprit, run, ended)
     outcome = _outcome(run, findings, judgement.cause, wait.hung if wait else None)
@@ -136,10 +137,22 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     )
 
 
+def _printed(run: Run, stacks: Stacks, fates: Fates, database: Database) -> Survival:
+    failures = printed_failures(run, stacks, database)
+    live, survived = sort_out([one for one in failures if not one.waits], run, stacks, fates)
+    if notices := [one for one in failures if one.waits]:
+        live += standing_notices(notices, live, fates, any(remark.says_hang for _, remark in run.seen(Remark)))
+    return Survival(live, survived)
+
+
 def _described(run: Run, fates: Fates) -> Survival:
     failures = described_failures(run)
     mentions = [one for one in failures if one.described and is_only_a_mention(one, run, fates)]
     return Survival([one for one in failures if one not in mentions], mentions)
+
+
+def _is_open(run: Run, live: Sequence[Failure]) -> bool:
+    return not run.interrupts and all(one.waits for one in live)
 
 
 def _silent_stall(pace: Pace, database: Database) -> list[Failure]:
@@ -207,7 +220,8 @@ def _outcome(run: Run, findings: Sequence[Finding], cause: Failure | None, hung:
         return "interrupted" if interrupted else "recovered" if findings else "no-failure-found"
     if findings[0].confidence == "low" and (cause.claim == Claim.WARNING if cause else hung is not None):
         return "interrupted" if interrupted else "no-failure-found"
-    return "hung" if (findings[0].kind == "hang" if hung is None else hung) else "failed"
+    is_a_hang = findings[0].kind == "hang" or (cause is not None and cause.is_a_wait)
+    return "hung" if (is_a_hang if hung is None else hung) else "failed"
 
 
 def _title(run: Run, outcome: Outcome, cause: Finding | None, waits: WaitAnalysis, finished: bool) -> str:

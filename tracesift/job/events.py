@@ -40,7 +40,7 @@ def is_refusal(seen: Observation) -> bool:
 def is_trouble(seen: Observation) -> bool:
     what = seen.what
     if isinstance(what, Error):
-        known = any(one.signature.kind != "harmless" and not one.rule.words for one in what.matches)
+        known = any(one.signature.kind != "harmless" and not (one.rule.words or one.rule.waits) for one in what.matches)
         return known or what.at_start or what.form in ("traceback", "exception", "fatal")
     return isinstance(what, Exited | Interrupted)
 

@@ -17,6 +17,7 @@ from tracesift.job.stretch import (
     continuous,
     distinct_lines,
     is_the_jobs_output,
+    line_shapes,
     may_be_an_end,
     until_trouble,
 )
@@ -126,6 +127,18 @@ class Fates:
     def lines_after(self, seen: Observation) -> int:
         """How many different lines, up to MANY_LINES, come before the next trouble. A monitor's are all alike."""
         return distinct_lines(self._stretch(seen).after(seen))
+
+    def kinds_of_line(self, seen: Observation, until: Observation | None = None) -> set[str]:
+        """Those same lines, without their numbers."""
+        echoes = {one.line.position for one in self._run.interrupts}  # "^C"
+        return line_shapes(
+            takewhile(lambda one: one.line.position not in echoes, self._stretch(seen).after(seen)), until
+        )
+
+    def worked_after(self, seen: Observation) -> bool:
+        """Whether any sign of work follows, be it only one step."""
+        below = islice(self._stretch(seen).after(seen), LINES_LOOKED_AT)
+        return self.went_on(seen, fatal=False) or any(isinstance(one.what, Step | Result | Finished) for one in below)
 
     def printed_on(self, seen: Observation) -> bool:
         """Whether more follows than an ending takes, however alike the lines are."""

@@ -54,6 +54,7 @@ class MessageRule(NamedTuple):
     confidence: Confidence = "high"
     retry: Retry | None = None  # in place of the signature's
     warning: bool = False
+    waits: int = 0  # it only says that the program waits; so many at the log's end make that a hang
     words: bool = False
     instead_of: str | None = None  # a more general signature, which then does not count for this message
     last_resort: bool = False  # it only relays another error, or says no more than that something failed

@@ -63,6 +63,7 @@ class MessageTable(Table):
     confidence: Confidence | None = None
     retry: Retry | None = None
     warning: bool = False
+    waits: Annotated[int, Meta(ge=1)] | None = None
     words: bool = False
     instead_of: str | None = None
     last_resort: bool = False

@@ -10,6 +10,7 @@ from support.recording import HEALTHY, RECOVERED, at, keep, label, options, run_
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "programs"
 SURVIVED = {"outcomes": ["no-failure-found", "recovered"]}
+HUNG = {"outcomes": ["hung"]}
 TORCHRUN = "torchrun --standalone --nproc-per-node 2"
 RESTARTING = f"TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1 {TORCHRUN} --max-restarts 1"
 ACCELERATE = "accelerate launch --multi_gpu --num_processes 2"
@@ -35,6 +36,17 @@ def bug(why, exception, program, code, **fields):
 def signalled(command, name, seen, wait=0):
     """Sends the signal `wait` seconds after the log shows `seen`. With job control, a background job keeps its Ctrl-C."""
     return f"set -m; {command} & set +m; until grep -qF '{seen}' out; do sleep 0.2; done; sleep {wait}; kill -{name} $!; wait"
+
+
+def ray_waits(fault, seconds, signal="KILL"):
+    """Ray's own warnings come every few seconds, and not each minute."""
+    names = (
+        "RAY_TRAIN_COLLECTIVE_WARN_INTERVAL_S",
+        "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S",
+        "TUNE_WARN_INSUFFICENT_RESOURCE_THRESHOLD_S",
+    )
+    start = " ".join(f"{name}=5" for name in names if fault == "workers" or "START" not in name)
+    return f"exec 2> errors; {start} timeout -s {signal} {seconds} python -u ray_waits.py {fault} &>> out; sleep 3"
 
 
 def script(text):
@@ -253,6 +265,24 @@ CASES = {
         "python on_ray.py tune-retry",
         label("The trial gets ESTALE once, and its retry finishes.", **RECOVERED),
     ),
+    "ray-waits-task.log": (ray_waits("task", 45), label("A task asks for a GPU.", "ray-resources-unavailable", **HUNG)),
+    "ray-waits-task-ctrl-c.log": (
+        ray_waits("task", 45, "INT"),
+        label("A task asks for a GPU.", "ray-resources-unavailable", **HUNG),
+    ),
+    "ray-waits-trial.log": (
+        ray_waits("trial", 80),
+        label("A trial asks for too many CPUs.", "ray-resources-unavailable", **HUNG),
+    ),
+    "ray-waits-workers.log": (
+        ray_waits("workers", 60),
+        label("Eight workers do not fit.", "ray-resources-unavailable", **HUNG),
+    ),
+    "ray-waits-report.log": (
+        ray_waits("stuck", 70),
+        label("Rank 1 never reports.", "collective-timeout", rank=1, **HUNG),
+    ),
+    "ray-waits-late.log": (ray_waits("late", 120), label("Rank 1 is late once.", **HEALTHY)),
     "ray-train-missing-file.log": (
         "python on_ray.py train-file",
         label("Rank 1 misses a shard.", "missing-file", rank=1, at=place("on_ray.py", "read_bytes"), retry=["no"]),

@@ -73,6 +73,16 @@ CASES = {
         f"srun {STEPS} 900 stuck",
         label("Blocks at step 5 until its limit.", "silent-stall", outcomes=["hung"]),
     ),
+    "step-pending.log": (
+        "--time=6",
+        f"srun sleep 900 & sleep 1; srun {STEPS} 8",
+        label("A step waits behind one that never ends.", "slurm-step-pending", outcomes=["hung"]),
+    ),
+    "step-queued.log": (
+        "--time=6",
+        f"srun sleep 280 & sleep 1; srun {STEPS} 8",
+        label("A step waits for minutes, and then runs.", **HEALTHY),
+    ),
     "time-limit-torchrun.log": (
         "--time=2 -c2",
         TORCHRUN,

@@ -100,6 +100,11 @@ CASES = {
     for name, (program, faults) in PROGRAMS.items()
     for fault, case in faults.items()
 }
+MASTER = "spark-class org.apache.spark.deploy.master.Master --host 127.0.0.1 --port 17077 --webui-port 17078"
+CASES["spark-no-workers.log"] = (
+    f"exec 2> errors; timeout 170 {MASTER} & sleep 10; timeout -s KILL 155 python no_workers.py &>> out; wait",
+    label("The master has no workers.", "spark-no-executors", outcomes=["hung"]),
+)
 LOOKS = {
     "capture.json": f"{sys.executable} -m tracesift capture $! --save look > report",
     "pyspy.log": "py-spy dump --subprocesses --pid $! > look",

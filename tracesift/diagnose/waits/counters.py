@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from math import inf
 from typing import NamedTuple
 
 from tracesift.diagnose.waits.evidence import MISMATCH, CollectiveLine, WaitEvidence
@@ -64,8 +65,37 @@ def read_counters(evidence: WaitEvidence) -> Counters:
                 groups |= {"world", "a part of it"}
         if "enqueued" in details:
             enqueued.setdefault(rank, said)
+    lacking = _lacking(evidence)
+    named |= lacking.keys()
+    fingerprints = fingerprints or _crosswise(lacking, evidence.world_size)
     waiting = _waiting(evidence, work, enqueued)
     return Counters(work, fingerprints, enqueued, frozenset(named), frozenset(groups), waiting, seconds)
+
+
+def _lacking(evidence: WaitEvidence) -> dict[int, CollectiveLine]:
+    """A coordinator's rows on what each rank has not sent, since the job last moved."""
+    moved = evidence.last_progress
+    return {
+        int(said.details["lacking"]): said
+        for said in evidence.collectives
+        if "lacking" in said.details
+        and not (moved and moved.source == said.line.source and moved.position > said.line.position)
+    }
+
+
+def _crosswise(lacking: Mapping[int, CollectiveLine], size: int | None) -> dict[int, Work]:
+    """When every rank lacks what the other side has sent, the two sides are in different collectives."""
+    sides = grouped((said.details["tensors"], rank) for rank, said in lacking.items())
+    if len(sides) != 2 or sorted(lacking) != list(range(size or len(lacking))):
+        return {}
+    names = [tensors.removesuffix(" ...").split(", ") for tensors, _ in sides]
+    if not set(names[0]).isdisjoint(names[1]):
+        return {}
+    return {
+        rank: Work(0, sent[0], "", lacking[rank].line)
+        for (_, ranks), sent in zip(sides, reversed(names), strict=True)
+        for rank in ranks
+    }
 
 
 def _waiting(
@@ -143,6 +173,9 @@ def _absent(counters: Counters, evidence: WaitEvidence) -> Standoff | None:
     if len(counters.named) == 1:
         reason = "the other ranks name it as the one that never arrived"
         return _blame(counters, min(counters.named), "silent-rank", reason, "named by the others")
+    if counters.named and not counters.waiting and len(counters.named) < (evidence.world_size or inf):
+        remark = f"The others were waiting for {ranks_phrase(sorted(counters.named))}."
+        return Standoff("waiting", (), None, "several ranks never arrived", "several", source="log", remarks=(remark,))
     numbers = {one.number for one in counters.work.values()}
     if len(numbers) == 1 and counters.groups <= {"0"}:
         last = {rank: int(said.details["enqueued"]) for rank, said in counters.enqueued.items()}
