@@ -108,3 +108,33 @@ def test_horovods_warning_names_all_who_are_missing_now():
 
     assert diagnose(stall(2), steps(1, 9), stall(6)).diagnosis.rank == 6
     assert "waiting for ranks 2, 6" in " ".join(diagnose(steps(1, 9), stall(2, 6)).incidents[0].cause.remarks)
+
+
+SILENT_WAITS = {
+    "rendezvous-timeout": "Initializing distributed: GLOBAL_RANK: 0, MEMBER: 1/8\n",
+    "extension-lock-held": "Using /cache/torch_extensions/py311_cu128 as PyTorch extensions root...\n" * 8,
+    "nccl-start-stalled": "INFO 03-14 09:40:00 [pynccl.py:148] vLLM is using nccl==2.28.9\n",
+}
+
+
+@pytest.mark.parametrize("cause", SILENT_WAITS)
+def test_the_line_before_a_silent_wait_is_a_lead_until_the_time_runs_out(cause):
+    assert verdict(SILENT_WAITS[cause]) == ("no-failure-found", cause)
+    assert verdict(SILENT_WAITS[cause], TIME_LIMIT) == ("hung", cause)
+    assert verdict(SILENT_WAITS[cause], "Loading the data\n", TIME_LIMIT) == ("failed", "slurm-time-limit")
+
+
+@pytest.mark.parametrize("cause", SILENT_WAITS)
+def test_steps_in_another_file_show_that_a_silent_wait_ended(cause):
+    files = {"job.err": SILENT_WAITS[cause] + TIME_LIMIT, "job.out": steps(1, 5)}
+    report = tracesift.analyze(*(tracesift.NamedInput(name, text.encode()) for name, text in files.items()))
+    assert report.diagnosis.id == "slurm-time-limit"
+
+
+def test_lightnings_other_ranks_are_silent_in_a_healthy_job():
+    assert verdict("Initializing distributed: GLOBAL_RANK: 3, MEMBER: 4/8\n", TIME_LIMIT)[1] == "slurm-time-limit"
+
+
+def test_a_nodes_failure_explains_a_wait():
+    failure = TIME_LIMIT.replace("TIME LIMIT", "NODE FAILURE")
+    assert verdict(steps(1, 5), ENGINE * 5, failure) == ("failed", "slurm-node-failure")

@@ -126,7 +126,7 @@ def _aftermath(live: Sequence[Failure], run: Run) -> set[Failure]:
     first_stops = {seen.line.source: seen for seen in sorted(stops, key=lambda seen: -seen.first)}
     earliest = run.order.earliest(stops, lambda seen: seen, lambda seen: seen.line.text) if stops else None
     # A job that only waited was stopped for that reason.
-    results = {one for one in live if one.stops} if any(one.is_a_wait for one in live) else set()
+    results = {one for one in live if one.gives_up} if any(one.is_a_wait for one in live) else set()
     firsts: dict[object, Failure] = {}
     errors: dict[str, Failure] = {}  # the latest in each source
     for failure in sorted(live, key=lambda one: one.seen.line.position):

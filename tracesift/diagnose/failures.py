@@ -14,6 +14,7 @@ from tracesift.model.stacks import Stack
 from tracesift.signatures import Database
 
 _START_OF_A_MESSAGE = 32
+_TIME_LIMIT = "time-limit"  # a class of signatures
 
 
 class Claim(IntEnum):
@@ -69,6 +70,15 @@ class Failure:
     @property
     def is_bystander(self) -> bool:
         return self.signature is not None and self.signature.bystander
+
+    @property
+    def is_a_time_limit(self) -> bool:
+        return self.signature is not None and _TIME_LIMIT in self.signature.classes
+
+    @property
+    def gives_up(self) -> bool:
+        """A time limit or a cancellation, as opposed to a node's failure."""
+        return self.is_a_time_limit or (self.stops and self.kind == "symptom")
 
     @property
     def is_a_wait(self) -> bool:

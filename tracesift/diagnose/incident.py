@@ -22,7 +22,7 @@ from tracesift.diagnose.vanished import silent_death
 from tracesift.diagnose.waits import STOPPED_WAITING, WaitAnalysis, follow_waits
 from tracesift.job import Run
 from tracesift.job.fate import Fates
-from tracesift.model.observations import Finished, Interrupted, Remark
+from tracesift.model.observations import Finished, Interrupted
 from tracesift.model.report import Culprit, Finding, Incident, Outcome, Progress, Standing
 from tracesift.model.stacks import Announcement
 from tracesift.signatures import Database
@@ -141,7 +141,7 @@ def _printed(run: Run, stacks: Stacks, fates: Fates, database: Database) -> Surv
     failures = printed_failures(run, stacks, database)
     live, survived = sort_out([one for one in failures if not one.waits], run, stacks, fates)
     if notices := [one for one in failures if one.waits]:
-        live += standing_notices(notices, live, fates, any(remark.says_hang for _, remark in run.seen(Remark)))
+        live += standing_notices(notices, live, run, fates)
     return Survival(live, survived)
 
 

@@ -5,37 +5,44 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tracesift.diagnose.failures import Claim, Failure
+from tracesift.job import Run
 from tracesift.job.fate import Fates
+from tracesift.model.observations import Remark, Step
 
 _LINES_OF_A_NOTICE, _LINES_OF_A_MONITOR = 4, 16  # kinds of line
 
 
-def standing_notices(
-    notices: Sequence[Failure], live: Sequence[Failure], fates: Fates, suspected: bool
-) -> list[Failure]:
-    """Too few are only a lead, unless a hang is `suspected`. `live` are the run's other failures."""
+def standing_notices(notices: Sequence[Failure], live: Sequence[Failure], run: Run, fates: Fates) -> list[Failure]:
+    """`live` are the run's other failures."""
+    began = any(step.training for _, step in run.seen(Step))
+    never_began = not began and any(one.is_a_time_limit for one in live)
+    suspected = never_began or any(remark.says_hang for _, remark in run.seen(Remark))
+    errors = [one for one in live if not one.gives_up and one.claim <= Claim.SYMPTOM]
     by_wait: dict[object, list[Failure]] = defaultdict(list)
     for notice in notices:
-        by_wait[notice.id, notice.line.source].append(notice)
-    errors = [one for one in live if not one.stops and one.claim <= Claim.SYMPTOM]
+        if not (began and _is_silent(notice)):
+            by_wait[notice.id, notice.line.source].append(notice)
     standing = []
     for copies in by_wait.values():
         last = _at_the_end(copies, fates)
         # The error in which a wait ends says more than its notices do.
         if not last or any(one.id != last[0].id and one.seen.first > last[-1].seen.first for one in errors):
             continue
-        count = sum(one.line.repeats for one in last)
-        is_hang = last[0].confidence != "low" and (suspected or count >= last[0].waits)
-        if is_hang:
-            standing += [replace(one, claim=Claim.SYMPTOM) for one in last]
+        repeated = [one for one in last if not _is_silent(one)]
+        if suspected or (repeated and sum(one.line.repeats for one in repeated) >= min(one.waits for one in repeated)):
+            standing += [replace(one, claim=Claim.SYMPTOM, confidence="medium") for one in last]
         elif not live:
             standing += [replace(one, claim=Claim.WARNING, confidence="low") for one in last]
     return standing
 
 
+def _is_silent(notice: Failure) -> bool:
+    """It is printed before a wait at start-up, however short that turns out to be."""
+    return notice.confidence == "low"
+
+
 def _at_the_end(copies: Sequence[Failure], fates: Fates) -> list[Failure]:
     """Only lines that recur with them, such as their own later ones and a monitor's, may follow them."""
-    ending = fates.kinds_of_line(copies[-1].seen)
     usual: set[str] = set()
     last: list[Failure] = []
     for copy in reversed(copies):
@@ -44,6 +51,9 @@ def _at_the_end(copies: Sequence[Failure], fates: Fates) -> list[Failure]:
             break
         usual |= between
         last.append(copy)
+    ending = fates.kinds_of_line(copies[-1].seen)
+    if _is_silent(copies[-1]):
+        return [] if ending else last[::-1]
     # Some rows of a monitor's table change their form, as "50s" does to "1min 20s".
     allowed = len(usual) // 4 if len(last) > 1 else _LINES_OF_A_NOTICE
     return last[::-1] if len(ending - usual) <= allowed else []

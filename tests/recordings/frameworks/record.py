@@ -265,6 +265,11 @@ CASES = {
         "python on_ray.py tune-retry",
         label("The trial gets ESTALE once, and its retry finishes.", **RECOVERED),
     ),
+    "lightning-waits.log": (
+        "exec 2> errors; SLURM_NTASKS=2 SLURM_NTASKS_PER_NODE=2 SLURM_JOB_NAME=fit SLURM_NODELIST=127.0.0.1 SLURM_PROCID=0"
+        " SLURM_LOCALID=0 SLURM_NODEID=0 timeout -s KILL 40 python fit.py none 2 &>> out",
+        label("One of two tasks is started, as without srun.", "rendezvous-timeout", outcomes=["no-failure-found"]),
+    ),
     "ray-waits-task.log": (ray_waits("task", 45), label("A task asks for a GPU.", "ray-resources-unavailable", **HUNG)),
     "ray-waits-task-ctrl-c.log": (
         ray_waits("task", 45, "INT"),
