@@ -291,3 +291,25 @@ def test_an_unknown_error_that_was_caught_near_the_end_says_so():
 
     assert "The program caught it" in remarks(caught=True)
     assert "The program caught it" not in remarks(caught=False)
+
+
+def raised_from(*links):
+    return "\nThe above exception was the direct cause of the following exception:\n\n".join(links)
+
+
+def test_an_unknown_error_leads_over_the_wrappers_that_were_raised_from_it():
+    wrapper = "RuntimeError: applying transform <monai.transforms.compose.Compose object at 0x7f0000012050>"
+    log = raised_from(traceback("KeyError: 'mask'", caught=True), traceback(wrapper, caught=True), traceback(wrapper))
+    diagnosis = diagnose(log).diagnosis
+    assert (diagnosis.outcome, diagnosis.title, diagnosis.retry) == ("failed", "KeyError: 'mask'", "no")
+
+
+def test_an_error_with_its_own_words_leads_over_what_it_was_raised_from():
+    log = raised_from(traceback("KeyError: 'mask'", caught=True), traceback("ValueError: the plan names no mask"))
+    assert diagnose(log).diagnosis.exception == "ValueError"
+
+
+def test_a_wrapped_error_that_the_job_got_past_is_survived():
+    wrapper = "datasets.exceptions.DatasetGenerationError: An error occurred while generating the dataset"
+    log = raised_from(traceback("KeyError: 'body'", caught=True), traceback(wrapper, caught=True))
+    assert diagnose(steps(1, 3), log, steps(4, 30)).diagnosis.outcome == "recovered"

@@ -133,6 +133,7 @@ def printed_failures(run: Run, stacks: Stacks, database: Database) -> list[Failu
     failures: list[Failure] = []
     excused: dict[str, Observation] = {}
     broken_off = {seen.stack.process: seen.first for seen in run.interrupts if seen.stack and seen.stack.process >= 0}
+    wrapped = _wrapped_errors(run, stacks)
     for seen, error in run.seen(Error):
         stack = stacks.of(seen)
         harmless = [match.signature for match in error.matches if match.signature.kind == "harmless"]
@@ -143,7 +144,7 @@ def printed_failures(run: Run, stacks: Stacks, database: Database) -> list[Failu
         # A write that a Ctrl-C broke off fails in the words of a full disk.
         if alarming and not (stack and broken_off.get(stack.process, seen.first) < seen.first):
             failures += _known(seen, error, stack, alarming)
-        elif not harmless and (claim := _claim_of_unknown(error, stack, stacks)):
+        elif not harmless and (claim := wrapped.get(seen) or _claim_of_unknown(error, stack, stacks)):
             # What follows an error without a traceback is only perhaps its message, and makes a poor headline.
             says_more = stack or error.form == "fatal" or error.left_open or seen.line.text.rstrip().endswith("'")
             text = error.text if says_more or not error.lines else error.text.partition(error.lines[0].text.strip())[0]
@@ -155,6 +156,22 @@ def printed_failures(run: Run, stacks: Stacks, database: Database) -> list[Failu
             claim = Claim.BARE if end.bare else _best_claim(end.signature)
             failures.append(replace(failure, claim=claim, retry=end.signature.retry if end.signature else None))
     return _without_handled_errors(_with_cut_off_error(failures, run), database.names("crash"))
+
+
+def _wrapped_errors(run: Run, stacks: Stacks) -> dict[Observation, Claim]:
+    """The errors from which only wrappers were raised, each with the claim that its chain's end gives it."""
+    inside: dict[int, Observation] = {}  # by chain
+    claims = {}
+    for seen, error in run.seen(Error):
+        if (stack := stacks.of(seen)) is None or stack.fate == "relay":
+            continue
+        if error.wrapper != "points" or error.matches:
+            inside.pop(stack.process, None)
+            if stack.fate == "cause":
+                inside[stack.process] = seen
+        elif stack.fate == "final" and stack.process in inside and not error.warning:
+            claims[inside[stack.process]] = Claim.FATAL if error.uncaught else Claim.CAUGHT
+    return claims
 
 
 def _with_cut_off_error(failures: list[Failure], run: Run) -> list[Failure]:

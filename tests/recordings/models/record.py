@@ -1,4 +1,4 @@
-"""Records TRL, Ultralytics, ONNX and PyTorch Geometric. See ../README.md."""
+"""Records TRL, Ultralytics, ONNX, PyTorch Geometric and DGL. See ../README.md."""
 
 import os
 from pathlib import Path
@@ -80,9 +80,24 @@ GRAPH = {
     "binary": label("A binary metric gets three classes.", "metric-input-wrong-kind", accept=["class-count-mismatch"]),
     "classes": label("The metric has a class too few.", "class-count-mismatch"),
 }
+PROPAGATE = {
+    "healthy": WELL,
+    "node": label("An edge names a node past the last.", bug=True, exception="DGLError"),
+    "isolated": label("A node has no incoming edge.", "graph-node-without-edges"),
+    "features": label("There is a row of features too many.", "shape-mismatch"),
+    "device": label("These are CPU builds.", "torch-built-without-cuda"),
+    "schema": label("One graph lacks the features.", "batch-not-collatable"),
+    "file": label("The file is missing.", "missing-file"),
+}
 CASES = {
     f"{program}-{fault}.log".replace("_", "-"): (f"python {program}.py {fault}; exit", case)
-    for program, faults in {"tune": TUNE, "detect": DETECT, "export": EXPORT, "graph": GRAPH}.items()
+    for program, faults in {
+        "tune": TUNE,
+        "detect": DETECT,
+        "export": EXPORT,
+        "graph": GRAPH,
+        "propagate": PROPAGATE,
+    }.items()
     for fault, case in faults.items()
 }
 

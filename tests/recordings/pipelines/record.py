@@ -1,4 +1,4 @@
-"""Records Sentence Transformers, FAISS, Diffusers, speech models and SwanLab. See ../README.md."""
+"""Records Sentence Transformers, FAISS, Diffusers, speech models, MONAI, CTranslate2 and SwanLab. See ../README.md."""
 
 import os
 from pathlib import Path
@@ -73,6 +73,27 @@ LISTEN = {
     "no_file": label("The file is missing.", "missing-file"),
     "ffmpeg": label("FFmpeg is not installed.", "command-not-found"),
 }
+SEGMENT = {
+    "healthy": WELL,
+    "missing": label("A scan is missing.", "missing-file"),
+    "cut": label("A scan is cut off.", "corrupt-data-file"),
+    "reader": label("No reader for the format is installed.", "scan-reader-missing"),
+    "key": label("A transform names a key that the samples lack.", bug=True, exception="KeyError"),
+    "channel": label("The scans have no channel dimension.", "shape-mismatch"),
+    "crop": label("The crop is larger than the scans.", "crop-larger-than-image"),
+    "odd": label("The network cannot halve the crop twice.", "shape-mismatch"),
+    "sizes": label("The scans differ in size.", "collate-size-mismatch"),
+    "classes": label("A label is past the last class.", "tensor-index-out-of-range"),
+    "one_hot": label("The loss needs one-hot labels.", "shape-mismatch"),
+}
+TRANSLATE = {
+    "healthy": WELL,
+    "cut": label("The model is cut off.", "corrupt-checkpoint"),
+    "unconverted": label("The folder holds no converted model.", "model-folder-incomplete"),
+    "device": label("There is no GPU.", "cuda-no-device", accept=["cuda-driver-too-old", "torch-built-without-cuda"]),
+    "half": label("The CPU has no float16.", "half-precision-needs-gpu"),
+    "long": label("The prompt outgrows the positions.", "sequence-longer-than-model"),
+}
 TRACK = {
     "healthy": WELL,
     "key": label("A key is missing.", bug=True, exception="KeyError", at=at("track.py", "decay", HERE / "programs")),
@@ -82,9 +103,18 @@ TRACK = {
 }
 CASES = {
     f"{program}-{fault}.log".replace("_", "-"): (f"python {program}.py {fault}; exit", case)
-    for program, faults in {"embed": EMBED, "diffuse": DIFFUSE, "listen": LISTEN, "track": TRACK}.items()
+    for program, faults in {
+        "embed": EMBED,
+        "diffuse": DIFFUSE,
+        "listen": LISTEN,
+        "translate": TRANSLATE,
+        "track": TRACK,
+    }.items()
     for fault, case in faults.items()
 }
+for workers in (0, 2):
+    for fault, case in SEGMENT.items():
+        CASES[f"segment-{workers}-{fault}.log".replace("_", "-")] = f"python segment.py {fault} {workers}; exit", case
 
 
 if __name__ == "__main__":
