@@ -313,3 +313,15 @@ def test_a_wrapped_error_that_the_job_got_past_is_survived():
     wrapper = "datasets.exceptions.DatasetGenerationError: An error occurred while generating the dataset"
     log = raised_from(traceback("KeyError: 'body'", caught=True), traceback(wrapper, caught=True))
     assert diagnose(steps(1, 3), log, steps(4, 30)).diagnosis.outcome == "recovered"
+
+
+def test_the_users_own_error_leads_over_a_librarys_that_was_raised_from_it():
+    inner = frames((f"{LIB}/site-packages/mill/run.py", 7, "run", "step()"), ("fit.py", 12, "step", "row['body']"))
+    outer = frames(
+        ("fit.py", 90, "<module>", "mill.run(step)"), (f"{LIB}/site-packages/mill/run.py", 9, "run", "raise")
+    )
+    header = "Traceback (most recent call last):\n"
+    diagnosis = diagnose(
+        raised_from(f"{header}{inner}KeyError: 'body'\n", f"{header}{outer}RuntimeError: item 4\n")
+    ).diagnosis
+    assert (diagnosis.title, diagnosis.at.line) == ("KeyError: 'body'", 12)

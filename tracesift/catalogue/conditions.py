@@ -25,6 +25,7 @@ _NAMES = {
     "trainer": "the Transformers Trainer",
     "compile": "torch.compile",
 }
+_EVIDENCE = {"failed-activation": "If the script failed to activate its environment"}
 _LEADS = {"system": "On", "accelerator": "On", "scheduler": "Under", "workload": "For"}
 _LITERAL_CHOICES = re.compile(r"(?:[\w |-]|\\\W)*")
 _MOST_CHOICES = 4
@@ -34,7 +35,7 @@ def jobs_in_words(step: Advice) -> str:
     """Such as "With vLLM or SGLang". Empty if the step suits the usual job: training with PyTorch on NVIDIA GPUs."""
     wanted = {facet: values for facet, values in step.only_for.items() if ASSUMED.get(facet) not in values}
     if "evidence" in wanted:
-        return "If you have a dump"
+        return _EVIDENCE.get(wanted["evidence"][0], "If you have a dump")
     if len(wanted) > 1:
         wanted.pop("workload", None)  # the library says it
     if wanted:

@@ -159,19 +159,29 @@ def printed_failures(run: Run, stacks: Stacks, database: Database) -> list[Failu
 
 
 def _wrapped_errors(run: Run, stacks: Stacks) -> dict[Observation, Claim]:
-    """The errors from which only wrappers were raised, each with the claim that its chain's end gives it."""
-    inside: dict[int, Observation] = {}  # by chain
+    """The errors that the rest of their chain only passes on, each with the claim that the chain's end gives it."""
+    inside: dict[int, tuple[Observation, Stack]] = {}  # by chain
     claims = {}
     for seen, error in run.seen(Error):
         if (stack := stacks.of(seen)) is None or stack.fate == "relay":
             continue
-        if error.wrapper != "points" or error.matches:
+        inner = inside.get(stack.process)
+        if not (inner and _passes_on(error, stack, inner[1])):
             inside.pop(stack.process, None)
-            if stack.fate == "cause":
-                inside[stack.process] = seen
-        elif stack.fate == "final" and stack.process in inside and not error.warning:
-            claims[inside[stack.process]] = Claim.FATAL if error.uncaught else Claim.CAUGHT
+            if stack.fate != "cause":
+                continue
+            inner = inside[stack.process] = seen, stack
+        # Ray leaves the frames of a relayed chain's last link out.
+        if not error.warning and (stack.fate == "final" or (stack.origin and not stacks.is_unwrapped(stack))):
+            claims[inner[0]] = Claim.FATAL if error.uncaught else Claim.CAUGHT
     return claims
+
+
+def _passes_on(error: Error, stack: Stack, inner: Stack) -> bool:
+    """A wrapper does, and so does a library that raises an unknown error from one of the user's own."""
+    if error.matches or not (stack.frames and inner.frames):
+        return False
+    return error.wrapper == "points" or (inner.frames[-1].user and not stack.frames[-1].user)
 
 
 def _with_cut_off_error(failures: list[Failure], run: Run) -> list[Failure]:

@@ -1,0 +1,3 @@
+# Without this file in the home folder, Ray asks the clouds' metadata addresses where it runs.
+provider:
+  type: local
