@@ -22,7 +22,7 @@ HEALTHY = ("no-failure-found", None)
 
 
 @pytest.mark.parametrize("cause", WAITS)
-@pytest.mark.parametrize("ending", ["", TIME_LIMIT, "^C\n"])
+@pytest.mark.parametrize("ending", ["", TIME_LIMIT, "^C\n", "dev@box:~/fit$ \n"])
 def test_a_log_that_ends_with_them_is_hung(cause, ending):
     assert verdict(steps(1, 5), WAITS[cause], ending) == ("hung", cause)
 
@@ -138,3 +138,13 @@ def test_lightnings_other_ranks_are_silent_in_a_healthy_job():
 def test_a_nodes_failure_explains_a_wait():
     failure = TIME_LIMIT.replace("TIME LIMIT", "NODE FAILURE")
     assert verdict(steps(1, 5), ENGINE * 5, failure) == ("failed", "slurm-node-failure")
+
+
+def test_a_notices_words_in_an_uncaught_error_are_a_death():
+    error = traceback(
+        "ray.train.ControllerError: The worker group startup timed out after 60.0 seconds waiting for 8 workers."
+    )
+    assert verdict(error, *(f"Cleaning the {part} folder\n" for part in "abcdef")) == (
+        "failed",
+        "ray-resources-unavailable",
+    )

@@ -219,9 +219,8 @@ def described_failures(run: Run) -> list[Failure]:
 
 def _described(seen: Observation, error: Error, match: MessageMatch, quoted: bool) -> Failure:
     confidence = at_most(match.rule.confidence, "medium" if quoted else "low")
-    return replace(
-        _matched(seen, error, None, match, _best_claim(match.signature)), confidence=confidence, described=not quoted
-    )
+    failure = _matched(seen, error, None, match, _best_claim(match.signature))
+    return replace(failure, confidence=confidence, described=not quoted, waits=0)
 
 
 def _best_claim(signature: Signature | None) -> Claim:
@@ -245,7 +244,7 @@ def _matched(seen: Observation, error: Error, stack: Stack | None, match: Messag
         stack,
         match.details,
         match.retry,
-        waits=match.rule.waits,
+        waits=0 if error.uncaught else match.rule.waits,
     )
 
 

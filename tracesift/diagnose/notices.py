@@ -46,8 +46,9 @@ def _at_the_end(copies: Sequence[Failure], fates: Fates) -> list[Failure]:
     usual: set[str] = set()
     last: list[Failure] = []
     for copy in reversed(copies):
-        between = fates.kinds_of_line(copy.seen, until=last[-1].seen) if last else set()
-        if len(usual | between) > _LINES_OF_A_MONITOR or fates.worked_after(copy.seen):
+        following = last[-1].seen if last else None
+        between = fates.kinds_of_line(copy.seen, following) if following else set()
+        if len(usual | between) > _LINES_OF_A_MONITOR or fates.worked_after(copy.seen, following):
             break
         usual |= between
         last.append(copy)

@@ -135,9 +135,9 @@ class Fates:
             takewhile(lambda one: one.line.position not in echoes, self._stretch(seen).after(seen)), until
         )
 
-    def worked_after(self, seen: Observation) -> bool:
+    def worked_after(self, seen: Observation, until: Observation | None = None) -> bool:
         """Whether any sign of work follows, be it only one step."""
-        below = islice(self._stretch(seen).after(seen), LINES_LOOKED_AT)
+        below = takewhile(lambda one: one is not until, islice(self._stretch(seen).after(seen), LINES_LOOKED_AT))
         return self.went_on(seen, fatal=False) or any(isinstance(one.what, Step | Result | Finished) for one in below)
 
     def printed_on(self, seen: Observation) -> bool:
