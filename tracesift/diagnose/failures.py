@@ -45,7 +45,7 @@ class Failure:
     details: Mapping[str, str] = field(default_factory=dict)
     retry: Retry | None = None
     described: bool = False  # in a person's words
-    waits: int = 0  # as its clause has it
+    waits: int = 0  # of a notice that the program waits: how many make a hang
 
     @property
     def id(self) -> str | None:

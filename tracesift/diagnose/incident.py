@@ -11,7 +11,6 @@ from tracesift.diagnose.failures import Claim, Failure, at_most, described_failu
 from tracesift.diagnose.findings import FindingMaker, group_failures
 from tracesift.diagnose.folding import fold, were_interleaved
 from tracesift.diagnose.loss import find_divergence
-from tracesift.diagnose.notices import standing_notices
 from tracesift.diagnose.progress import UNFINISHED, find_progress, has_finished, last_step
 from tracesift.diagnose.stacks import Stacks
 from tracesift.diagnose.stalls import Pace, final_pace
@@ -19,6 +18,7 @@ from tracesift.diagnose.survival import Survival, is_only_a_mention, sort_out
 from tracesift.diagnose.timeline import make_timeline
 from tracesift.diagnose.trials import Trial, failed_trial, own_output
 from tracesift.diagnose.vanished import silent_death
+from tracesift.diagnose.wait_notices import standing_notices
 from tracesift.diagnose.waits import STOPPED_WAITING, WaitAnalysis, follow_waits
 from tracesift.job import Run
 from tracesift.job.fate import Fates

@@ -17,7 +17,7 @@ from tracesift.job.stretch import (
     continuous,
     distinct_lines,
     is_the_jobs_output,
-    line_shapes,
+    kinds_of_line,
     may_be_an_end,
     until_trouble,
 )
@@ -129,9 +129,9 @@ class Fates:
         return distinct_lines(self._stretch(seen).after(seen))
 
     def kinds_of_line(self, seen: Observation, until: Observation | None = None) -> set[str]:
-        """Those same lines, without their numbers."""
+        """What the job printed before the next trouble or `until`, without its numbers."""
         echoes = {one.line.position for one in self._run.interrupts}  # "^C"
-        return line_shapes(
+        return kinds_of_line(
             takewhile(lambda one: one.line.position not in echoes, self._stretch(seen).after(seen)), until
         )
 

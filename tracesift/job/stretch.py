@@ -125,17 +125,17 @@ def is_the_jobs_output(seen: Observation) -> bool:
 
 
 def distinct_lines(following: Iterator[Observation], until: Observation | None = None) -> int:
-    return len(line_shapes(following, until))
+    return len(kinds_of_line(following, until))
 
 
-def line_shapes(following: Iterator[Observation], until: Observation | None = None) -> set[str]:
-    shapes: set[str] = set()
+def kinds_of_line(following: Iterator[Observation], until: Observation | None = None) -> set[str]:
+    kinds: set[str] = set()
     for seen in islice(following, LINES_LOOKED_AT):
-        if seen is until or (until is None and may_be_an_end(seen)) or len(shapes) == MANY_LINES:
+        if seen is until or (until is None and may_be_an_end(seen)) or len(kinds) == MANY_LINES:
             break
         if is_the_jobs_output(seen):
-            shapes.add(without_numbers(seen.line.text))
-    return shapes
+            kinds.add(without_numbers(seen.line.text))
+    return kinds
 
 
 def continuous(observations: Sequence[Observation]) -> list[Sequence[Observation]]:
