@@ -46,6 +46,7 @@ def keep(output, target, folder, python):
         text = path.read_bytes().decode().replace(str(folder), "/home/user/project").replace(environment, "/opt/env")
         text = text.replace(f"{base}/lib/python", "/usr/lib/python").replace(f"{base}/bin/", "/usr/bin/")
         text = re.sub(r"/tmp/tmp\w+/spool", "/var/spool/slurmd", text)
+        text = re.sub(r"(?<=https://)[\w.]+(?=/project/)", "index.example", text)  # a package registry's host
         copy = target / path.relative_to(output)
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(re.sub(rf"\b{re.escape(socket.gethostname())}\b", "node01", text).encode())
