@@ -13,6 +13,8 @@ from pathlib import Path
 PROGRAMS = Path(__file__).parents[1] / "recordings" / "programs"
 HEALTHY = {"outcomes": ["no-failure-found"]}
 RECOVERED = {"outcomes": ["recovered"]}
+FINE = {"outcomes": ["recovered", "no-failure-found"]}
+HUNG = {"outcomes": ["hung"]}
 
 
 def options():
@@ -31,6 +33,15 @@ def label(why, cause=None, **fields):
 def at(program, code, programs=PROGRAMS, file=None):
     lines = (programs / program).read_text().splitlines()
     return [f"{file or program}:{number}" for number, line in enumerate(lines, 1) if code in line]
+
+
+def fault_cases(**programs):
+    """A case for each fault of each program, which takes the fault's name as its argument."""
+    return {
+        f"{program}-{fault}.log".replace("_", "-"): (f"python {program}.py {fault}; exit", case)
+        for program, faults in programs.items()
+        for fault, case in faults.items()
+    }
 
 
 def with_programs(folder):

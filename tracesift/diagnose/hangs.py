@@ -18,7 +18,6 @@ from tracesift.model.stacks import Announcement
 def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pace) -> WaitEvidence:
     processes = run.processes
     exits = [(seen, end) for seen, end in run.seen(Exited) if not end.cleanup]
-    remarks = [remark for _, remark in run.seen(Remark)]
     interrupted = bool(run.interrupts)
     # A Ctrl-C that the job ran on after shows no waiting, and neither does a debugger.
     held = {seen for seen in run.interrupts if isinstance(seen.what, Interrupted) and not seen.what.by_debugger}
@@ -46,8 +45,8 @@ def gather_evidence(run: Run, stacks: Stacks, live: Sequence[Failure], pace: Pac
         size_is_stated=processes.stated_size is not None,
         heard=processes.heard,
         aborted=frozenset(rank for seen, end in exits if end.signal == SIGABRT for rank in processes.ranks_of(seen)),
-        interrupted=interrupted or any(remark.says_stopped for remark in remarks),
-        said_to_hang=any(remark.says_hang for remark in remarks),
+        interrupted=interrupted or any(remark.says_stopped for _, remark in run.seen(Remark)),
+        said_to_hang=run.is_said_to_hang,
         stall_seconds=pace.stall_seconds,
         stall_line=pace.last.line if pace.last else None,
         advancing=pace.advancing,

@@ -29,7 +29,6 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
     live: list[Failure] = []
     survived: list[Failure] = []
     got_past: set[object] = set()
-    trained = any(step.training for _, step in run.seen(Step))
     chronic = _chronic(failures)
     outlived = _outlived_repeats(failures, run, fates)
     for failure in failures:
@@ -37,7 +36,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
         seen = (failure.stack and stacks.last_link(failure.stack)) or failure.seen
         fatal, goes_on = _is_fatal(failure, seen, fates), isinstance(seen.what, Error) and seen.what.goes_on
         # A sweep whose every trial raises the same error has got past nothing.
-        routine = not (fatal or fates.has_exits) and (trained or not failure.stack)
+        routine = not (fatal or fates.has_exits) and (run.has_trained or not failure.stack)
         if failure.claim == Claim.LAST_WORDS:
             if not (stopped or failure.wording in chronic or failure in outlived) and _are_last_words(failure, fates):
                 live.append(failure)

@@ -7,20 +7,18 @@ from dataclasses import replace
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.job import Run
 from tracesift.job.fate import Fates
-from tracesift.model.observations import Remark, Step
 
 _LINES_OF_A_NOTICE, _LINES_OF_A_MONITOR = 4, 16  # kinds of line
 
 
 def standing_notices(notices: Sequence[Failure], live: Sequence[Failure], run: Run, fates: Fates) -> list[Failure]:
     """`live` are the run's other failures."""
-    began = any(step.training for _, step in run.seen(Step))
-    never_began = not began and any(one.is_a_time_limit for one in live)
-    suspected = never_began or any(remark.says_hang for _, remark in run.seen(Remark))
+    never_began = not run.has_trained and any(one.is_a_time_limit for one in live)
+    suspected = never_began or run.is_said_to_hang
     errors = [one for one in live if not one.gives_up and one.claim <= Claim.SYMPTOM]
     by_wait: dict[object, list[Failure]] = defaultdict(list)
     for notice in notices:
-        if not (began and _is_silent(notice)):
+        if not (run.has_trained and _is_silent(notice)):
             by_wait[notice.id, notice.line.source].append(notice)
     standing = []
     for copies in by_wait.values():

@@ -13,7 +13,7 @@ from tracesift.job.processes import Processes
 from tracesift.job.tasks import ends_one_task
 from tracesift.model.dumps import Dump
 from tracesift.model.log import Line
-from tracesift.model.observations import Error, Exited, Finished, Interrupted, Observation, Step
+from tracesift.model.observations import Error, Exited, Finished, Interrupted, Observation, Remark, Step
 
 T = TypeVar("T")
 
@@ -85,6 +85,15 @@ class Run:
             for seen, _ in self.seen(Interrupted)
             if not (seen.stack and seen.stack.fate == "ignored" and moved.get(seen.line.source, -1) > seen.last)
         ]
+
+    @cached_property
+    def has_trained(self) -> bool:
+        return any(step.training for _, step in self.seen(Step))
+
+    @property
+    def is_said_to_hang(self) -> bool:
+        """By a person."""
+        return any(remark.says_hang for _, remark in self.seen(Remark))
 
     @cached_property
     def has_a_verdict(self) -> bool:

@@ -5,12 +5,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from support.recording import HEALTHY, RECOVERED, at, keep, label, options, run_in, write_cases
+from support.recording import HEALTHY, HUNG, RECOVERED, at, keep, label, options, run_in, write_cases
 
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "programs"
 SURVIVED = {"outcomes": ["no-failure-found", "recovered"]}
-HUNG = {"outcomes": ["hung"]}
 TORCHRUN = "torchrun --standalone --nproc-per-node 2"
 RESTARTING = f"TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1 {TORCHRUN} --max-restarts 1"
 ACCELERATE = "accelerate launch --multi_gpu --num_processes 2"

@@ -3,12 +3,11 @@
 from functools import partial
 from pathlib import Path
 
-from support.recording import HEALTHY, at, label, record_cases
+from support.recording import HEALTHY, HUNG, at, label, record_cases
 
 HERE = Path(__file__).parent
 place = partial(at, "train.py", programs=HERE / "programs")
 LAUNCHERS = {"plain": "mpiexec -n 4", "labelled": "mpiexec -prepend-rank -n 4"}
-HUNG = {"outcomes": ["hung"]}
 DUMP = "for pid in $(pgrep -f '^python train.py'); do py-spy dump --pid $pid; done"
 # The log as it stands during the hang.
 SO_FAR = (

@@ -3,11 +3,10 @@
 import os
 from pathlib import Path
 
-from support.recording import HEALTHY, label, record_cases
+from support.recording import FINE, HEALTHY, fault_cases, label, record_cases
 
 HERE = Path(__file__).parent
 WELL = label("Nothing is wrong.", **HEALTHY)
-FINE = {"outcomes": ["recovered", "no-failure-found"]}
 
 TUNE = {
     "healthy": WELL,
@@ -89,17 +88,7 @@ PROPAGATE = {
     "schema": label("One graph lacks the features.", "batch-not-collatable"),
     "file": label("The file is missing.", "missing-file"),
 }
-CASES = {
-    f"{program}-{fault}.log".replace("_", "-"): (f"python {program}.py {fault}; exit", case)
-    for program, faults in {
-        "tune": TUNE,
-        "detect": DETECT,
-        "export": EXPORT,
-        "graph": GRAPH,
-        "propagate": PROPAGATE,
-    }.items()
-    for fault, case in faults.items()
-}
+CASES = fault_cases(tune=TUNE, detect=DETECT, export=EXPORT, graph=GRAPH, propagate=PROPAGATE)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from support.recording import HEALTHY, at, label, record_cases
+from support.recording import HEALTHY, at, fault_cases, label, record_cases
 
 HERE = Path(__file__).parent
 WELL = label("Nothing is wrong.", **HEALTHY)
@@ -101,17 +101,7 @@ TRACK = {
     "shape": label("A batch is too wide.", "shape-mismatch", at=at("track.py", "return model", HERE / "programs")),
     "interrupt": label("It gets a Ctrl-C.", outcomes=["interrupted"]),
 }
-CASES = {
-    f"{program}-{fault}.log".replace("_", "-"): (f"python {program}.py {fault}; exit", case)
-    for program, faults in {
-        "embed": EMBED,
-        "diffuse": DIFFUSE,
-        "listen": LISTEN,
-        "translate": TRANSLATE,
-        "track": TRACK,
-    }.items()
-    for fault, case in faults.items()
-}
+CASES = fault_cases(embed=EMBED, diffuse=DIFFUSE, listen=LISTEN, translate=TRANSLATE, track=TRACK)
 for workers in (0, 2):
     for fault, case in SEGMENT.items():
         CASES[f"segment-{workers}-{fault}.log".replace("_", "-")] = f"python segment.py {fault} {workers}; exit", case

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from support.recording import HEALTHY, label, record_cases
+from support.recording import FINE, HEALTHY, label, record_cases
 
 HERE = Path(__file__).parent
-FINE = {"outcomes": ["recovered", "no-failure-found"]}
 MIRROR = "http://127.0.0.1:18472"
 START = "python mirror.py 2> /dev/null & trap 'kill $!' EXIT; sleep 0.5; echo Staging the data; seq 99999 > rows"
 PACKED = "tar czf shards.tgz rows; truncate -s 9000 shards.tgz"

@@ -4,11 +4,10 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from support.recording import HEALTHY, RECOVERED, at, label, record_cases
+from support.recording import FINE, HEALTHY, RECOVERED, at, label, record_cases
 
 HERE = Path(__file__).parent
 place = partial(at, programs=HERE / "programs")
-FINE = {"outcomes": ["recovered", "no-failure-found"]}
 
 
 def raises(program, code):

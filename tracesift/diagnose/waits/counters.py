@@ -74,12 +74,10 @@ def read_counters(evidence: WaitEvidence) -> Counters:
 
 def _lacking(evidence: WaitEvidence) -> dict[int, CollectiveLine]:
     """A coordinator's rows on what each rank has not sent, since the job last moved."""
-    moved = evidence.last_progress
     return {
         int(said.details["lacking"]): said
         for said in evidence.collectives
-        if "lacking" in said.details
-        and not (moved and moved.source == said.line.source and moved.position > said.line.position)
+        if "lacking" in said.details and not evidence.moved_after(said.line)
     }
 
 

@@ -60,6 +60,11 @@ class WaitEvidence(NamedTuple):
     def timed_out(self) -> bool:
         return any(complaint.id == TIMEOUT for complaint in self.complaints)
 
+    def moved_after(self, line: Line) -> bool:
+        """Whether work is logged below this line, in its own source."""
+        last = self.last_progress
+        return last is not None and last.source == line.source and last.position > line.position
+
 
 class WaitFinding(NamedTuple):
     id: str

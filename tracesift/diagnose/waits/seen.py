@@ -217,8 +217,7 @@ def _shows_waiting(stack: Stack, evidence: WaitEvidence) -> bool:
         return False
     if stack.sample and stack.sample.tool != "faulthandler":
         return True
-    first, progress = stack.lines[0], evidence.last_progress
-    went_on = progress is not None and progress.source == first.source and progress.position > first.position
+    went_on = evidence.moved_after(stack.lines[0])
     return not evidence.crashed and not (went_on and not evidence.stall_seconds and not evidence.timed_out)
 
 
