@@ -88,7 +88,7 @@ def test_nccl_ranks_spin_at_a_line_of_their_own():
     assert summary(report) == ("hung", "rank-stuck", 2, "fit.py:20")
     assert summary(tracesift.analyze(capture(*spinning))) == HEALTHY
     once = py_spy(11, *LOSS_ITEM, state="active") + py_spy(12, *LOSS_ITEM, state="active") + py_spy(13, *UPLOAD)
-    assert summary(diagnose(once)) == HEALTHY
+    assert summary(diagnose(once)) == ("no-failure-found", "rank-stuck", None, "fit.py:20")
 
 
 def test_ranks_that_woke_between_the_samples_have_come_round_to_the_same_line():

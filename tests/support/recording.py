@@ -52,15 +52,24 @@ def keep(output, target, folder, python):
     """Copies a log, or a folder of them, without the names of this machine. `folder` is where the job ran."""
     asked = subprocess.check_output([python, "-c", "import sys; print(sys.prefix, sys.base_prefix)"], text=True)
     environment, base = asked.split()
+    paths = {str(folder): "/home/user/project", environment: "/opt/env"}
+    paths |= {f"{base}/lib/python": "/usr/lib/python", f"{base}/bin/": "/usr/bin/"}
     shutil.rmtree(target, ignore_errors=True)
     for path in filter(Path.is_file, [output, *output.rglob("*")]):
-        text = path.read_bytes().decode().replace(str(folder), "/home/user/project").replace(environment, "/opt/env")
-        text = text.replace(f"{base}/lib/python", "/usr/lib/python").replace(f"{base}/bin/", "/usr/bin/")
-        text = re.sub(r"/tmp/tmp\w+/spool", "/var/spool/slurmd", text)
-        text = re.sub(r"(?<=https://)[\w.]+(?=/project/)", "index.example", text)  # a package registry's host
         copy = target / path.relative_to(output)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(re.sub(rf"\b{re.escape(socket.gethostname())}\b", "node01", text).encode())
+        copy.write_bytes(neutral(path.read_bytes(), paths))
+
+
+def neutral(data, paths):
+    pickled = data[:1] == b"\x80"  # a pickle states the length of each string, so there it must not change
+    for old, new in paths.items():
+        data = data.replace(old.encode(), (new.ljust(len(old), "_")[: len(old)] if pickled else new).encode())
+    if pickled:
+        return data
+    text = re.sub(r"/tmp/tmp\w+/spool", "/var/spool/slurmd", data.decode())
+    text = re.sub(r"(?<=https://)[\w.]+(?=/project/)", "index.example", text)  # a package registry's host
+    return re.sub(rf"\b{re.escape(socket.gethostname())}\b", "node01", text).encode()
 
 
 def write_cases(folder, labels):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from tracesift.diagnose import gpu_memory, loss, unknown
 from tracesift.diagnose.cause import introduces
@@ -31,6 +31,8 @@ _LONGEST_DETAIL = 200
 _LONGEST_MESSAGE = 2000
 _LAST_WORDS_SHOWN = 3
 _WORKER_LOST = "worker-lost"  # a class of signatures
+_KERNEL_FAULT = "kernel-fault"  # another
+_REPORTED_LATE = "The GPU runs behind Python: the line shown noticed the fault, and may not have launched the kernel."
 _NOTICED = "the process that noticed the worker's end"
 _STANDING_ORDER: tuple[Standing, ...] = ("cause", "symptom", "independent", "survived")
 
@@ -113,8 +115,9 @@ class FindingMaker:
         rank = self._run.processes.of(first.seen).rank
         # A kernel's assert has no stack, but the exception that follows does.
         related = [one for one in live if one.echoes(first) or introduces(one, first)] if standing == "cause" else []
+        raised_it = islice((one for one in group if one.stack or one.exception), MOST_EVIDENCE)
         witness = min(
-            (one for one in (*group[:MOST_EVIDENCE], *related) if one.stack or one.exception),
+            (*raised_it, *(one for one in related if one.stack or one.exception)),
             key=lambda one: (one.stack is None, one.id != first.id, self._run.processes.of(one.seen).rank != rank),
             default=first,
         )
@@ -128,6 +131,8 @@ class FindingMaker:
         names_it = standing != "survived" and not (frames and signature)
         package = package_of(library.file, self._run.lines) if library and names_it else None
         details, remarks, more = self._analyse(group)
+        if (frames or library) and self._is_reported_late(signature):
+            remarks += (_REPORTED_LATE,)
         details = {name: shortened(value, _LONGEST_DETAIL) for name, value in {**first.details, **details}.items()}
         last_words = self._last_words(first, live) if standing == "cause" else []
         # The first line is the one that reports quote, and plain output may have nothing to do with the end.
@@ -177,6 +182,10 @@ class FindingMaker:
             remarks=tuple(filter(None, remarks)),
             advice=tuple(unknown.advise(finding, first, raised_in, self._run)),
         )
+
+    def _is_reported_late(self, signature: Signature | None) -> bool:
+        in_a_kernel = signature is not None and _KERNEL_FAULT in signature.classes
+        return in_a_kernel and "asynchronous-launch" in self.context.get("evidence", "")
 
     def _place(self, failure: Failure) -> Stack | None:
         if failure.stack and (failure.stack.frames or not failure.signature):

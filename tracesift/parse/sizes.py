@@ -6,11 +6,11 @@ _LONGEST_MESSAGE = 4000
 _UNITS = {"bytes": 1, "B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40, "EB": 10**18}
 _SIZE = r"(\d{1,18}(?:\.\d{1,6})?) ?(bytes|[KMGT]iB|E?B)\b"
 _FIGURES = {
-    "request": (rf"[Tt]r(?:ied|ying) to allocate {_SIZE}",),
+    "request": (rf"[Tt]r(?:ied|ying) to allocate {_SIZE}", rf"Requested +: {_SIZE}"),
     "beyond": (rf"more than {_SIZE}",),
-    "total": (rf"{_SIZE} total capacity", rf"total capaci?ty of {_SIZE}"),
-    "free": (rf"{_SIZE} (?:is )?free",),
-    "allocated": (rf"{_SIZE} already allocated", rf"{_SIZE} is allocated by PyTorch"),
+    "total": (rf"{_SIZE} total capacity", rf"total capaci?ty of {_SIZE}", rf"Device limit +: {_SIZE}"),
+    "free": (rf"{_SIZE} (?:is )?free", rf"Free \(according to CUDA\): {_SIZE}"),
+    "allocated": (rf"{_SIZE} already allocated", rf"{_SIZE} is allocated by PyTorch", rf"allocated +: {_SIZE}"),
     "reserved": (rf"{_SIZE} reserved in total",),
     "unused": (rf"{_SIZE} cached", rf"{_SIZE} is reserved by PyTorch but unallocated"),
     "process": (rf"this process has {_SIZE} memory in use",),

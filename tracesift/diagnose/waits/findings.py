@@ -56,7 +56,7 @@ def of_standoff(standoff: Standoff, evidence: WaitEvidence) -> WaitFinding:
     usual = ("backward", "barrier") if standoff.kind == "mismatch" else ()
     shown = min(placed, key=lambda party: [party.operation == one for one in usual], default=None)
     whose = "one of the ranks that disagree" if standoff.kind == "mismatch" else "a rank that waited"
-    return _placed(finding, shown)._replace(frame_of=whose) if shown else finding
+    return (_placed(finding, shown) if shown else finding)._replace(frame_of=whose)
 
 
 def _placed(finding: WaitFinding, party: Party) -> WaitFinding:

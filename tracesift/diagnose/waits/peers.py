@@ -68,8 +68,9 @@ def _stand_together(processes: Sequence[Seen], stalled: bool) -> list[Seen]:
     crowd = groups[0][1] if groups else []
     others = _peers(crowd, processes) if len(crowd) > 1 else []
     still = all(one.sampled and (stalled or one.unmoved) and (one.computing or not one.woke) for one in crowd)
+    spinning = all(one.sampled and one.computing for one in crowd)  # as a wait for the GPU does
     held = all(not one.computing and not one.moved for one in others)
-    return crowd if still and held and 0 < len(others) < len(crowd) else []
+    return crowd if (still or spinning) and held and 0 < len(others) < len(crowd) else []
 
 
 def _peers(waiters: Sequence[Seen], processes: Sequence[Seen]) -> list[Seen]:
@@ -141,7 +142,8 @@ def _absent(
     blocked = all(one.sampled or one.shape in (*ON_LOCK, "in-blocking-call") for one in holders)
     stopped_anywhere = not blocked and not evidence.said_to_hang
     confidence: Confidence
-    if not stalled and (cycling or stopped_anywhere):
+    glimpsed = not (proven or frozen) and parties[0].operation is None  # one look cannot tell a spin from work
+    if not stalled and (cycling or stopped_anywhere or glimpsed):
         confidence = "low"
     elif frozen or (proven and all(one.is_held(stalled) for one in holders) and parties[0].operation):
         confidence = "high"

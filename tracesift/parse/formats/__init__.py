@@ -30,6 +30,7 @@ FORMATS: dict[str, tuple[str, ...]] = {
     "exception_group": ("exception group traceback", "sub-exception", "+---------------- "),
     "dagster": ("\nstack trace:\n",),
     "failed_collective": ("\n#0 ",),
+    "sanitizer": ("========= invalid __",),
     "gdb": ("(lwp ", ") at ", ") from ", " in ?? ()", "traceback (most recent call first)", ", for file ", "  0x0000"),
     "faulthandler": ("(most recent call first)", *_with_digit("{} in ")),
     "py_spy": ("(idle)", "(active", "\npython v", "\nthread 0x"),
@@ -47,7 +48,7 @@ LITERALS: tuple[str, ...] = (
     *("(idle)", "(active)", "(active+gil)", " (torch/", "(libpython", "(libtorch", "(libc.so", "]: at 0x"),
     *("(lwp ", " () from ", " in ?? ()", "  0x0000", " from ??:"),
     *("stack trace of the failed collective", "/torch/distributed/c10d_logger.py:", 'binary file "'),
-    *("frame #", "[bt] (", "@     0x", "@ 0x", ")[0x", ") [0x", "==== backtrace"),
+    *("frame #", "[bt] (", "@     0x", "@ 0x", ")[0x", ") [0x", "==== backtrace", "=========     "),
     *("stack traceback:", ": in function '", ": in main chunk"),
 )
 

@@ -114,4 +114,6 @@ def _reads_on(trace: Trace, text: str, token: Token, margin: int, blanks: int) -
         return False
     if token.kind == EXCEPTION:
         return text.startswith("nccl")
+    if (trace.exception or "").endswith("OutOfMemoryError") and text.endswith(("iB", " bytes")):
+        return True  # the driver's allocator lists its figures below
     return text.endswith((".", ":")) or "=1" in text
