@@ -90,7 +90,11 @@ class Reader:
         assert frame is not None
         if trace and (self.foreign or trace.last < index - 2) and self._is_elsewhere(trace, line, frame):
             trace = None
-        if trace is None:
+        carrier = read_exception(token.lead) if token.lead and opening_after(token.lead) == "snapshot" else None
+        if carrier and trace and trace.frames and not trace.doubtful:  # its message goes on with a stack
+            trace.close(index, line, carrier.text, carrier.detail)
+            trace, token = self._begin(Trace(index, "snapshot"), 0), token._replace(lead="")
+        elif trace is None:
             trace = self._begin_without_header(index, token)
         elif frame.function == "_bootstrap" and trace.frames and trace.frames[-1].function == "_bootstrap":
             trace.doubtful = self.tangled = True
