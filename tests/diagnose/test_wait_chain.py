@@ -497,3 +497,12 @@ def test_one_look_at_workers_in_lockstep_is_no_alarm():
 def test_a_process_at_a_debuggers_prompt_is_hung_however_short_the_look():
     paused = process(41, "cmdloop (cmd.py:126)", "interaction (pdb.py:433)", "fit (/srv/fit.py:31)")
     assert summary(tracesift.analyze(capture(paused))) == ("hung", "process-stuck", None, "fit.py:31")
+
+
+def test_of_two_nccl_ranks_the_one_on_a_lock_holds_the_one_that_spins():
+    spinning = py_spy(11, *LOSS_ITEM, state="active")
+    locked = py_spy(12, "wait (threading.py:655)", *UPLOAD)
+    assert summary(diagnose(spinning, locked, spinning, locked))[:2] == ("hung", "rank-stuck")
+    # An idle line of the user's own may be the wait for a rank that is slow.
+    idle = py_spy(12, *UPLOAD)
+    assert summary(diagnose(spinning, idle, spinning, idle)) == HEALTHY

@@ -20,6 +20,7 @@ class Judgement(NamedTuple):
     cause: Failure | None
     standings: Mapping[Failure, Standing]
     rivalled: bool = False  # another failure has as good a claim, and nothing tells which came first
+    lost_first: bool = False  # the timeouts are of ranks that waited for one which had long been gone
     ending: Failure | None = None  # what ended the process, if it printed on after a cause that was only logged
 
 
@@ -32,7 +33,8 @@ class _Bid(NamedTuple):
 
 
 def judge(live: Sequence[Failure], run: Run) -> Judgement:
-    results = _aftermath(live, run)
+    late = _timeouts_after_a_loss(live, run)
+    results = _aftermath(live, run) | late
     candidates = [failure for failure in live if failure not in results]
     silent = _silent_deaths(candidates, run) or _deaths_before_a_stop(candidates, run)
     bids = _bids([one for one in candidates if not _only_introduces(one, candidates)], silent, run)
@@ -50,7 +52,22 @@ def judge(live: Sequence[Failure], run: Run) -> Judgement:
     )
     bidders = {bid.failure for bid in bids}
     standings = {one: _standing(one, cause, run) if one in bidders else "symptom" for one in live}
-    return Judgement(cause, standings, rivalled and best <= Claim.CAUGHT, _later_ending(cause, leaders, run))
+    return Judgement(
+        cause, standings, rivalled and best <= Claim.CAUGHT, bool(late), _later_ending(cause, leaders, run)
+    )
+
+
+def _timeouts_after_a_loss(live: Sequence[Failure], run: Run) -> set[Failure]:
+    """With NCCL, only a dead rank's neighbour loses its connection. The others wait until they time out."""
+    timeouts = {one for one in live if one.analysis == "collectives"}
+    stamped = [one for one in live if one.is_bystander and one.claim == Claim.SYMPTOM and one.seen.clock]
+    if not (timeouts and stamped):
+        return set()
+    first = run.order.earliest(stamped, lambda one: one.seen, lambda one: one not in timeouts)
+    waited = [one.seen for one in stamped if one in timeouts]
+    if first in timeouts or not waited or not first.is_in("peer-lost"):
+        return set()
+    return timeouts if all(run.order.long_before(first.seen, seen) for seen in waited) else set()
 
 
 def _later_ending(cause: Failure, leaders: Sequence[_Bid], run: Run) -> Failure | None:
@@ -106,7 +123,7 @@ def _standing(failure: Failure, cause: Failure, run: Run) -> Standing:
             return "survived"
     if failure.stops:
         return "independent" if cause.claim == Claim.DIVERGED else "symptom"
-    lacks_input = failure.signature is not None and MISSING_INPUT in failure.signature.classes
+    lacks_input = failure.is_in(MISSING_INPUT)
     if (
         lacks_input
         and cause.claim == Claim.FATAL

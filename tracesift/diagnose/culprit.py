@@ -53,7 +53,7 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
     if cause.is_bystander and len(ranks) == run.processes.stated_size:
         return Culprit(None, f"all {len(ranks)} ranks report the same")
     if cause.is_bystander and cause.kind == "symptom":
-        return _absent_peer(run, ranks)
+        return _absent_peer(run, ranks_of((one for one in live if one.is_bystander), run))
     if cause.is_bystander:
         return Culprit(None, "the rank that reports this need not be the one at fault; fetch the other ranks' output")
     if cause.claim == Claim.DIVERGED:

@@ -73,7 +73,7 @@ class Failure:
 
     @property
     def is_a_time_limit(self) -> bool:
-        return self.signature is not None and _TIME_LIMIT in self.signature.classes
+        return self.is_in(_TIME_LIMIT)
 
     @property
     def gives_up(self) -> bool:
@@ -106,6 +106,10 @@ class Failure:
     def wording(self) -> str:
         """Equal for one message about different samples."""
         return masked(self.text)[: len(self.exception or "") + _START_OF_A_MESSAGE]
+
+    def is_in(self, name: str) -> bool:
+        """A class of signatures."""
+        return self.signature is not None and name in self.signature.classes
 
     def echoes(self, cause: "Failure") -> bool:
         """Whether this is the error by which the failing process itself noticed `cause`, or passed it on."""

@@ -131,7 +131,8 @@ class FindingMaker:
         names_it = standing != "survived" and not (frames and signature)
         package = package_of(library.file, self._run.lines) if library and names_it else None
         details, remarks, more = self._analyse(group)
-        if (frames or library) and self._is_reported_late(signature):
+        in_a_kernel = first.is_in(_KERNEL_FAULT) and (frames or library)
+        if in_a_kernel and "asynchronous-launch" in self.context.get("evidence", ""):
             remarks += (_REPORTED_LATE,)
         details = {name: shortened(value, _LONGEST_DETAIL) for name, value in {**first.details, **details}.items()}
         last_words = self._last_words(first, live) if standing == "cause" else []
@@ -182,10 +183,6 @@ class FindingMaker:
             remarks=tuple(filter(None, remarks)),
             advice=tuple(unknown.advise(finding, first, raised_in, self._run)),
         )
-
-    def _is_reported_late(self, signature: Signature | None) -> bool:
-        in_a_kernel = signature is not None and _KERNEL_FAULT in signature.classes
-        return in_a_kernel and "asynchronous-launch" in self.context.get("evidence", "")
 
     def _place(self, failure: Failure) -> Stack | None:
         if failure.stack and (failure.stack.frames or not failure.signature):
@@ -275,7 +272,7 @@ def _whose_place(failure: Failure, witness: Failure, own: Stack | None) -> str |
     if failure.is_bystander:
         return "a rank that lost its peer"
     passed_on = witness.error is not None and witness.error.wrapper and not (failure.stack or failure.exit)
-    return _NOTICED if passed_on or _WORKER_LOST in failure.signature.classes else None
+    return _NOTICED if passed_on or failure.is_in(_WORKER_LOST) else None
 
 
 def _count(failure: Failure) -> int:

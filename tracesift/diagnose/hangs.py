@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tracesift.diagnose.cause import Judgement
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.diagnose.findings import MOST_EVIDENCE, FindingMaker
 from tracesift.diagnose.stacks import Stacks
@@ -73,10 +74,13 @@ def _speakers(seen: Observation, run: Run) -> Sequence[int | None]:
     return [*run.processes.ranks_of(seen)] or (None,)
 
 
-def outranks(wait: WaitFinding, cause: Failure | None) -> bool:
+def outranks(wait: WaitFinding, judgement: Judgement) -> bool:
     """A hang explains a timeout and a stop from outside, but no process's own error. A guess explains nothing."""
+    cause = judgement.cause
     if cause is None:
         return True
+    if judgement.lost_first and wait.stack is None:
+        return False
     if wait.confidence == "low":
         return cause.claim == Claim.BARE or cause.id == wait.id
     return cause.claim >= Claim.SYMPTOM or cause.stops or cause.analysis == "collectives" or cause.id == wait.id

@@ -11,6 +11,7 @@ T = TypeVar("T")
 DAY = 86400
 ZONE = 1800  # time zones differ by multiples of this
 SKEW = 45  # seconds by which two hosts' clocks may differ
+_ONE_EVENT = 10  # seconds
 _WIDEST_ZONE = 14 * 3600
 _YEAR = 366 * DAY
 
@@ -54,6 +55,13 @@ class Order:
         if self._is_surely_older(first, second):
             return True
         return False if self._is_surely_older(second, first) else None
+
+    def long_before(self, first: Observation, second: Observation) -> bool:
+        """By their clocks, and by more than two processes take to report one event."""
+        early, late = first.clock, second.clock
+        if not (early and late and early.layout == late.layout and self.before(first, second)):
+            return False
+        return seconds_between(early, late) > _ONE_EVENT
 
     def _is_surely_older(self, first: Observation, second: Observation) -> bool:
         early, late = first.clock, self.clock(second)

@@ -216,6 +216,9 @@ def _only_waiting(counters: Counters, evidence: WaitEvidence) -> Standoff:
         if not evidence.size_is_stated:
             reason = f"{ranks_phrase(waiting)} were all waiting{where}; if the job has more ranks, fetch their output"
         return Standoff("waiting", parties, None, reason, "all-waiting" if same else "", source="log")
+    if not waiting and any("completed" in said.details for said in counters.enqueued.values()):
+        reason = f"{ranks_phrase(counters.enqueued)} only heard of a timeout, with no collective pending, and may be"
+        return Standoff("waiting", (), None, f"{reason} what the others waited for; fetch their output", source="log")
     known = size or min(max(waiting, default=0), _MOST_GUESSED_RANKS)
     unheard = [rank for rank in range(known) if rank not in waiting]
     rest = "" if size else " and of any higher rank"

@@ -117,7 +117,8 @@ def _standoff_remarks(standoff: Standoff) -> Iterable[str]:
             there = "that line again" if last == awaited else f"the collective at {place(awaited)}"
             yield f"{capitalized(name_of(holders))} got past {place(last)}, and did not reach {there}."
     if standoff.waiting and standoff.waiting[0].operation is None and standoff.source == "stacks" and holders:
-        yield "The other ranks stand at one line, as ranks do that need the result of an unfinished collective."
+        who = "ranks stand" if standoff.waiting[0].size > 1 else "rank stands"
+        yield f"The other {who} at one line, as ranks do that need the result of an unfinished collective."
 
 
 def _with(party: Party) -> str:

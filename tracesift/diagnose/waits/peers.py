@@ -66,11 +66,21 @@ def _stand_together(processes: Sequence[Seen], stalled: bool) -> list[Seen]:
     ranks = [one for one in processes if one.role != "worker" and one.frames and one.rank_shape in _MAY_NEED_A_RESULT]
     groups = grouped((one.place, one) for one in ranks if not one.frozen)
     crowd = groups[0][1] if groups else []
-    others = _peers(crowd, processes) if len(crowd) > 1 else []
+    if len(crowd) == 1:
+        return _spins_for_its_only_peer(ranks, processes)
+    others = _peers(crowd, processes) if crowd else []
     still = all(one.sampled and (stalled or one.unmoved) and (one.computing or not one.woke) for one in crowd)
     spinning = all(one.sampled and one.computing for one in crowd)  # as a wait for the GPU does
     held = all(not one.computing and not one.moved for one in others)
     return crowd if (still or spinning) and held and 0 < len(others) < len(crowd) else []
+
+
+def _spins_for_its_only_peer(ranks: Sequence[Seen], processes: Sequence[Seen]) -> list[Seen]:
+    """Of two ranks neither is a crowd, so the other's wait must plainly be for something else."""
+    spinning = [one for one in ranks if one.computing and one.unmoved]
+    others = _peers(spinning, processes) if len(spinning) == 1 else []
+    held = [one for one in others if one.is_held(stalled=False) and not _may_need_a_result(one)]
+    return spinning if len(others) == len(held) == 1 else []
 
 
 def _peers(waiters: Sequence[Seen], processes: Sequence[Seen]) -> list[Seen]:
