@@ -147,3 +147,66 @@ def test_what_follows_a_pasted_task_error_is_no_result_of_the_job(before, after)
     log = (ROOT / "tests/recordings/workers/retried-spark-raises.log").read_text()
     record = log[: log.rindex("SQLSTATE")]
     assert tracesift.analyze_text(f"{before}{record}\n\n{after}\n").diagnosis.outcome == "failed"
+
+
+def cuda_log(name):
+    return (ROOT / f"tests/recordings/cuda/{name}.log").read_text(encoding="utf-8")
+
+
+def cuda_cause(name):
+    return tracesift.analyze_text(cuda_log(name)).incidents[0].cause
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("attention-grid", "65,535"),
+        ("batch-async", "512.00 GiB is larger than the whole GPU"),
+        ("bernoulli", "not logits"),
+        ("default-device", "default device"),
+        ("extension-arch", "TORCH_CUDA_ARCH_LIST"),
+        ("integer-product", "takes no integers"),
+        ("lengths-on-gpu", "lengths.cpu()"),
+        ("lstm-too-long", "65,535 steps"),
+        ("masked-scatter", "more places"),
+        ("sanitizer-overrun", "relax at solver.cu:13"),
+        ("target-for-bce", "Scale the targets"),
+        ("triton-block", "next_power_of_2"),
+        ("ulimit", "ulimit -v"),
+    ],
+)
+def test_the_first_step_fits_a_real_gpu_error(name, words):
+    assert words in cuda_cause(name).advice[0].text
+
+
+@pytest.mark.parametrize(("name", "late"), [("token", True), ("token-blocking", False), ("batch-too-large", False)])
+def test_the_report_says_when_its_line_only_noticed_a_kernels_fault(name, late):
+    assert any("noticed the fault" in remark for remark in cuda_cause(name).remarks) == late
+
+
+@pytest.mark.parametrize("name", ["repeats", "compiled-reused"])
+def test_neither_hundreds_of_assertions_nor_a_frame_in_the_message_hide_the_place(name):
+    assert cuda_cause(name).frame.file.endswith("train.py")
+
+
+def test_a_timeouts_place_is_said_to_be_a_waiting_ranks():
+    assert cuda_cause("nccl-blocks").frame_of == "a rank that waited"
+
+
+def test_timeouts_long_after_a_lost_connection_are_no_hang():
+    others = [line for line in cuda_log("apart-raises").splitlines(keepends=True) if not line.startswith("[rank1]")]
+    found = tracesift.analyze_text("".join(others)).diagnosis
+    assert (found.outcome, found.id) == ("failed", "peer-connection-lost")
+
+
+def test_the_absent_ranks_own_log_does_not_call_it_waiting():
+    own = [line for line in cuda_log("nccl-blocks").splitlines(keepends=True) if line.startswith("[rank1]")]
+    (incident,) = tracesift.analyze_text("".join(own)).incidents
+    assert (incident.cause.id, incident.waits) == ("collective-timeout", ())
+    assert "rank 1 only heard of a timeout" in incident.culprit.reason
+
+
+def test_a_short_log_keeps_its_verdict_under_a_containers_label():
+    for name in ("solver-block", "solver-host-reads"):
+        labelled = "".join(f"trainer-1  | {line}\n" for line in cuda_log(name).splitlines())
+        assert tracesift.analyze_text(labelled).diagnosis.id == CASES[f"cuda/{name}.log"]["cause"]
