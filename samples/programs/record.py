@@ -1,6 +1,6 @@
 """Records the real samples again: python samples/programs/record.py [NAME.log ...]
 
-Run it on Linux, with a Python that has torch, numpy and tqdm, and with luajit on the PATH.
+Run it on Linux, with a Python that has torch, numpy and tqdm, and with luajit on the PATH. Two need a GPU.
 """
 
 import contextlib
@@ -19,6 +19,7 @@ from pathlib import Path
 PROGRAMS = Path(__file__).resolve().parent
 PYTHON = [sys.executable, "train.py"]
 TORCHRUN = [str(Path(sys.executable).with_name("torchrun")), "--nproc-per-node=4", "--master-port=29641", "train.py"]
+PATHS = {name: os.environ.get(name, "") for name in ("PATH", "LD_LIBRARY_PATH")}
 
 # log: program, command, FAULT, seconds until Ctrl-C
 RUNS = {
@@ -31,6 +32,8 @@ RUNS = {
     "nan-loss.log": ("single_job.py", PYTHON, "divergence", None),
     "rank-failure.log": ("distributed_job.py", TORCHRUN, "truncated-checkpoint", None),
     "silent-rank.log": ("distributed_job.py", TORCHRUN, "silent-rank", None),
+    "cuda-oom.log": ("gpu_job.py", TORCHRUN, "long-batch", None),
+    "device-assert.log": ("gpu_job.py", PYTHON, "bad-label", None),
     "lua-error.log": ("lua_job.lua", ["luajit", "train.lua"], "none", None),
 }
 
@@ -42,7 +45,7 @@ def run(program, command, fault, interrupt_after):
         job = subprocess.Popen(
             command,
             cwd=folder,
-            env={"PATH": os.environ["PATH"], "FAULT": fault, "OMP_NUM_THREADS": "1", "PYTHONUNBUFFERED": "1"},
+            env={**PATHS, "FAULT": fault, "OMP_NUM_THREADS": "1", "PYTHONUNBUFFERED": "1"},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,

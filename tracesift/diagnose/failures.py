@@ -264,7 +264,7 @@ def _known(seen: Observation, error: Error, stack: Stack | None, matches: Sequen
             continue
         if rule.last_resort:
             claim = Claim.BARE
-        elif rule.warning or (error.warning and not signature.stops):
+        elif rule.warning or (error.warning and not (signature.stops or (signature.kind == "hang" and not rule.waits))):
             claim = Claim.WARNING
         elif rule.confidence == "low" or (stack and not error.uncaught and stack.fate == "final"):
             claim = max(Claim.CAUGHT, _best_claim(signature))

@@ -4,7 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from support.recording import HEALTHY, RECOVERED, at, label, options, record_command, write_cases
+from support.recording import HEALTHY, RECOVERED, label, options, record_command, write_cases
 
 HERE = Path(__file__).parent
 MEMORY, DEVICES, ADDRESS = "cuda-out-of-memory", "tensor-device-mismatch", "cuda-illegal-memory-access"
@@ -250,17 +250,24 @@ torchrun("label", "So, under FSDP.", LABEL, "fsdp-label", "SHARD=1", rank=1)
 torchrun("stride", "A kernel of rank 1 writes far outside.", ADDRESS, "nccl-stride", rank=1)
 torchrun(
     "diverges",
-    "Rank 1's gradients are NaN, and NCCL checks.",
-    "non-finite-loss",
+    "NCCL's check for NaN traps, and names none.",
+    "cuda-launch-failure",
     "nccl-nan-check",
     "TORCH_NCCL_NAN_CHECK=1",
     rank=1,
 )
 torchrun("blocks", "Rank 1 blocks.", TIMEOUT, "nccl-blocks", **STUCK)
 torchrun("blocks", "So, under FSDP.", TIMEOUT, "fsdp-blocks", "SHARD=1", **STUCK)
-torchrun("blocks", "So, with blocking waits.", TIMEOUT, "nccl-blocking-wait", "TORCH_NCCL_BLOCKING_WAIT=1", **STUCK)
+torchrun(
+    "blocks",
+    "So; with blocking waits nothing times out, and it goes on.",
+    None,
+    "nccl-blocking-wait",
+    "TORCH_NCCL_BLOCKING_WAIT=1",
+    **HEALTHY,
+)
 torchrun("blocks", "So, with the desync report.", TIMEOUT, "nccl-desync", "TORCH_NCCL_DESYNC_DEBUG=1", **STUCK)
-torchrun("leaves", "Rank 1 exits with status 0.", "peer-connection-lost", "nccl-leaves", accept=[TIMEOUT])
+torchrun("leaves", "Rank 1 exits with status 0.", "peer-connection-lost", "nccl-leaves", rank=1)
 torchrun("extra_barrier", "Rank 1 alone calls a barrier.", "collective-mismatch", "nccl-extra-barrier", **UNEVEN)
 torchrun("extra_broadcast", "Rank 1 alone broadcasts.", "collective-mismatch", "nccl-extra-broadcast", **UNEVEN)
 torchrun("extra_broadcast", "So, with checks.", "collective-mismatch", "nccl-checked", "TORCH_DISTRIBUTED_DEBUG=DETAIL")
@@ -273,30 +280,48 @@ apart("label", "Rank 1's labels are too large.", LABEL, "apart-label", rank=1)
 apart("raises", "Rank 1 raises.", None, "apart-raises", bug=True, exception="KeyError", rank=1)
 apart("killed", "Rank 1 gets SIGKILL.", "process-killed", "apart-killed")
 
-# NCCL's calls return at once, so a rank that waits stands at its next read of the GPU.
-case(
-    "nccl-blocks-py-spy",
-    f"set -m; TIMEOUT=600 {TORCHRUN} blocks >job.log 2>&1 & job=$!; "
-    "for _ in $(seq 90); do grep -q 'step 4' job.log || sleep 1; done; sleep 5; "
-    "for pid in $(cat /proc/$job/task/*/children); do py-spy dump --pid $pid; done; exec 2>&-; kill %1; wait",
-    "Rank 1 blocks. One dump cannot tell the others' spinning from work.",
-    "rank-stuck",
-    outcomes=["no-failure-found"],
-    at=at("ranks.py", "threading.Event().wait", HERE / "programs"),
-)
+# Each of these gives a folder of evidence. NCCL's calls return at once, so a rank waits at its next read of the GPU.
+WATCHED = {
+    "blocks": ("", "Rank 1 blocks.", "rank-stuck"),
+    "sleeps": ("SHARD=1", "Rank 1 sleeps, under FSDP.", "rank-stuck"),
+    "spins": ("", "Rank 1 polls for a file.", "rank-stuck"),
+    "freezes": ("", "Rank 1 is stopped by SIGSTOP.", "rank-stuck"),
+    "loader_blocks": ("", "Rank 1's loader worker blocks.", "worker-stuck"),
+    "extra_broadcast": ("", "Rank 1 alone broadcasts.", "collective-mismatch"),
+    "extra_barrier": ("", "Rank 1 alone calls a barrier.", "collective-mismatch"),
+    "gathers_alone": ("", "Rank 1 alone gathers objects.", "collective-mismatch"),
+    "one_batch_less": ("", "Rank 1 runs out of batches first.", "collective-mismatch"),
+    "long_kernel": ("", "A kernel of rank 1 does not end.", "rank-stuck"),
+    "fast": ("EACH=1", "Healthy, with short steps.", None),
+    "busy": ("EACH=1 GPU_SECONDS=0.5", "Healthy, with steps of half a second on the GPU.", None),
+    "long_steps": ("EACH=1 GPU_SECONDS=6", "Healthy, with steps of six seconds on the GPU.", None),
+    "naps": ("EACH=1", "Healthy; rank 1 sleeps for a second in each step.", None),
+    "saves": ("EACH=1", "Healthy; rank 1 saves in each step.", None),
+    "loads_slowly": ("EACH=1", "Healthy; rank 1's loader takes a second a batch.", None),
+}
+FOLDERS = {
+    fault.replace("_", "-"): f"rm out; {env} bash look.sh {TORCHRUN} {fault}" for fault, (env, _, _) in WATCHED.items()
+}
+
+RECORDER = "TORCH_NCCL_TRACE_BUFFER_SIZE=2000 TORCH_NCCL_DUMP_ON_TIMEOUT=1 TORCH_NCCL_DEBUG_INFO_TEMP_FILE=out/trace_"
+for fault in ("blocks", "freezes", "extra_broadcast", "gathers_alone", "one_batch_less"):
+    _, why, cause = WATCHED[fault]
+    command = f"rm out; mkdir out; {RECORDER} {TORCHRUN} {fault} >out/job.log 2>&1"
+    CASES[f"{fault}-timeout".replace("_", "-")] = command, label(f"{why} The timeout writes dumps.", cause, rank=1)
 
 
 if __name__ == "__main__":
     given = options()
     toolkit = {name: os.environ.get(name, "") for name in ("PATH", "LD_LIBRARY_PATH")}
+    commands = {name: command for name, (command, _) in CASES.items()} | FOLDERS
 
     def record(name):
         record_command(
-            HERE / name, CASES[name][0], given.python, NCCL_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1", **toolkit
+            HERE / name, commands[name], given.python, NCCL_SOCKET_IFNAME="lo", OMP_NUM_THREADS="1", **toolkit
         )
 
-    names = given.names or list(CASES)
-    with ThreadPoolExecutor(10) as pool:
+    names = given.names or list(commands)
+    with ThreadPoolExecutor(6) as pool:
         list(pool.map(record, [name for name in names if name not in ALONE]))
     for name in ALONE.intersection(names):
         record(name)

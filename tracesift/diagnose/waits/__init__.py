@@ -54,7 +54,7 @@ def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatche
     )
     workers = Workers(watched)
     candidates = [_from_ranks(standoff, workers, evidence, database) if standoff else None]
-    if not (standoff and standoff.holders):
+    if not (standoff and standoff.holders) or _is_a_glimpse(standoff):
         still = stand_still(watched, workers, evidence)
         candidates += [_from_consumers(watched, workers, evidence, database), still and findings.of_lone(*still)]
     finding = max(filter(None, candidates), key=lambda one: CONFIDENCE_ORDER[one.confidence], default=None)
@@ -81,6 +81,11 @@ def follow_waits(evidence: WaitEvidence, database: Database, shapes: ShapeMatche
         ends = [one for one in processes if one.stack is finding.stack and not one.blocked_on_ranks]
         activities |= {id(one.stack): links.doing(one, "is stuck") for one in ends}
     return WaitAnalysis(finding, title, remarks, activities, repeated_stacks(evidence), bool(sampled or evidence.dumps))
+
+
+def _is_a_glimpse(standoff: Standoff) -> bool:
+    """Of ranks that may only be computing, which takes nothing from what another's own stack shows."""
+    return standoff.confidence == "low" and all(party.operation is None for party in standoff.waiting)
 
 
 def _only_caught_waiting(finding: WaitFinding, evidence: WaitEvidence) -> bool:

@@ -39,7 +39,7 @@ def merge(
     waiting = tuple(_with_stacks(party, by_rank, failed, shapes, is_waiting=True) for party in best.waiting)
     if stacked and not waiting and best.kind == "waiting":
         waiting = stacked.waiting
-    elif failed and not waiting:
+    elif failed and not waiting and best.kind != "mismatch":
         waiting = (_with_stacks(Party(line=failed[0].lines[0]), {}, failed, shapes, is_waiting=True),)
     return best._replace(waiting=waiting, holders=holders)
 

@@ -11,6 +11,10 @@ from tracesift.text.english import agreeing, plural
 
 _DUMP_AGAIN = "Take a second dump a minute later. If the job has not moved, it is stuck at this place."
 _IF_SILENT = "If the job should have moved in that time, it is stuck where these stacks stand."
+_IF_SPINNING = (
+    "A wait for a GPU or for NCCL uses the CPU too. If the job should have moved in that time, it is stuck where these"
+    " stacks stand."
+)
 _IF_POLLING = "If it polls there for a lock, a file or a server that never comes, it is stuck."
 _MIXED = (
     "Several processes printed their stacks at once, into each other's lines. Let each one dump to a file of its own,"
@@ -37,7 +41,8 @@ def describe_dumps(
     may_be_stuck = any(one.shape not in IDLE for one in own) and not any(one.unmoved for one in own)
     remarks += (_DUMP_AGAIN,) if may_be_stuck else ()
     if any(one.computing for one in own):
-        return "The job is computing, and nothing shows a hang", remarks
+        still = all(one.unmoved for one in own)
+        return "The job is computing, and nothing shows a hang", (*remarks, _IF_SPINNING) if still else remarks
     if any(one.polling for one in own) and not any(one.was_released for one in own):
         return "The job sleeps and wakes at one line, and uses no CPU", (*remarks, _IF_POLLING)
     if any(one.woke for one in own):

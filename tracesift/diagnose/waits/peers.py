@@ -71,8 +71,10 @@ def _stand_together(processes: Sequence[Seen], stalled: bool) -> list[Seen]:
     others = _peers(crowd, processes) if crowd else []
     still = all(one.sampled and (stalled or one.unmoved) and (one.computing or not one.woke) for one in crowd)
     spinning = all(one.sampled and one.computing for one in crowd)  # as a wait for the GPU does
+    # faulthandler does not say who is on a CPU.
+    untold = all(one.sample and one.sample.active is None for one in crowd) and not any(map(_may_need_a_result, others))
     held = all(not one.computing and not one.moved for one in others)
-    return crowd if (still or spinning) and held and 0 < len(others) < len(crowd) else []
+    return crowd if (still or spinning or untold) and held and 0 < len(others) < len(crowd) else []
 
 
 def _spins_for_its_only_peer(ranks: Sequence[Seen], processes: Sequence[Seen]) -> list[Seen]:

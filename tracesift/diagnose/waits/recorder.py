@@ -163,8 +163,11 @@ def _taken_apart(recorders: Recorders, blocked: Mapping[int, Call]) -> bool:
         for recorder in recorders.by_rank.values()
         for name, group in recorder.groups.items()
     )
+    # A rank that freezes in a collective can let some of the others finish it.
+    absent = any(rank not in recorders.by_rank for ranks in recorders.members.values() for rank in ranks)
+    slack = absent and len(blocked) == len(recorders.by_rank)
     return behind or any(
-        not call.point_to_point and call.number <= finished.get(call.group, -1) for call in blocked.values()
+        not call.point_to_point and call.number + slack <= finished.get(call.group, -1) for call in blocked.values()
     )
 
 

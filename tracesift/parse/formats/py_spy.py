@@ -17,6 +17,7 @@ THREAD = re.compile(
 )
 FRAME = re.compile(r"(?P<function>\S.{0,1000}?) \((?P<file>[^()]{1,600}?)(?::(?P<line>\d{1,9}))?\)$")
 VARIABLE = re.compile(r"(?:Arguments|Locals)::?$|[\w.]{1,200}: ")
+_LONGEST_FRAME = 1000
 
 
 def parse(lines: Sequence[Line]) -> Parsed:
@@ -88,7 +89,9 @@ def plain_frame(frame: Frame) -> Frame:
 
 
 def _frame(text: str) -> Frame | None:
-    match = FRAME.match(text[:MAX_FRAME_CHARS]) if text.endswith(")") else None
+    if len(text) > _LONGEST_FRAME:  # the arguments of a C++ template
+        text = f"{text[:_LONGEST_FRAME].partition('<')[0]} ({text.rpartition(' (')[2][:_LONGEST_FRAME]}"
+    match = FRAME.match(text) if text.endswith(")") else None
     if not match:
         return None
     file, function = match["file"], match["function"]

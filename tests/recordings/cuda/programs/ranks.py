@@ -1,4 +1,4 @@
-"""Trains with DDP over NCCL. The argument names the function that rank 1 runs at step 5."""
+"""Trains with DDP over NCCL. The argument names the function that rank 1 runs at step 5, or at each if EACH is set."""
 
 import contextlib
 import faulthandler
@@ -7,9 +7,12 @@ import os
 import signal
 import sys
 import threading
+import time
 from datetime import timedelta
 
 RANK, FAULT = int(os.environ["RANK"]), sys.argv[1]
+EACH = os.environ.get("EACH")
+STEPS = 100_000 if EACH else 10
 if FAULT != "shares_gpu":
     # NCCL lets ranks share a GPU only if it takes them for different hosts. They then talk over sockets.
     os.environ["NCCL_HOSTID"] = f"host{RANK}"
@@ -26,6 +29,7 @@ faulthandler.register(signal.SIGUSR1)
 
 def step(rows=32, labels=10, scale=1.0):
     inputs, targets = torch.randn(rows, 64, device="cuda"), torch.randint(labels, (rows,), device="cuda")
+    torch.cuda._sleep(int(float(os.environ.get("GPU_SECONDS", "0")) * 2e9))
     loss = F.cross_entropy(model(inputs), targets) * scale
     optimizer.zero_grad()
     loss.backward()
@@ -78,6 +82,43 @@ def blocks():
     threading.Event().wait(240)
 
 
+def sleeps():
+    time.sleep(240)
+
+
+def spins():
+    while not os.path.exists("ready"):
+        pass
+
+
+def freezes():
+    os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def loader_blocks():
+    next(iter(torch.utils.data.DataLoader(range(8), num_workers=1, collate_fn=lambda rows: blocks())))
+
+
+def long_kernel():
+    torch.cuda._sleep(int(240 * 2e9))
+
+
+def one_batch_less():
+    return "skip"
+
+
+def naps():
+    time.sleep(1)
+
+
+def saves():
+    torch.save(torch.ones(2**27), "last.pt")
+
+
+def loads_slowly():
+    next(iter(torch.utils.data.DataLoader(range(8), num_workers=1, collate_fn=lambda rows: naps())))
+
+
 def killed():
     os.kill(os.getpid(), signal.SIGKILL)
 
@@ -118,12 +159,12 @@ optimizer = torch.optim.Adam(model.parameters())
 with contextlib.ExitStack() as cleanup:
     if os.environ.get("FINALLY"):
         cleanup.callback(dist.destroy_process_group)
-    for number in range(1, 11):
-        if number == 5 and RANK == 1 and globals().get(FAULT, healthy)() == "skip":
+    for number in range(1, STEPS + 1):
+        if (number == 5 or EACH) and RANK == 1 and globals().get(FAULT, healthy)() == "skip":
             continue
         loss = step()
-        if RANK == 0:
-            log.info("step %d/10 loss %.4f", number, loss)
+        if RANK == 0 and (number <= 20 or number % 100 == 0):
+            log.info("step %d/%d loss %.4f", number, STEPS, loss)
     dist.barrier()
     if RANK == 0:
         log.info("training finished")
