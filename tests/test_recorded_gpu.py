@@ -66,10 +66,10 @@ def test_the_absent_ranks_own_log_does_not_call_it_waiting():
     assert "rank 1 only heard of a timeout" in incident.culprit.reason
 
 
-def test_a_short_log_keeps_its_verdict_under_a_containers_label():
-    for name in ("solver-block", "solver-host-reads"):
-        labelled = "".join(f"trainer-1  | {line}\n" for line in cuda_log(name).splitlines())
-        assert tracesift.analyze_text(labelled).diagnosis.id == cuda_cause(name).id
+@pytest.mark.parametrize("name", ["solver-block.log", "solver-host-reads.log", "blocks/twice.txt"])
+def test_a_log_without_a_traceback_keeps_its_verdict_under_a_containers_label(name):
+    labelled = b"".join(b"trainer-1  | " + line for line in (CUDA / name).read_bytes().splitlines(keepends=True))
+    assert tracesift.analyze(labelled).diagnosis.id == tracesift.analyze(CUDA / name).diagnosis.id is not None
 
 
 def test_a_model_that_differs_is_not_worded_as_a_collective():
@@ -129,3 +129,9 @@ def test_a_healthy_nccl_job_raises_no_alarm(evidence):
 def test_pythons_frames_are_read_past_a_very_long_native_one():
     stacks = tracesift.analyze(CUDA / "extra-barrier/native").incidents[0].stacks
     assert any(frame.function == "extra_barrier" for stack in stacks for frame in stack.frames)
+
+
+def test_a_mismatch_that_nccl_printed_leads_over_the_timeouts_and_keeps_its_advice():
+    cause = cuda_cause("nccl-extra-broadcast")
+    assert cause.id == MISMATCH
+    assert "one rank made an extra call" in cause.advice[0].text

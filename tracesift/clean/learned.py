@@ -19,7 +19,7 @@ _MACHINE_OUTPUT = (
     r"|\[?\d{4}-\d\d-\d\d[ T,]\d\d:\d\d:\d\d\S* \S|\S{1,80}:\d+:\d+ \[\d+\] "
     r"|[\w.]{1,80}Error: |slurmstepd: |terminate called"
     r"|(?:ERROR|WARNING|INFO):[a-z]|\[\d+,\d+\]<std|\(\S{1,80} pid=|Fatal Python error|CUDA error(?::| at) "
-    r"|CUDA out of memory|srun: |\S{1,200}: line \d+: |Killed$|Segmentation fault|THCudaCheck"
+    r"|CUDA out of memory|srun: |\S{1,200}: line \d+: |Killed$|Segmentation fault|THCudaCheck|Python v\d\.\d+\.\d+ \("
 )
 _NOT_A_PREFIX = (
     r"(?:Error|Exception|Interrupt|Warning)\b:?\s*$|Traceback|File \"|\{\"|\\n|\r|[│╭┃]|^[\s^~]*$|^\s*\^C"

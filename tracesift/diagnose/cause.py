@@ -59,7 +59,7 @@ def judge(live: Sequence[Failure], run: Run) -> Judgement:
 
 def _timeouts_after_a_loss(live: Sequence[Failure], run: Run) -> set[Failure]:
     """With NCCL, only a dead rank's neighbour loses its connection. The others wait until they time out."""
-    timeouts = {one for one in live if one.analysis == "collectives"}
+    timeouts = {one for one in live if one.analysis == "collectives" and one.kind == "symptom"}
     stamped = [one for one in live if one.is_bystander and one.claim == Claim.SYMPTOM and one.seen.clock]
     if not (timeouts and stamped):
         return set()

@@ -74,7 +74,17 @@ def _speakers(seen: Observation, run: Run) -> Sequence[int | None]:
     return [*run.processes.ranks_of(seen)] or (None,)
 
 
-def outranks(wait: WaitFinding, judgement: Judgement) -> bool:
+def leading_wait(wait: WaitFinding | None, judgement: Judgement) -> WaitFinding | None:
+    """Where a printed mismatch explains the timeouts, they only add who waited for whom."""
+    if wait is None or not _outranks(wait, judgement):
+        return None
+    cause = judgement.cause
+    if cause and cause.id and cause.analysis and wait.id in cause.explains:
+        return wait._replace(id=cause.id, details={**wait.details, "case": cause.details.get("case", "")})
+    return wait
+
+
+def _outranks(wait: WaitFinding, judgement: Judgement) -> bool:
     """A hang explains a timeout and a stop from outside, but no process's own error. A guess explains nothing."""
     cause = judgement.cause
     if cause is None:

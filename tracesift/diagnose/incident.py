@@ -77,7 +77,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     live = live or silent_death(run, tools.database)
     judgement = judge(live, run)
     waits = follow_waits(hangs.gather_evidence(run, stacks, live, pace), tools.database, tools.shapes)
-    wait = waits.finding if waits.finding and hangs.outranks(waits.finding, judgement) else None
+    wait = hangs.leading_wait(waits.finding, judgement)
 
     standings: dict[Failure, Standing] = {**judgement.standings, **dict.fromkeys(survived, "survived")}
     groups = group_failures(standings, judgement.cause)

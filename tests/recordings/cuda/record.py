@@ -224,7 +224,6 @@ apart = of(
     "for rank in 0 1 2; do RANK=$rank python ranks.py {} & done; wait"
 )
 STUCK = {"accept": ["rank-stuck"], "rank": 1}
-UNEVEN = {"accept": [TIMEOUT]}
 torchrun("healthy", "Nothing is wrong.", None, "nccl-healthy", **HEALTHY)
 torchrun("healthy", "So, with NCCL's own log.", None, "nccl-healthy-debug", "NCCL_DEBUG=INFO", **HEALTHY)
 torchrun("shares_gpu", "All ranks use GPU 0.", "nccl-duplicate-gpu", "nccl-shares-gpu")
@@ -268,10 +267,17 @@ torchrun(
 )
 torchrun("blocks", "So, with the desync report.", TIMEOUT, "nccl-desync", "TORCH_NCCL_DESYNC_DEBUG=1", **STUCK)
 torchrun("leaves", "Rank 1 exits with status 0.", "peer-connection-lost", "nccl-leaves", rank=1)
-torchrun("extra_barrier", "Rank 1 alone calls a barrier.", "collective-mismatch", "nccl-extra-barrier", **UNEVEN)
-torchrun("extra_broadcast", "Rank 1 alone broadcasts.", "collective-mismatch", "nccl-extra-broadcast", **UNEVEN)
+torchrun(
+    "extra_barrier",
+    "Rank 1 alone calls a barrier.",
+    "collective-mismatch",
+    "nccl-extra-barrier",
+    accept=[TIMEOUT],
+    rank=1,
+)
+torchrun("extra_broadcast", "Rank 1 alone broadcasts.", "collective-mismatch", "nccl-extra-broadcast", rank=1)
 torchrun("extra_broadcast", "So, with checks.", "collective-mismatch", "nccl-checked", "TORCH_DISTRIBUTED_DEBUG=DETAIL")
-torchrun("gathers_alone", "Rank 1 alone gathers objects.", "collective-mismatch", "nccl-gathers-alone", **UNEVEN)
+torchrun("gathers_alone", "Rank 1 alone gathers objects.", "collective-mismatch", "nccl-gathers-alone", rank=1)
 torchrun("reduces_on_cpu", "Rank 1 reduces a CPU tensor.", "collective-backend-device", "nccl-on-cpu", rank=1)
 torchrun("narrower", "Rank 1 builds a narrower model.", "collective-mismatch", "nccl-narrower")
 torchrun("no_layers", "Rank 1 builds fewer layers.", "collective-mismatch", "nccl-no-layers")
