@@ -1,4 +1,7 @@
-"""compute-sanitizer's reports of a bad access: the kernel that made it, and the host's stack at its launch."""
+"""compute-sanitizer's reports of a bad access: the kernel that made it, and where.
+
+The host's frames are passed over. They give files without folders, so a library's cannot be told from the user's.
+"""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +15,6 @@ _SOURCE = r"(?P<file>[^\s:]{1,600}):(?P<line>\d{1,9})"
 FRAMES = (
     re.compile(rf"at 0x[0-9a-f]{{1,16}} in (?:{_SOURCE}:)?(?P<function>.+)"),  # in older releases
     re.compile(rf"(?:at|Device Frame:) ?(?P<function>.+)\+0x[0-9a-f]{{1,16}}(?: in {_SOURCE})?"),
-    re.compile(rf"Host Frame: ?(?P<function>\S.*) in {_SOURCE}"),
 )
 _ARGUMENTS = re.compile(r"(?<=\w)[(<].*")
 
@@ -36,13 +38,14 @@ def parse(lines: Sequence[Line]) -> Parsed:
             continue
         elif frame := _frame(body):
             if not current.frames:
-                current.message[0] += f" in {frame.function}" + (f" at {frame.file}:{frame.line}" * bool(frame.line))
+                source = f" at {frame.file}:{frame.line}" if frame.line else ""
+                current.message[0] += f" in {frame.function}{source}"
             current.frames.append(frame)
         elif body.startswith(("Address ", "Access ")):
             current.message.append(body)
         current.lines.append(line)
     for draft in drafts:
-        # Triton's kernels are Python, and newer releases print Python's frames below the host's.
+        # Triton's kernels are Python.
         if any(frame.file.endswith(".py") for frame in draft.frames):
             draft.language, draft.frames = "python", [frame for frame in draft.frames if frame.line]
     return result(drafts, rest)
