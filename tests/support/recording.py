@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 PROGRAMS = Path(__file__).parents[1] / "recordings" / "programs"
+PICKLE = b"\x80"  # how one starts
 HEALTHY = {"outcomes": ["no-failure-found"]}
 RECOVERED = {"outcomes": ["recovered"]}
 FINE = {"outcomes": ["recovered", "no-failure-found"]}
@@ -61,11 +62,17 @@ def keep(output, target, folder, python):
         copy.write_bytes(neutral(path.read_bytes(), paths))
 
 
+def replace_paths(data, pairs):
+    """A pickle states the length of each string, so there it must not change."""
+    for old, new in pairs:
+        fitted = new.ljust(len(old), "_")[: len(old)] if data.startswith(PICKLE) else new
+        data = data.replace(old.encode(), fitted.encode())
+    return data
+
+
 def neutral(data, paths):
-    pickled = data[:1] == b"\x80"  # a pickle states the length of each string, so there it must not change
-    for old, new in paths.items():
-        data = data.replace(old.encode(), (new.ljust(len(old), "_")[: len(old)] if pickled else new).encode())
-    if pickled:
+    data = replace_paths(data, paths.items())
+    if data.startswith(PICKLE):
         return data
     text = re.sub(r"/tmp/tmp\w+/spool", "/var/spool/slurmd", data.decode())
     text = re.sub(r"(?<=https://)[\w.]+(?=/project/)", "index.example", text)  # a package registry's host

@@ -12,6 +12,7 @@ from tracesift.model.report import Standing
 from tracesift.model.signature import CONFIDENCE_ORDER
 
 MISSING_INPUT = "missing-input"  # a class of signatures: what a script's next program says when one has failed
+_PEER_LOST = "peer-lost"  # another
 _LINES_OF_A_LONG_MESSAGE = 60
 _LINES_OF_AN_ENDING = 12
 
@@ -61,11 +62,11 @@ def _timeouts_after_a_loss(live: Sequence[Failure], run: Run) -> set[Failure]:
     """With NCCL, only a dead rank's neighbour loses its connection. The others wait until they time out."""
     timeouts = {one for one in live if one.analysis == "collectives" and one.kind == "symptom"}
     stamped = [one for one in live if one.is_bystander and one.claim == Claim.SYMPTOM and one.seen.clock]
-    if not (timeouts and stamped):
+    waited = [one.seen for one in stamped if one in timeouts]
+    if not waited:
         return set()
     first = run.order.earliest(stamped, lambda one: one.seen, lambda one: one not in timeouts)
-    waited = [one.seen for one in stamped if one in timeouts]
-    if first in timeouts or not waited or not first.is_in("peer-lost"):
+    if first in timeouts or not first.is_in(_PEER_LOST):
         return set()
     return timeouts if all(run.order.long_before(first.seen, seen) for seen in waited) else set()
 

@@ -19,6 +19,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1]))
 
 from support.live_jobs import PROGRAMS, TORCH_PYTHON, dump_recorders, gloo_job, line_of, pool_job  # noqa: E402
+from support.recording import replace_paths  # noqa: E402
 
 from tracesift.capture import Sampler  # noqa: E402
 from tracesift.capture.stacks import find_py_spy  # noqa: E402
@@ -31,17 +32,15 @@ def local_paths():
     prefixes = subprocess.check_output([TORCH_PYTHON, "-c", script], text=True).split()
     named = [(PROGRAMS, "job"), (prefixes[0], "env"), (sys.prefix, "env"), (prefixes[1], "python")]
     named += [(sys.base_prefix, "python"), *((path, "lib") for path in sys.path if path)]
-    return [(str(path), name) for path, name in named]
+    return [(str(path), f"/srv/{name}") for path, name in named]
 
 
 LOCAL_PATHS = local_paths()
 
 
 def keep(name, data):
-    """Without this machine's paths and name. A pickle states the length of each string, so there it must not change."""
-    for path, neutral in LOCAL_PATHS:
-        new = f"/srv/{neutral}".ljust(len(path), "_")[: len(path)] if data[:1] == b"\x80" else f"/srv/{neutral}"
-        data = data.replace(path.encode(), new.encode())
+    """Without this machine's paths and name."""
+    data = replace_paths(data, LOCAL_PATHS)
     data = data.replace(f'"host":"{socket.gethostname()}"'.encode(), b'"host":"node1"')
     data = data.replace(f"host      : {socket.gethostname()}\n".encode(), b"host      : node1\n")
     (HERE / name).parent.mkdir(exist_ok=True)
