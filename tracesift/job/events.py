@@ -45,6 +45,10 @@ def is_trouble(seen: Observation) -> bool:
     return isinstance(what, Exited | Interrupted)
 
 
+def is_logged_error(seen: Observation) -> bool:
+    return isinstance(seen.what, Error) and seen.line.level in ("error", "fatal")
+
+
 def is_unbuffered(seen: Observation) -> bool:
     """A bar goes to standard error, and a logger flushes each record. Plain output may be older than it looks."""
     return isinstance(seen.what, Step) and (seen.what.elapsed is not None or seen.line.level is not None)

@@ -7,6 +7,7 @@ from tracesift.job.events import is_stop, is_trouble
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import ANONYMOUS, THE_LAUNCHER, Process
 from tracesift.job.run import Run
+from tracesift.job.start_up import is_a_warning
 from tracesift.job.stretch import (
     LINES_LOOKED_AT,
     LINES_OF_AN_ENDING,
@@ -146,6 +147,11 @@ class Fates:
             lambda other: not may_be_an_end(other), islice(self._stretch(seen).after(seen), LINES_LOOKED_AT)
         )
         return sum(map(is_the_jobs_output, below)) > LINES_OF_AN_ENDING
+
+    def ran_a_program(self, seen: Observation) -> bool:
+        """After a shell's complaint: only a Python that is running warns."""
+        below = until_trouble(self._stretch(seen).after(seen))
+        return self.printed_on(seen) or any(is_a_warning(other.line) for other in below)
 
     def logged_much(self, seen: Observation) -> bool:
         """Whether a great many records of its process follow, however alike. Plain prints may be an old buffer's."""

@@ -6,7 +6,8 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
-from tracesift.job.events import ends_a_process, eventful, is_stop, is_trouble, verdict_of
+from tracesift.job.events import ends_a_process, eventful, is_logged_error, is_stop, is_trouble, verdict_of
+from tracesift.job.logged_reruns import find_logged_reruns
 from tracesift.job.restarts import find_restarts
 from tracesift.job.run import Opening, Part
 from tracesift.model.log import Line
@@ -42,7 +43,7 @@ def split_runs(transcript: Transcript) -> list[Part]:
     cuts: list[_Cut] = []
     for cut, stop in zip(starts, [*(one.at for one in starts[1:]), len(observations)], strict=True):
         restarts = [_Cut(at, opening, cut.label) for at, opening in find_restarts(observations, cut.at, stop)]
-        cuts += [cut, *_without_other_tasks(restarts, observations, stop)]
+        cuts += _with_logged_reruns([cut, *_without_other_tasks(restarts, observations, stop)], observations, stop)
     # `$ pip list` under a traceback is no new attempt, and neither is a program that only starts like the last one.
     searched: dict[Opening, int] = {}  # from where on
     sequel_start = None
@@ -51,8 +52,8 @@ def split_runs(transcript: Transcript) -> list[Part]:
             break
         searched[opening] = cuts.pop().at
         first, last = observations[searched[opening]].line, observations[-1].line
-        is_long = opening == "again" and last.number - first.number >= _LINES_OF_SOME_WORK
-        sequel_start = first if is_long or opening == "other program" else None
+        is_live = opening == "again" and (first.level or last.number - first.number >= _LINES_OF_SOME_WORK)
+        sequel_start = first if is_live or opening == "other program" else None
     edges = [0, *(_first_position(observations, cut) for cut in cuts[1:]), transcript.lines[-1].position + 1]
     stops = [*(cut.at for cut in cuts[1:]), len(observations)]
     return [
@@ -67,6 +68,12 @@ def split_runs(transcript: Transcript) -> list[Part]:
         )
         for cut, stop, edge in zip(cuts, stops, pairwise(edges), strict=True)
     ]
+
+
+def _with_logged_reruns(cuts: Sequence[_Cut], observations: Sequence[Observation], stop: int) -> Iterator[_Cut]:
+    for cut, end in zip(cuts, [*(one.at for one in cuts[1:]), stop], strict=True):
+        yield cut
+        yield from (_Cut(at, "again", cut.label) for at in find_logged_reruns(observations, cuts[0].at, cut.at, end))
 
 
 def _without_other_tasks(restarts: Sequence[_Cut], observations: Sequence[Observation], stop: int) -> list[_Cut]:
@@ -108,6 +115,8 @@ def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:
     what = seen.what
     if isinstance(what, Step):
         return what.training or opening != "command"
+    if is_logged_error(seen) and opening == "again":
+        return True
     if isinstance(what, Interrupted):
         return what.stack is not None and what.stack.language == "python"
     return is_trouble(seen) or isinstance(what, Finished) or (isinstance(what, Result | Saved) and opening != "command")

@@ -26,7 +26,7 @@ class StartUp:
                 self._repeated.add(text)
             if working:
                 self._routine.add(text)
-        elif len(self._own) < _LINES and len(text.strip(" =-*#+|")) >= _SHORTEST_LINE and text[0] != " ":
+        elif len(self._own) < _LINES and is_distinctive(text):
             self._own[text] = line.writer.key
 
     def may_be_flushed(self, line: Line) -> bool:
@@ -37,6 +37,10 @@ class StartUp:
         """By this writer and through no buffer, so that it is no line that each of its peers prints."""
         once = self._own.get(line.text) == line.writer.key and line.text not in self._repeated
         return once and (line.level is not None or is_a_warning(line))
+
+
+def is_distinctive(text: str) -> bool:
+    return len(text.strip(" =-*#+|")) >= _SHORTEST_LINE and text[0] != " "
 
 
 def is_a_warning(line: Line) -> bool:
