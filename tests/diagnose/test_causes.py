@@ -325,3 +325,21 @@ def test_the_users_own_error_leads_over_a_librarys_that_was_raised_from_it():
         raised_from(f"{header}{inner}KeyError: 'body'\n", f"{header}{outer}RuntimeError: item 4\n")
     ).diagnosis
     assert (diagnosis.title, diagnosis.at.line) == ("KeyError: 'body'", 12)
+
+
+@pytest.mark.parametrize(
+    ("error", "chip"),
+    [
+        ("RuntimeError: XLA:TPU compile permanent error. Ran out of memory in memory space hbm.", "TPU"),
+        ("RuntimeError: NPU out of memory. Tried to allocate 2.00 GiB", "NPU"),
+    ],
+)
+def test_a_chip_that_is_no_gpu_is_called_by_its_name(error, chip):
+    cause = diagnose(traceback(error)).incidents[0].cause
+    assert (cause.id, cause.title) == ("cuda-out-of-memory", f"The {chip} ran out of memory")
+    assert "GPU" not in cause.explanation + "".join(step.text for step in cause.advice)
+
+
+def test_a_validation_error_is_titled_with_its_field():
+    error = "pydantic_core.ValidationError: 1 validation error for Plan\nrate\n  Input should be a valid number"
+    assert diagnose(traceback(error)).diagnosis.title.endswith("rate Input should be a valid number")

@@ -246,3 +246,17 @@ def shutdown(reached, size, first, *late):
 )
 def test_jaxs_coordinator_names_the_culprit_only_if_it_singles_one_out(log, rank):
     assert diagnose(log).diagnosis.rank == rank
+
+
+@pytest.mark.parametrize(
+    ("counts", "heard", "culprit"),
+    [([4, 2, 4], 3, 1), ([2, 4, 4, 4], 4, 0), ([4, 2], 2, None), ([4, 4, 2, 2], 4, None), ([4, 4, 2, 2], 2, None)],
+)
+def test_ddp_blames_the_one_rank_whose_model_differs(counts, heard, culprit):
+    def error(rank):
+        other = next(at for at, count in enumerate(counts) if count != counts[rank])
+        said = f"Rank {rank} has {counts[rank]} params, while rank {other} has inconsistent {counts[other]} params."
+        return traceback(f"RuntimeError: DDP expects same model across all ranks, but {said}", rank=rank)
+
+    diagnosis = diagnose(*map(error, range(heard))).diagnosis
+    assert (diagnosis.id, diagnosis.rank) == ("collective-mismatch", culprit)

@@ -369,3 +369,23 @@ def test_other_text_below_pasted_frames_is_not_their_message(below):
     cause = lead(HOOKED, "    ^^^^^^^^^^\n", below)
     assert cause.title == "A traceback that is cut off before its error"
     assert cause.evidence[0].text.strip() == "load(plan)"
+
+
+@pytest.mark.parametrize(
+    ("said", "outcome"),
+    [
+        ("Starting the second stage", "no-failure-found"),
+        ("Loaded models/base-1b", "no-failure-found"),
+        ("Loading the weights failed", "failed"),
+        ("Saving was refused", "failed"),
+        ("Running out of workers", "failed"),
+    ],
+)
+def test_an_announcement_is_no_error_at_any_level(said, outcome):
+    assert verdict(f"INFO:fit:reading the settings\nCRITICAL:fit:{said}\n")[0] == outcome
+
+
+def test_a_python_warning_shows_that_the_script_outlived_a_shells_complaint():
+    complaint = "job.sh: line 4: activate: No such file or directory\n"
+    assert [one.id for one in diagnose(complaint).incidents[0].findings] == ["environment-not-activated"]
+    assert verdict(complaint, "/srv/fit.py:12: UserWarning: this option is ignored\n")[0] == "recovered"

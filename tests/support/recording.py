@@ -54,7 +54,7 @@ def keep(output, target, folder, python):
     asked = subprocess.check_output([python, "-c", "import sys; print(sys.prefix, sys.base_prefix)"], text=True)
     environment, base = asked.split()
     paths = {str(folder): "/home/user/project", environment: "/opt/env"}
-    paths |= {f"{base}/lib/python": "/usr/lib/python", f"{base}/bin/": "/usr/bin/"}
+    paths |= {f"{base}/{part}": f"/usr/{part}" for part in ("lib", "bin/", "include/")}
     shutil.rmtree(target, ignore_errors=True)
     for path in filter(Path.is_file, [output, *output.rglob("*")]):
         copy = target / path.relative_to(output)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice, takewhile
 
-from tracesift.diagnose import gpu_memory, loss, unknown
+from tracesift.diagnose import builds, gpu_memory, loss, unknown
 from tracesift.diagnose.cause import introduces
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.diagnose.folding import masked
@@ -172,6 +172,8 @@ class FindingMaker:
             retry="maybe" if details.get("case") == gpu_memory.OTHER_PROCESS else first.retry,
             sources=signature.sources if signature else (),
         )
+        if first.analysis == gpu_memory.NAME:
+            return gpu_memory.named_for(self.context.get("accelerator"), finding)
         if signature or standing == "survived":
             return finding
         raiser = stack if stack and stack.fate == "snapshot" else witness.stack
@@ -182,6 +184,19 @@ class FindingMaker:
             finding,
             remarks=tuple(filter(None, remarks)),
             advice=tuple(unknown.advise(finding, first, raised_in, self._run)),
+        )
+
+    def with_reason(self, finding: Finding, build: Failure, reason: Failure) -> Finding:
+        """A failed build, quoted and advised on by its compiler's error."""
+        details = {"case": builds.CASE, **finding.details}
+        given = {name: shortened(value, _LONGEST_DETAIL) for name, value in reason.details.items()}
+        first = self.advice(reason.signature, reason.text, given) if reason.signature else ()
+        then = self.advice(build.signature, "", details) if build.signature else ()
+        return replace(
+            finding,
+            evidence=tuple(dict.fromkeys((reason.line, *finding.evidence)))[:MOST_EVIDENCE],
+            advice=first + then,
+            retry=reason.retry,
         )
 
     def _place(self, failure: Failure) -> Stack | None:

@@ -1,11 +1,15 @@
 """The `gpu-memory` analysis: which of four things an out-of-memory message means, by its own figures."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+
+from tracesift.model.report import Finding
 
 NAME = "gpu-memory"
 OTHER_PROCESS = "other-process"  # it may be gone by the next attempt
 GIB = 1 << 30
 _CUDA_CONTEXT = 2 * GIB  # a context and NCCL's buffers together stay under this
+_OTHER_CHIPS = {"tpu": "TPU", "ascend": "NPU"}
 
 
 def read_case(figures: Mapping[str, float]) -> tuple[dict[str, str], tuple[str, ...]]:
@@ -19,6 +23,18 @@ def read_case(figures: Mapping[str, float]) -> tuple[dict[str, str], tuple[str, 
         return details, ()
     case, remark = _judge(figures)
     return details | {"case": case}, (remark,)
+
+
+def named_for(accelerator: str | None, finding: Finding) -> Finding:
+    """The signature says "GPU", and is also that of chips which are none."""
+    chip = _OTHER_CHIPS.get(accelerator or "", "GPU")
+    return replace(
+        finding,
+        title=finding.title.replace("GPU", chip),
+        explanation=finding.explanation.replace("GPU", chip),
+        remarks=tuple(remark.replace("GPU", chip) for remark in finding.remarks),
+        advice=tuple(step._replace(text=step.text.replace(" GPU", f" {chip}")) for step in finding.advice),
+    )
 
 
 def _judge(figures: Mapping[str, float]) -> tuple[str, str]:

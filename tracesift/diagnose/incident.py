@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from tracesift.diagnose import hangs, stalls
+from tracesift.diagnose import builds, hangs, stalls
 from tracesift.diagnose.cause import Judgement, judge
 from tracesift.diagnose.culprit import find_culprit, rank_states, with_whereabouts
 from tracesift.diagnose.failures import Claim, Failure, at_most, described_failures, of_analysis, printed_failures
@@ -80,13 +80,15 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     wait = hangs.leading_wait(waits.finding, judgement)
 
     standings: dict[Failure, Standing] = {**judgement.standings, **dict.fromkeys(survived, "survived")}
-    groups = group_failures(standings, judgement.cause)
+    reasons = builds.compiler_errors(judgement.cause, standings, fates)
+    groups = group_failures({one: standings[one] for one in standings if one not in reasons}, judgement.cause)
     ended = {one: standing for standing, group in groups for one in group if standing != "survived"}
     ended |= {one: "symptom" for one in live if one not in ended and standings[one] != "survived"}
     maker = FindingMaker(run, stacks, fates, divergence, *tools)
     findings = [maker.make(standing, group, live) for standing, group in groups]
     culprit: Culprit | None = None
     if judgement.cause:
+        findings[0] = maker.with_reason(findings[0], judgement.cause, reasons[0]) if reasons else findings[0]
         findings[0] = _with_doubts(findings[0], judgement, pace)
         for doubt in _later_output(judgement.cause, run, fates):
             findings[0] = _doubted(findings[0], doubt)
@@ -187,7 +189,11 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
         finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")
         if finish := next((seen for seen in finishes if run.order.before(cause.seen, seen)), None):
             yield (_FINISH_BELOW if cause.uncaught else _FINISH_TOO_EARLY).format(finish.line.number)
-        elif _was_caught_in_own_code(cause) and not (cause.signature or chains) and fates.lines_after(cause.seen):
+        elif (
+            _was_caught_in_own_code(cause)
+            and not (cause.signature or chains or start)
+            and fates.lines_after(cause.seen)
+        ):
             yield _ONLY_CAUGHT
 
 

@@ -151,7 +151,7 @@ def _are_last_words(failure: Failure, fates: Fates) -> bool:
     seen = failure.seen
     if fates.went_on(seen, fatal=False) or fates.did_other_work(seen) or (failure.error and failure.error.goes_on):
         return False
-    if failure.error and failure.error.form == "shell" and fates.printed_on(seen):
+    if failure.error and failure.error.form == "shell" and fates.ran_a_program(seen):
         return False
     return fates.lines_after(seen) <= _LINES_AFTER_LAST_WORDS and not (
         fates.follows_an_exit(seen) or fates.heads_a_traceback(seen) or fates.logged_much(seen)
@@ -181,7 +181,7 @@ def _is_shrugged_off(failure: Failure, fates: Fates) -> bool:
         return (
             not failure.signature
             or fates.did_other_work(seen)
-            or (fates.printed_on(seen) if by_a_shell else fates.lines_after(seen) > _LINES_AFTER_LAST_WORDS)
+            or (fates.ran_a_program(seen) if by_a_shell else fates.lines_after(seen) > _LINES_AFTER_LAST_WORDS)
             or fates.kept_logging(seen)
         )
     bare = failure.exception is not None and failure.stack is None

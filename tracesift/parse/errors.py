@@ -48,7 +48,7 @@ class ErrorReader:
         interrupts = "interrupt" in marks and not (stack and self._near.follows_an_unanswered_prompt(stack))
         if (printed.exception == "KeyboardInterrupt" and "no-interrupt" not in marks) or interrupts:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
-        is_hint = "hint" in marks and line.level in (None, *QUIET_LEVELS)
+        is_hint = "hint" in marks and (line.level in (None, *QUIET_LEVELS) or "at_any_level" in marks["hint"])
         if (is_hint or "carried-below" in marks) and not (stack or printed.raised):
             return None
         matches = self._matches(printed)

@@ -120,7 +120,7 @@ class SignatureFile(Table):
     stops: bool = False
     bystander: bool = False
     analysis: (
-        Literal["gpu-memory", "collectives", "workers", "non-finite-loss", "waits", "stall", "vanished"] | None
+        Literal["gpu-memory", "collectives", "workers", "non-finite-loss", "waits", "stall", "vanished", "build"] | None
     ) = None
     sources: Several[Sentence] | None = None
     message: list[MessageTable] = field(default_factory=list)

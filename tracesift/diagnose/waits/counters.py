@@ -140,10 +140,26 @@ def _differs_from_first_rank(evidence: WaitEvidence) -> Standoff | None:
     lines = {said.rank: said.line for said in evidence.collectives if "differs" in said.details}
     if not any(complaint.id == MISMATCH for complaint in evidence.complaints):
         return None
+    if odd := _odd_model(evidence):
+        return odd
     if len(lines) != 1 or (rank := next(iter(lines))) is None:
         return mismatch((), "log", sure=False)
     holder = Party((rank,), line=lines[rank])
     return Standoff("mismatch", (), holder, "its model differs from rank 0's", source="log")
+
+
+def _odd_model(evidence: WaitEvidence) -> Standoff | None:
+    """Each rank names only the first that differs from it, so all must be heard to know that one stands alone."""
+    said = {int(one.details["own_rank"]): one for one in evidence.collectives if "own_rank" in one.details}
+    named = {int(one.details["other_rank"]) for one in said.values()}
+    if not said.keys() >= {*named, *range(max(evidence.world_size or 0, len(said)))}:
+        return None
+    sides = grouped((one.details["own_parameters"], rank) for rank, one in said.items())
+    odd = minority([Party(tuple(ranks), line=said[ranks[0]].line) for _, ranks in sides])
+    if odd is None or odd.size > 1:
+        return None
+    reason = f"its model has {sides[1][0]} tensors to train, and the other ranks' have {sides[0][0]}"
+    return Standoff("mismatch", (), odd, reason, confidence="high", source="log")
 
 
 def _parties(counters: Counters, without: int | None = None) -> tuple[Party, ...]:

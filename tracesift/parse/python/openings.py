@@ -20,7 +20,13 @@ _SNAPSHOT_PHRASES = (
     "following call raised this error:",
     "warning:",
 )
-_PREAMBLES = ("Exception encountered when calling ", "Py4JJavaError: ", "failed in the TorchScript interpreter")
+_PREAMBLES = (
+    "Exception encountered when calling ",
+    "Py4JJavaError: ",
+    "failed in the TorchScript interpreter",
+    " validation error for ",
+    " validation errors for ",
+)
 _NOT_SNAPSHOT_WORDS = ("here", "the ", "my ", "full ", "error", "this ", "below")
 
 
