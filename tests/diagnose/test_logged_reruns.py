@@ -81,3 +81,52 @@ def condor(job, *ends):
 )
 def test_each_submission_to_htcondor_is_a_run(submissions, outcome):
     assert verdict(*(condor(job, *ends) for job, ends in enumerate(submissions, 410)))[0] == outcome
+
+
+def stage(start, name, *records):
+    return attempt(start, *records, opening=[f"INFO Stage {name} started", "INFO Reading the settings from fit.yaml"])
+
+
+def test_a_program_whose_first_lines_have_changed_is_known_by_its_start_up():
+    earlier = attempt(0, opening=["INFO The logger is in place"]) + stage(3600, "fetch", "INFO Fetched the shards")
+    report = diagnose(
+        earlier, stage(7200, "clean", *caught(OOM)[:2]), stage(7260, "clean", "INFO Dropped the empty rows")
+    )
+    assert [one.outcome for one in report.incidents] == ["failed", "no-failure-found"]
+
+
+def test_a_next_stage_that_starts_with_the_same_librarys_lines_mends_nothing():
+    library = ["INFO Found one accelerator on this node", "INFO The cache is in .cache/fit"]
+    first = attempt(0, "INFO Mixing two sources", "INFO Shuffling the rows", *library, "INFO Building the optimizer")
+    later = attempt(20, "INFO accuracy: 0.10", "INFO Testing completed", opening=library)
+    assert verdict(first, attempt(0, "ERROR It broke off", traceback(OOM), opening=[]), later) == (
+        "failed",
+        "cuda-out-of-memory",
+    )
+
+
+def test_a_scripts_next_stage_mends_nothing():
+    later = attempt(
+        15, "INFO Testing completed", opening=["INFO Starting the report", "INFO Reading last week's scores"]
+    )
+    assert verdict(attempt(0, "ERROR The job broke off", traceback(OOM)), later) == ("failed", "cuda-out-of-memory")
+
+
+def test_rounds_on_a_timer_are_one_run():
+    assert len(diagnose(*(attempt(300 * number, *caught(OOM)[:2]) for number in range(8))).incidents) == 1
+
+
+def test_a_lone_process_that_logs_on_for_hours_has_outlived_a_known_error():
+    records = ["INFO Polling the queue", "INFO Nothing is waiting", "INFO Sleeping until the next round"]
+    rounds = (attempt(300 * number, *records, opening=[]) for number in range(1, 30))
+    assert verdict(attempt(0, *caught(OOM)[:2], *caught(OOM)[:2]), *rounds) == ("recovered", None)
+
+
+def test_a_record_that_is_all_in_brackets_keeps_its_message():
+    assert verdict(f"[2026-03-14 09:00:00,120: ERROR: fit: {OOM[6:]}]\n") == ("failed", "cuda-out-of-memory")
+
+
+def test_the_time_before_an_unlogged_death_is_no_silence_after_it():
+    trial = [f"INFO Attacking with {name}" for name in "abcdefghijkl"]
+    first, second = attempt(0, "INFO Trying the first model"), attempt(3600, *trial, opening=OPENING[1:])
+    assert verdict(first, traceback(OOM), second) == ("failed", "cuda-out-of-memory")

@@ -60,10 +60,13 @@ PID_FIELD = r"(?i)\bpid[ =:]{0,2}(\d{1,9})\b"
 _TIME = rf"(?P<time>{_NUMERIC_TIME})"
 _TIME_INSIDE = (
     rf"\[(?:{LEVEL})\|[\w.]{{1,80}}:\d+\] {_TIME} >>(?: |$)",  # Hugging Face's
+    # [TIME: INFO: module: message], whose bracket closes after the message
+    rf"\[{_TIME}: ?(?:{LEVEL})(?:: ?| )(?![^\[\]]{{0,100}}\].)(?:[\w.]{{1,80}} ?: ?)?",
     # [TIME TP0], [NeMo E TIME file:12], [TIME: W file:12], [INFO|TIME] name:12 >>
     rf"\[(?:(?:\w{{1,20}} )?(?:{LEVEL}|[DIWEFC])(?: - |[ |]))?{_TIME}"
     r"(?:(?:\. {1,5}\d{1,5})?: [DIWEF] \S{1,300}:\d+|:? [^\[\]]{1,100})?\]"
     r"(?: [\w.]{1,80}:\d+(?: >>|:)(?= ))?(?::? |:?$|(?=[\[(]))",
+    rf"[a-z][\w.-]{{0,40}} (?:{LEVEL}) \({_TIME}\) - ",  # Submitit's
     # The program's name, or a rank, comes first.
     rf"\[(?!(?i:{LEVEL})\])[\w.-]{{1,20}}(?: \d{{1,7}})?\] ?\[?(?=\d{{4}}-\d\d-\d\d ){_TIME}\]?{_AFTER_TIME}",
     rf"(?:{LEVEL})(?: {{1,5}}[-|] |:){_TIME}(?: - \d+:\d\d:\d\d)?(?: [-|] |:[\w.]{{1,120}}:\d+: |(?<=,\d{{3}}):)",

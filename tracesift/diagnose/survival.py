@@ -168,6 +168,8 @@ def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates
     # A request's error ends no server, and a job that was stopped was still there.
     lived = stopped or (isinstance(seen.what, Error) and seen.what.in_a_request)
     if worked or printed >= (LINES_OF_AN_ENDING if lived else MANY_LINES) or fates.kept_logging(seen):
+        # Peers may log on as they wait for the one that failed.
+        lived = lived or (fates.kept_logging(seen) and not (fates.has_exits or run.processes.share_a_stream))
         sure = failure.confidence == "high" and not (lived or worked)
         return Claim.CAUGHT if sure else Claim.OUTLIVED
     return Claim.CAUGHT if stack and not (isinstance(seen.what, Error) and seen.what.uncaught) else failure.claim

@@ -169,7 +169,7 @@ class Fates:
             [other for other in lines if other.clock and self._run.processes.of(other) == process]
             for lines in (until_trouble(stretch.after(seen)), ending)
         )
-        first = seen.clock or (below[0].clock if below else None)
+        first = seen.clock or (below[0].clock if below else self._run.order.clock(seen))
         return any(
             first.layout == last.layout
             and seconds_between(first, last) > _SECONDS_OF_A_SHUTDOWN

@@ -1,68 +1,146 @@
-"""Finds reruns of a program that logs its error and exits, so that no traceback or exit status shows its end."""
+"""Finds reruns in a file that a program's logger appends to, where no exit status shows that an attempt has ended."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from functools import cached_property
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
-from tracesift.job.events import ends_a_process, is_logged_error, is_trouble
+from tracesift.job.events import is_logged_error, is_stop
 from tracesift.job.order import seconds_between
 from tracesift.job.start_up import is_distinctive
-from tracesift.job.stretch import LINES_OF_AN_ENDING
+from tracesift.job.stretch import LINES_LOOKED_AT, LINES_OF_AN_ENDING
 from tracesift.job.writers import Writers
-from tracesift.model.observations import Observation, Output, Started, Step
+from tracesift.model.observations import Error, Observation, Output, Result, Saved, Started, Step
+from tracesift.text.patterns import without_numbers
 
 _LINES_OF_AN_OPENING = 4
 _SECONDS_TO_START = 2  # a loop goes on at once
-_SECONDS_PAST_A_PEER = 10  # for first lines that also come with no error above, as each rank's do
+_SECONDS_PAST_A_PEER = 10  # ranks that share a file start within so many
+_SECONDS_OF_A_BREAK = 600  # no script waits so long for its next stage
+_ROUNDS_OF_A_LOOP = 5
 
 
-def find_logged_reruns(observations: Sequence[Observation], first: int, start: int, stop: int) -> Iterator[int]:
-    """Where, between `start` and `stop`, the lines from `first` on come again just below an error."""
-    opening = _opening(observations[first : first + _LINES_OF_AN_OPENING])
-    echoes = [at for at in range(start, stop) if observations[at].line.text in opening] if opening else []
-    if len(echoes) <= len(opening) and start == first:
-        return
-    resume = max(start, first + len(opening))
-    is_routine, is_shared = False, None
-    for at in echoes:
-        if at < resume:
-            continue
-        error = _error_above(observations, max(start, at - LINES_OF_AN_ENDING), at)
-        if error is None:
-            is_routine = is_routine or at >= start + _LINES_OF_AN_OPENING
-            continue
-        cut = max(error + 1, at - opening[observations[at].line.text])
-        again = _opening(observations[cut : min(stop, cut + _LINES_OF_AN_OPENING)]).keys() & opening.keys()
-        pause = _pause(observations[max(start, cut - LINES_OF_AN_ENDING) : cut], observations[cut])
-        if pause is None:
-            is_rerun = len(again) > 1 and not is_routine
-        else:
-            is_rerun = pause >= (_SECONDS_PAST_A_PEER if is_routine or len(again) < 2 else _SECONDS_TO_START)
-        if is_rerun and len(again) >= min(2, len(opening)):
-            is_shared = Writers(observations[start:stop]).shared if is_shared is None else is_shared
-            if is_shared:
-                return
-            yield cut
-            start, resume = cut, at + len(again)
+class Rerun(NamedTuple):
+    error: int  # that ended the attempt before it; both are among the observations
+    at: int
+    gets_further: bool  # than that attempt
 
 
-def _opening(observations: Sequence[Observation]) -> dict[str, int]:
-    """Each line that could be known again, with how many stand above it."""
-    plain = list(enumerate(takewhile(lambda seen: isinstance(seen.what, Output | Started), observations)))
-    return {seen.line.text: index for index, seen in reversed(plain) if is_distinctive(seen.line.text)}
+def find_logged_reruns(observations: Sequence[Observation], start: int, stop: int) -> Iterator[Rerun]:
+    stretch = observations[start:stop]
+    attempts = _Attempts(stretch)
+    for error, following in pairwise([*_logged_errors(stretch), len(stretch)]):
+        # What a handler prints on its way out may stand between.
+        below = range(error + 1, min(following, error + 1 + LINES_OF_AN_ENDING))
+        for at in takewhile(lambda at: not isinstance(stretch[at].what, Step), below):
+            if rerun := attempts.rerun(error, at, following):
+                yield rerun._replace(error=start + error, at=start + at)
+                break
 
 
-def _error_above(observations: Sequence[Observation], start: int, stop: int) -> int | None:
-    """A caught one, after which no step was made."""
-    for at in reversed(range(start, stop)):
-        seen = observations[at]
-        if isinstance(seen.what, Step) or ends_a_process(seen):
+class _Attempts:
+    """Remembers how the attempts so far began."""
+
+    def __init__(self, observations: Sequence[Observation]) -> None:
+        self._observations = observations
+        self._opening = _first_lines(observations)
+        self._start = self._read = 0
+        self._before_steps: set[str] = set()  # of any attempt
+        self._opened: set[str] = set()  # of this one
+        self._has_stepped = False
+        self._opening_recurs = False  # with no error above, as each rank's does
+
+    def rerun(self, error: int, start: int, stop: int) -> Rerun | None:
+        observations = self._observations
+        lines = observations[start : min(stop, start + _LINES_OF_AN_OPENING)]
+        stamped = next((seen for seen in lines if seen.clock), lines[0])
+        pause = _pause(observations[max(0, error - LINES_OF_AN_ENDING) : start], stamped)
+        if not _is_quiet(lines[0]) or (
+            lines[0].line.text not in self._opening if pause is None else pause < _SECONDS_TO_START
+        ):
             return None
-        if is_logged_error(seen) or (is_trouble(seen) and seen.stack):
-            return at
-    return None
+        self._read_up_to(error)
+        texts = _first_lines(lines)
+        is_late, is_a_break = ((pause or 0) >= seconds for seconds in (_SECONDS_PAST_A_PEER, _SECONDS_OF_A_BREAK))
+        reopens = len(texts & self._opening) > 1 and (is_late or not self._opening_recurs)
+        # A loop logs the end of its round, and may sleep.
+        falls_silent = is_late and not any(seen.clock for seen in observations[error + 1 : start])
+        sets_up = any(isinstance(seen.what, Output) and seen.what.sets_up for seen in lines)
+        signs = len(texts & self._before_steps) + sets_up + (is_a_break and len(texts) > 1)
+        if not (reopens or (falls_silent and signs > 1)):
+            return None
+        later = observations[start : min(stop, start + LINES_LOOKED_AT)]
+        beyond = _lines_beyond(observations[self._start : error], later)
+        # A script's next program may start with the same library's lines.
+        if (
+            not (reopens or is_a_break or beyond is not None)
+            or self._is_shared
+            or stamped.line.text in self._on_a_timer
+        ):
+            return None
+        self._start, self._read, self._has_stepped, self._opened = start, start, False, set()
+        return Rerun(error, start, bool(beyond) or (is_a_break and len(later) > LINES_OF_AN_ENDING))
+
+    def _read_up_to(self, stop: int) -> None:
+        for seen in self._observations[self._read : stop]:
+            text = seen.line.text
+            if isinstance(seen.what, Step):
+                self._has_stepped = True
+            elif text in self._opening:
+                self._opening_recurs = self._opening_recurs or text in self._opened
+                self._opened.add(text)
+            if not self._has_stepped:
+                self._before_steps.add(text)
+        self._read = max(self._read, stop)
+
+    @cached_property
+    def _is_shared(self) -> bool:
+        return Writers(self._observations).shared
+
+    @cached_property
+    def _on_a_timer(self) -> set[str]:
+        """Lines that mostly come after a silence of one length."""
+        silences = defaultdict(list)
+        for above, seen in pairwise(seen for seen in self._observations if seen.clock):
+            if (pause := _pause([above], seen) or 0) >= _SECONDS_TO_START:
+                silences[seen.line.text].append(pause)
+        return {text for text, pauses in silences.items() if len(pauses) >= _ROUNDS_OF_A_LOOP and _are_even(pauses)}
+
+
+def _logged_errors(observations: Sequence[Observation]) -> Iterator[int]:
+    """And the tracebacks straight below them. Only a logger's stamp tells when a silence began."""
+    last = -2
+    for at in (at for at, seen in enumerate(observations) if type(seen.what) is Error):
+        seen = observations[at]
+        if (is_logged_error(seen) or (seen.stack and at == last + 1)) and not is_stop(seen):
+            last = at
+            yield at
+
+
+def _is_quiet(seen: Observation) -> bool:
+    return isinstance(seen.what, Output | Started | Result | Saved)
+
+
+def _first_lines(observations: Sequence[Observation]) -> set[str]:
+    lines = takewhile(_is_quiet, observations[:_LINES_OF_AN_OPENING])
+    return {seen.line.text for seen in lines if is_distinctive(seen.line.text)}
 
 
 def _pause(above: Sequence[Observation], seen: Observation) -> float | None:
     """Stamps have no year, so a long pause may come out negative."""
     last = next((other.clock for other in reversed(above) if other.clock), None)
     return abs(seconds_between(last, seen.clock)) if last and seen.clock and last.layout == seen.clock.layout else None
+
+
+def _are_even(pauses: Sequence[float]) -> bool:
+    usual = sorted(pauses)[len(pauses) // 2]
+    return 2 * sum(abs(pause - usual) <= usual / 10 for pause in pauses) > len(pauses)
+
+
+def _lines_beyond(failed: Sequence[Observation], rerun: Sequence[Observation]) -> int | None:
+    """How many follow the last line that the failed attempt reached. None if the rerun does not print that line."""
+    reached = next((without_numbers(seen.line.text) for seen in reversed(failed) if _is_quiet(seen)), None)
+    return next(
+        (len(rerun) - 1 - at for at, seen in enumerate(rerun) if without_numbers(seen.line.text) == reached), None
+    )

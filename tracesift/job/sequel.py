@@ -41,7 +41,7 @@ class Sequel:
 
     def see_record(self, seen: Observation) -> None:
         line = seen.line
-        self.sets_up |= isinstance(seen.what, Output) and seen.what.sets_up
+        self.sets_up |= isinstance(seen.what, Output) and seen.what.sets_up and is_a_warning(line)
         is_live = line.level in QUIET_LEVELS or is_a_warning(line)
         if is_live and seen.writer != LAUNCHER and len(self._records) < _RECORDS_OF_A_PROGRAM:
             self._records.add(without_numbers(line.text))

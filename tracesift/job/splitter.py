@@ -33,6 +33,7 @@ class _Cut(NamedTuple):
     at: int  # among the observations
     opening: Opening
     label: str | None = None
+    is_an_attempt: bool = False  # however little follows
 
 
 def split_runs(transcript: Transcript) -> list[Part]:
@@ -48,7 +49,7 @@ def split_runs(transcript: Transcript) -> list[Part]:
     searched: dict[Opening, int] = {}  # from where on
     sequel_start = None
     while len(cuts) > 1 and (opening := cuts[-1].opening) in ("command", "again", "stage", "other program"):
-        if _is_an_attempt(observations[cuts[-1].at : searched.get(opening)], opening):
+        if cuts[-1].is_an_attempt or _is_an_attempt(observations[cuts[-1].at : searched.get(opening)], opening):
             break
         searched[opening] = cuts.pop().at
         first, last = observations[searched[opening]].line, observations[-1].line
@@ -70,10 +71,14 @@ def split_runs(transcript: Transcript) -> list[Part]:
     ]
 
 
-def _with_logged_reruns(cuts: Sequence[_Cut], observations: Sequence[Observation], stop: int) -> Iterator[_Cut]:
-    for cut, end in zip(cuts, [*(one.at for one in cuts[1:]), stop], strict=True):
-        yield cut
-        yield from (_Cut(at, "again", cut.label) for at in find_logged_reruns(observations, cuts[0].at, cut.at, end))
+def _with_logged_reruns(cuts: Sequence[_Cut], observations: Sequence[Observation], stop: int) -> list[_Cut]:
+    """A rerun that was found both ways starts where the clock says."""
+    first, others = cuts[0], {cut.at: cut for cut in cuts[1:]}
+    for rerun in find_logged_reruns(observations, first.at, stop):
+        for at in range(rerun.error + 1, rerun.at):
+            others.pop(at, None)
+        others[rerun.at] = _Cut(rerun.at, "again", first.label, rerun.gets_further)
+    return [first, *sorted(others.values())]
 
 
 def _without_other_tasks(restarts: Sequence[_Cut], observations: Sequence[Observation], stop: int) -> list[_Cut]:
