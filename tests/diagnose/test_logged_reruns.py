@@ -130,3 +130,16 @@ def test_the_time_before_an_unlogged_death_is_no_silence_after_it():
     trial = [f"INFO Attacking with {name}" for name in "abcdefghijkl"]
     first, second = attempt(0, "INFO Trying the first model"), attempt(3600, *trial, opening=OPENING[1:])
     assert verdict(first, traceback(OOM), second) == ("failed", "cuda-out-of-memory")
+
+
+def test_the_first_ranks_file_holds_attempts_though_the_job_has_peers():
+    def detectron(clock, *records):
+        opening = ["detectron2 INFO: Rank of current process: 0. World size: 4", "detectron2 INFO: Environment info:"]
+        return "".join(f"[03/14 {clock}] {record.rstrip()}\n" for record in (*opening, *records))
+
+    def ending(error):
+        return f"d2.engine.train_loop ERROR: Exception during training:\n{traceback(error, caught=True)}"
+
+    last_step = "d2.utils.events INFO:  iter: 59  total_loss: 0.81"
+    report = diagnose(detectron("09:00:00", ending(OOM), last_step), detectron("09:05:00", ending("KeyError: 'mask'")))
+    assert [one.cause.exception for one in report.incidents] == ["torch.OutOfMemoryError", "KeyError"]

@@ -428,3 +428,27 @@ def test_only_a_known_error_counts_in_the_log_of_wandbs_service():
 def test_spark_got_past_a_lost_task_if_an_action_returns(below, outcome):
     lost = "org.apache.spark.SparkException: Python worker exited unexpectedly (crashed)\n\n"
     assert verdict(lost, below)[0] == outcome
+
+
+def test_a_server_that_starts_without_an_extension_has_not_failed():
+    error = "ModuleNotFoundError: No module named 'tiling'"
+    log = f"[2026-03-14 09:00] {traceback(error, caught=True)}\n"
+    log += "[2026-03-14 09:00] Cannot import /srv/nodes/tiles module for custom nodes: No module named 'tiling'\n"
+    assert verdict(log) == ("failed", "missing-module")
+    assert verdict(log, "[2026-03-14 09:01] To see the GUI go to: http://127.0.0.1:8188\n") == ("recovered", None)
+
+
+def test_a_missing_file_with_a_way_round_is_no_complaint():
+    assert verdict("Adapter not found; training from the base model.\n")[0] == "no-failure-found"
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "    FOCAL_LOSS_ALPHA: 0.25\n    FOCAL_LOSS_GAMMA: 2.0\n",
+        "    SCORE_THRESH_TEST: 0.05\n",
+        "Full config saved to out/config.yaml\n",
+    ],
+)
+def test_settings_below_an_error_show_no_work(settings):
+    assert verdict(traceback(OOM, caught=True), settings) == ("failed", "cuda-out-of-memory")

@@ -23,6 +23,7 @@ _NUMERIC_TIME = (
     rf"(?:(?:{_DATE}[T ,_:-])?{CLOCK}(?:-\d{{6}})?{_ZONE}"
     r"|\d{4}-\d\d-\d\d[T_ ]\d\d-\d\d-\d\d|20\d{6}[T_-]\d{6}Z?|1\d{9}\.\d{3,9})"
 )
+_MINUTE = r"\d{4}-\d\d-\d\d \d\d:\d\d"  # too coarse to be read as a clock
 _NAMED_TIME = (
     rf"(?:[A-Z][a-z]{{2}},? )?(?:{_MONTH} [ \d]?\d(?:,? \d{{4}})?|\d\d? {_MONTH} \d{{4}}) {CLOCK}"
     rf"(?: [AP]M\b)?(?: [A-Z]{{3,4}}(?= \d{{4}})| {_ZONE_NAME})?(?: \d{{4}}\b)?"
@@ -154,7 +155,7 @@ def read_timestamp(text: str) -> Header | None:
     """A time that opens the text, bare or alone in its brackets."""
     if text[0] == "[":
         if text[1:2].isdigit():
-            match = compiled(rf"\[({_NUMERIC_TIME})\](?:{_AFTER_TIME})?").match(text)
+            match = compiled(rf"\[({_NUMERIC_TIME}|{_MINUTE})\](?:{_AFTER_TIME})?").match(text)
         elif text[4:5] in " ," and text[1:2].isupper():
             match = compiled(rf"\[({_NAMED_TIME})\](?:{_AFTER_TIME})?").match(text)
         else:
@@ -215,7 +216,7 @@ def _level_with_colon(text: str) -> Header | None:
     if match := compiled(rf"(?:[\w.]{{1,80}}[:|])?({LEVEL})[:|](?! )").match(text):
         return Header(match.end(), None, LEVELS[match[1]])
     # "ERROR: " stays, as it does without a header.
-    match = compiled(rf"{_EARLY_FIELD}{{1,5}}?(?=(?:{LEVEL}): )").match(text)
+    match = compiled(rf"(?:{_EARLY_FIELD}{{1,5}}?|[a-z]\w{{1,40}} )(?=(?:{LEVEL}): )").match(text)
     return Header(match.end(), fields=_writer_in(match[0])) if match else None
 
 

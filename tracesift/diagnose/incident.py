@@ -179,7 +179,10 @@ def _with_doubts(finding: Finding, judgement: Judgement, pace: Pace) -> Finding:
 
 def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
     """What stands below the cause, and may mean that it was not the end."""
-    if start := next((part.sequel_start for part in run.parts if part.sequel_start), None):
+    sequels = (part.sequel_start for part in run.parts if part.sequel_start)
+    if start := next(
+        (one for one in sequels if one.source != cause.line.source or one.position > cause.line.position), None
+    ):
         yield _SEQUEL.format(start.number)
     chains = {seen.stack.process for seen in run.interrupts if seen.stack}
     if cause.stack and cause.stack.fate == "handled" and cause.stack.process in chains:

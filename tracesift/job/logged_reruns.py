@@ -11,12 +11,13 @@ from tracesift.job.order import seconds_between
 from tracesift.job.start_up import is_distinctive
 from tracesift.job.stretch import LINES_LOOKED_AT, LINES_OF_AN_ENDING
 from tracesift.job.writers import Writers
-from tracesift.model.observations import Error, Observation, Output, Result, Saved, Started, Step
+from tracesift.model.observations import Error, Layout, Observation, Output, Result, Saved, Started, Step
 from tracesift.text.patterns import without_numbers
 
 _LINES_OF_AN_OPENING = 4
 _SECONDS_TO_START = 2  # a loop goes on at once
 _SECONDS_PAST_A_PEER = 10  # ranks that share a file start within so many
+_SECONDS_PAST_A_NODE = 60
 _SECONDS_OF_A_BREAK = 600  # no script waits so long for its next stage
 _ROUNDS_OF_A_LOOP = 5
 
@@ -32,8 +33,7 @@ def find_logged_reruns(observations: Sequence[Observation], start: int, stop: in
     attempts = _Attempts(stretch)
     for error, following in pairwise([*_logged_errors(stretch), len(stretch)]):
         # What a handler prints on its way out may stand between.
-        below = range(error + 1, min(following, error + 1 + LINES_OF_AN_ENDING))
-        for at in takewhile(lambda at: not isinstance(stretch[at].what, Step), below):
+        for at in range(error + 1, min(following, error + 1 + LINES_OF_AN_ENDING)):
             if rerun := attempts.rerun(error, at, following):
                 yield rerun._replace(error=start + error, at=start + at)
                 break
@@ -47,9 +47,9 @@ class _Attempts:
         self._opening = _first_lines(observations)
         self._start = self._read = 0
         self._before_steps: set[str] = set()  # of any attempt
-        self._opened: set[str] = set()  # of this one
+        self._opened: dict[str, Observation] = {}  # of this one
         self._has_stepped = False
-        self._opening_recurs = False  # with no error above, as each rank's does
+        self._opening_recurs = False  # soon, and with no error above, as each rank's does
 
     def rerun(self, error: int, start: int, stop: int) -> Rerun | None:
         observations = self._observations
@@ -73,13 +73,12 @@ class _Attempts:
         later = observations[start : min(stop, start + LINES_LOOKED_AT)]
         beyond = _lines_beyond(observations[self._start : error], later)
         # A script's next program may start with the same library's lines.
-        if (
-            not (reopens or is_a_break or beyond is not None)
-            or self._is_shared
-            or stamped.line.text in self._on_a_timer
-        ):
+        if not (reopens or is_a_break or beyond is not None) or stamped.line.text in self._on_a_timer:
             return None
-        self._start, self._read, self._has_stepped, self._opened = start, start, False, set()
+        past_a_node = _SECONDS_OF_A_BREAK if self._opening_recurs else _SECONDS_PAST_A_NODE
+        if self._is_shared and not (reopens and (pause or 0) >= past_a_node):
+            return None
+        self._start, self._read, self._has_stepped, self._opened = start, start, False, {}
         return Rerun(error, start, bool(beyond) or (is_a_break and len(later) > LINES_OF_AN_ENDING))
 
     def _read_up_to(self, stop: int) -> None:
@@ -87,9 +86,10 @@ class _Attempts:
             text = seen.line.text
             if isinstance(seen.what, Step):
                 self._has_stepped = True
-            elif text in self._opening:
-                self._opening_recurs = self._opening_recurs or text in self._opened
-                self._opened.add(text)
+            elif text in self._opening and not isinstance(seen.what, Layout):  # which comes beside its line's Output
+                if (last := self._opened.get(text)) and (_pause([last], seen) or 0) < _SECONDS_PAST_A_NODE:
+                    self._opening_recurs = True
+                self._opened[text] = seen
             if not self._has_stepped:
                 self._before_steps.add(text)
         self._read = max(self._read, stop)
@@ -119,7 +119,7 @@ def _logged_errors(observations: Sequence[Observation]) -> Iterator[int]:
 
 
 def _is_quiet(seen: Observation) -> bool:
-    return isinstance(seen.what, Output | Started | Result | Saved)
+    return isinstance(seen.what, Output | Started | Layout | Result | Saved)
 
 
 def _first_lines(observations: Sequence[Observation]) -> set[str]:

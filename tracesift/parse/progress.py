@@ -39,7 +39,8 @@ _LOSS = LazyPattern(
     rf"[ \t:=]{{1,9}}(?:tensor\(|\[|['\"])?"
     rf"(?P<value>{_NUMBER}|-?(?:nan|inf)\b)"
 )
-_NOT_THE_TRAINING_LOSS = ("best", "min", "val", "eval", "test", "scale", "weight", "dev")
+_SETTINGS = ("scale", "weight", "_alpha", "_beta", "_gamma", "_coef", "_eps", "_mult", "_ratio")
+_NOT_THE_TRAINING_LOSS = ("best", "min", "val", "eval", "test", "dev", *_SETTINGS)
 _NAN_GRADIENT = LazyPattern(r"grad_norm['\"]?[ :=']{1,4}nan")
 _NAN_ITERATIONS = LazyPattern(r"number of nan iterations: +[1-9]")
 _CLOSING_AVERAGE = LazyPattern(r"train_runtime|train_loss {4,40}= ")  # the Trainer's, over the whole run
