@@ -48,7 +48,8 @@ class ErrorReader:
         interrupts = "interrupt" in marks and not (stack and self._near.follows_an_unanswered_prompt(stack))
         if (printed.exception == "KeyboardInterrupt" and "no-interrupt" not in marks) or interrupts:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
-        is_hint = "hint" in marks and (line.level in (None, *QUIET_LEVELS) or "at_any_level" in marks["hint"])
+        is_hint = "hint" in marks and line.level in (None, *QUIET_LEVELS)
+        is_hint = is_hint or (line.level in ("error", "fatal") and self._fits("announcement", line))
         if (is_hint or "carried-below" in marks) and not (stack or printed.raised):
             return None
         matches = self._matches(printed)
@@ -105,9 +106,11 @@ class ErrorReader:
 
     def _is_complaint(self, printed: Printed) -> bool:
         line = printed.line
-        if not self._is_short or line.level or line.time:
-            return False
-        markers = (marker for marker in self._database.markers if marker.marks == "complaint")
+        return self._is_short and not (line.level or line.time) and self._fits("complaint", line)
+
+    def _fits(self, kind: str, line: Line) -> bool:
+        """For kinds of marker that would fit too many lines to be looked for in all."""
+        markers = (marker for marker in self._database.markers if marker.marks == kind)
         return any(marker_fits(marker, line.text[:2000], self._searcher) for marker in markers)
 
     def _without_closing_line(self, printed: Printed) -> Printed:
