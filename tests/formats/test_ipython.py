@@ -1,4 +1,5 @@
 import pytest
+from support.job_logs import LIB, diagnose, frames
 from support.stack_formats import left_over, parse, places, recorded
 
 TITLE = "ValueError                                Traceback (most recent call last)\n"
@@ -81,3 +82,33 @@ def test_the_title_names_an_exception_that_is_cut_off():
     parsed = parse(TITLE + "Cell In[1], line 1\n----> 1 go()\n\nWhat now?")
     assert (parsed.stacks[0].integrity, parsed.stacks[0].exception) == ("cut-off", "ValueError")
     assert left_over(parsed) == ["What now?"]
+
+
+def cell(error, code="model.fit(rows)"):
+    title = error.partition(":")[0].ljust(42) + "Traceback (most recent call last)"
+    return f"In [3]:\n{'-' * 75}\n{title}\nCell In[3], line 1\n----> 1 {code}\n\n{error}\n"
+
+
+def test_the_error_that_autograph_quotes_is_the_cells_own():
+    traced = (
+        f'    File "{LIB}/site-packages/keras/engine/training.py", line 90, in train_step\n        out = self(x)\n\n'
+    )
+    said = '    ValueError: Input 0 of layer "lstm" is incompatible with the layer: expected ndim=3, found ndim=2.\n'
+    (incident,) = diagnose(cell("ValueError: in user code:"), "\n", traced, said).incidents
+    assert [(one.id, one.frame.file) for one in incident.findings] == [("shape-mismatch", "Cell In[3]")]
+
+
+def test_an_error_in_printing_a_cells_error_does_not_replace_it():
+    shell = f"{LIB}/site-packages/IPython/core/interactiveshell.py"
+    own = frames((shell, 3500, "run_code", "exec(code)"), ("/srv/fit.py", 12, "fit", "rows[name]"))
+    printers = frames((shell, 2120, "showtraceback", "stb = structured_traceback()"))
+    header, link = (
+        "Traceback (most recent call last):\n",
+        "During handling of the above exception, another exception occurred:",
+    )
+    log = f"{header}{own}KeyError: 'label'\n\n{link}\n\n{header}{printers}AssertionError\n"
+    assert diagnose(log).diagnosis.title == "KeyError: 'label'"
+
+
+def test_what_a_cell_displays_is_no_complaint():
+    assert diagnose("In [2]:\n0    the parcel couldn't be delivered\n").diagnosis.outcome == "no-failure-found"

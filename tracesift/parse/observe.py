@@ -70,6 +70,8 @@ class Observer:
         is_short = len(messages) + len(plain) <= _LINES_OF_A_PASTE and not any(
             one.stack or "Error: " in one.text for one in messages
         )
+        # What a cell displays is mostly data, and what fails there raises.
+        is_short = is_short and not any("cell" in marks.get("start", ()) for _, marks in marked[:1])
         errors = ErrorReader(lines, marks_of, self._database, self._searcher, is_short)
         code = {line.position for stack in parsed.stacks for line in stack.lines if line != stack.message_line}
         found = self._exits([pair for pair in marked if pair[0].position not in code])

@@ -42,7 +42,7 @@ def find_stacks(lines: Sequence[Line], signs: Container[str], marks: Mapping[str
     unplaced.sort(key=attrgetter("position"))
     stacks.sort(key=lambda stack: stack.lines[0].position)
     labels = {line.position: marks[line.text] for line in lines if line.text in marks} if stacks else {}
-    owned = [_with_owner(stack, labels) for stack in _without_carried(stacks, labels)]
+    owned = [_with_owner(stack, labels) for stack in _without_carried(_without_printers(stacks, labels), labels)]
     return Parsed(owned, rest, tuple(announced), tuple(unplaced))
 
 
@@ -65,6 +65,20 @@ def _near_signs(lines: Sequence[Line], signs: Container[str]) -> tuple[list[Line
 def _above(stack: Stack, labels: Mapping[int, Marks]) -> list[Marks]:
     first = stack.lines[0].position
     return [labels.get(position, NO_MARKS) for position in range(first, first - _LINES_TO_A_LABEL - 1, -1)]
+
+
+def _without_printers(stacks: Sequence[Stack], labels: Mapping[int, Marks]) -> list[Stack]:
+    """Leaves out the rest of a chain from where printing its error failed."""
+    kept: list[Stack] = []
+    broken = None
+    for stack in stacks:
+        chain = stack.lines[0].writer.key, stack.process
+        is_printers = any("printer-frame" in labels.get(line.position, NO_MARKS) for line in stack.lines[:_OUTER_LINES])
+        if is_printers and kept and kept[-1].process == stack.process and chain != broken:
+            kept[-1], broken = replace(kept[-1], fate="final"), chain
+        elif chain != broken:
+            kept.append(stack)
+    return kept
 
 
 def _without_carried(stacks: Sequence[Stack], labels: Mapping[int, Marks]) -> Iterator[Stack]:

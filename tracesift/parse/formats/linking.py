@@ -7,6 +7,7 @@ from tracesift.model.stacks import Stack
 
 POOL_ORIGIN = "a pool worker"
 NOTEBOOK_RUNNERS = ("CellExecutionError", "PapermillExecutionError")  # their message is the cell's traceback
+_TRACED_CODE = ("in user code:", "in converted code:")  # TensorFlow's AutoGraph, above the frames that it traced
 
 
 def link(special: Sequence[Stack], plain: Sequence[Stack]) -> list[Stack]:
@@ -29,7 +30,7 @@ def link(special: Sequence[Stack], plain: Sequence[Stack]) -> list[Stack]:
                 joined[own_process] = above.process, above.origin or "another process"
                 if (earlier := last_of.get(own_process)) is not None and stacks[earlier].fate == "relay":
                     stacks[earlier] = replace(stacks[earlier], fate="final")
-            elif above.fate == "final" and (above.exception or "").endswith(NOTEBOOK_RUNNERS):
+            elif above.fate == "final" and _quotes_next(above):
                 stacks[previous] = replace(above, fate="relay")
                 joined[own_process] = above.process, None
             elif above.fate in ("handled", "cause") or (stack.fate, stack.origin) == ("relay", POOL_ORIGIN):
@@ -44,3 +45,7 @@ def link(special: Sequence[Stack], plain: Sequence[Stack]) -> list[Stack]:
 
 def _carries_next(stack: Stack) -> bool:
     return stack.fate == "relay" and stack.origin != POOL_ORIGIN and "sub-exception" not in stack.message
+
+
+def _quotes_next(stack: Stack) -> bool:
+    return (stack.exception or "").endswith(NOTEBOOK_RUNNERS) or stack.message.rstrip().endswith(_TRACED_CODE)
