@@ -49,6 +49,7 @@ def _strip_quotes(rows: list[Row]) -> bool:
     """Megatron, pdb and Lua's prompt start lines with ">" too, but neither as a paragraph nor in front of an error."""
     changed = False
     previous = ""
+    is_pytests = any(row.text.startswith("E  ") for row in rows)
     for is_quoted, group in groupby(rows, lambda row: ">" in row.text[:4] and bool(compiled(_QUOTE).match(row.text))):
         run = list(group)
         if not is_quoted:
@@ -58,6 +59,8 @@ def _strip_quotes(rows: list[Row]) -> bool:
             pass  # the end of a wrapped "<module>"
         elif len(run) == 1 and run[0].text.startswith('> File "') and run[0] not in (rows[0], rows[-1]):
             pass  # the frame at which loguru caught an error
+        elif len(run) == 1 and run[0].text.startswith(">   ") and is_pytests:
+            pass  # the line of a function at which pytest stood
         elif not previous.strip() or previous.endswith(":") or any(compiled(_MESSAGE).search(row.text) for row in run):
             for row in run:
                 row.text = compiled(f"^{_QUOTE}").sub("", row.text)

@@ -22,6 +22,7 @@ def _with_digit(template: str) -> tuple[str, ...]:
 # Each module gets what those before it left, and is not even imported unless one of its lower-case markers occurs.
 FORMATS: dict[str, tuple[str, ...]] = {
     "rich_box": ("call last) ─", "call last) -", "❱", "\\u2771", "| > ", "│ /", "─╯"),
+    "pytest_report": ("\n>   ", ": in ", "_ _ _ _ "),
     "ipython": (
         *("call last)\n", "call last) ", "  traceback (most", "cell in[", "cell in [", "input in [", ".py in "),
         *("--> ", "\n-> ", *(f"{edge}file {root}" for edge in ("\n", "  ") for root in ("~", "/", "c:", "d:"))),
@@ -42,7 +43,7 @@ SIGNS = tuple(marker.strip("\n") for name, markers in FORMATS.items() if name !=
 
 # For the reader's prefilter, which ignores case and keeps only the lines near a hit: long dumps need one that recurs.
 LITERALS: tuple[str, ...] = (
-    *("most recent call", '", line ', "sub-exception", "+---------------- "),
+    *("most recent call", '", line ', "sub-exception", "+---------------- ", "_ _ _ _ ", "= failures ="),
     *("❱", "\\u2771", "│ > ", "─ locals ─"),
     *("<ipython-input-", "cell in[", "cell in [", "input in [", ".py in ", "--> \x1b", *_with_digit("--> {}")[1:]),
     *("(idle)", "(active)", "(active+gil)", " (torch/", "(libpython", "(libtorch", "(libc.so", "]: at 0x"),

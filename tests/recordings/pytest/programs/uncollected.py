@@ -1,0 +1,5 @@
+"""Fails to be collected."""
+
+import tiling
+
+SIZE = tiling.SIZE
