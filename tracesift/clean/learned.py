@@ -17,7 +17,7 @@ _MOST_SPELLINGS = 12
 _MACHINE_OUTPUT = (
     r'Traceback \(most|  File "|\[(?:rank|default)\d+\]:|\[[EWIF]\d{0,4} |[EWIF]\d{4} \d|stack traceback:|frame #\d'
     r"|\[?\d{4}-\d\d-\d\d[ T,]\d\d:\d\d:\d\d\S* \S|\S{1,80}:\d+:\d+ \[\d+\] "
-    r"|[\w.]{1,80}Error: |slurmstepd: |terminate called"
+    r"|[\w.]{1,80}Error: |slurmstepd: |terminate called|=+ FAILURES =="
     r"|(?:ERROR|WARNING|INFO):[a-z]|\[\d+,\d+\]<std|\(\S{1,80} pid=|Fatal Python error|CUDA error(?::| at) "
     r"|CUDA out of memory|srun: |\S{1,200}: line \d+: |Killed$|Segmentation fault|THCudaCheck|Python v\d\.\d+\.\d+ \("
 )

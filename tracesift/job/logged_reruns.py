@@ -52,34 +52,44 @@ class _Attempts:
         self._opening_recurs = False  # soon, and with no error above, as each rank's does
 
     def rerun(self, error: int, start: int, stop: int) -> Rerun | None:
+        """If one starts at `start`. The next error stands at `stop`."""
         observations = self._observations
         lines = observations[start : min(stop, start + _LINES_OF_AN_OPENING)]
         stamped = next((seen for seen in lines if seen.clock), lines[0])
         pause = _pause(observations[max(0, error - LINES_OF_AN_ENDING) : start], stamped)
-        if not _is_quiet(lines[0]) or (
-            lines[0].line.text not in self._opening if pause is None else pause < _SECONDS_TO_START
-        ):
+        may_start = lines[0].line.text in self._opening if pause is None else pause >= _SECONDS_TO_START
+        if not (may_start and _is_quiet(lines[0])) or stamped.line.text in self._on_a_timer:
             return None
         self._read_up_to(error)
-        texts = _first_lines(lines)
-        is_late, is_a_break = ((pause or 0) >= seconds for seconds in (_SECONDS_PAST_A_PEER, _SECONDS_OF_A_BREAK))
-        reopens = len(texts & self._opening) > 1 and (is_late or not self._opening_recurs)
-        # A loop logs the end of its round, and may sleep.
-        falls_silent = is_late and not any(seen.clock for seen in observations[error + 1 : start])
-        sets_up = any(isinstance(seen.what, Output) and seen.what.sets_up for seen in lines)
-        signs = len(texts & self._before_steps) + sets_up + (is_a_break and len(texts) > 1)
-        if not (reopens or (falls_silent and signs > 1)):
+        pause = pause or 0
+        reopens = self._reopens(lines, pause)
+        # A loop logs the end of its round before it sleeps.
+        fell_silent = not any(seen.clock for seen in observations[error + 1 : start])
+        if not (reopens or (fell_silent and self._starts_up(lines, pause))):
             return None
         later = observations[start : min(stop, start + LINES_LOOKED_AT)]
-        beyond = _lines_beyond(observations[self._start : error], later)
+        beyond = _lines_beyond(observations[max(self._start, error - LINES_LOOKED_AT) : error], later)
+        is_a_break = pause >= _SECONDS_OF_A_BREAK
         # A script's next program may start with the same library's lines.
-        if not (reopens or is_a_break or beyond is not None) or stamped.line.text in self._on_a_timer:
-            return None
-        past_a_node = _SECONDS_OF_A_BREAK if self._opening_recurs else _SECONDS_PAST_A_NODE
-        if self._is_shared and not (reopens and (pause or 0) >= past_a_node):
+        if not (reopens or is_a_break or beyond is not None):
             return None
         self._start, self._read, self._has_stepped, self._opened = start, start, False, {}
         return Rerun(error, start, bool(beyond) or (is_a_break and len(later) > LINES_OF_AN_ENDING))
+
+    def _reopens(self, lines: Sequence[Observation], pause: float) -> bool:
+        """Whether the log's first lines come again, and too late to be a peer's."""
+        if len(_first_lines(lines) & self._opening) < 2:
+            return False
+        if self._is_shared:
+            return pause >= (_SECONDS_OF_A_BREAK if self._opening_recurs else _SECONDS_PAST_A_NODE)
+        return pause >= _SECONDS_PAST_A_PEER or not self._opening_recurs
+
+    def _starts_up(self, lines: Sequence[Observation], pause: float) -> bool:
+        """Whether they show two signs of a start. A program's first lines change as its author works on it."""
+        texts = _first_lines(lines)
+        sets_up = any(isinstance(seen.what, Output) and seen.what.sets_up for seen in lines)
+        signs = len(texts & self._before_steps) + sets_up + (pause >= _SECONDS_OF_A_BREAK and len(texts) > 1)
+        return pause >= _SECONDS_PAST_A_PEER and signs > 1 and not self._is_shared
 
     def _read_up_to(self, stop: int) -> None:
         for seen in self._observations[self._read : stop]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Parsed
@@ -24,17 +24,17 @@ def parse(lines: Sequence[Line]) -> Parsed:
         if error < done or (start := _start(lines, done, error)) is None:
             continue
         end = error + 1
-        while follows(lines, end) and _is_an_error(lines[end]):
-            end += 1
+        while more := [at for at, _ in islice(lines_below(lines, end - 1, 2), 1) if _is_an_error(lines[at])]:
+            end = more[0] + 1
         # The long style names the last frame below its error.
-        below = [at + 1 for at, text in lines_below(lines, end - 1, 2) if _ends_a_frame(text)]
+        below = [at + 1 for at, text in lines_below(lines, end - 1, 4) if _ends_a_frame(text)]
         stop = max(below, default=end)
         if frames := _frames(lines[start:stop]):
             rest += [line for line in lines[done:start] if not chain.takes(line)]
             draft = chain.open()
             draft.frames, draft.lines, draft.origin = frames, list(lines[start:stop]), ORIGIN
             draft.integrity = "whole"
-            _take_error(draft, lines[error:end])
+            _take_error(draft, list(filter(_is_an_error, lines[error:end])))
             done = stop
     return result(chain.drafts, [*rest, *lines[done:]])
 
