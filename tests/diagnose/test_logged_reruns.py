@@ -143,3 +143,9 @@ def test_the_first_ranks_file_holds_attempts_though_the_job_has_peers():
     last_step = "d2.utils.events INFO:  iter: 59  total_loss: 0.81"
     report = diagnose(detectron("09:00:00", ending(OOM), last_step), detectron("09:05:00", ending("KeyError: 'mask'")))
     assert [one.cause.exception for one in report.incidents] == ["torch.OutOfMemoryError", "KeyError"]
+
+
+def test_a_stuck_job_that_wakes_as_it_is_stopped_is_no_rerun():
+    handler = attempt(3600, opening=["INFO Starting the signal handler", "INFO Waiting for the writers"])
+    limit = "slurmstepd: error: *** JOB 81 ON gpu01 CANCELLED AT 2026-03-14T10:00:05 DUE TO TIME LIMIT ***\n"
+    assert len(diagnose(attempt(0, *caught(OOM)[:2]), handler, limit).incidents) == 1

@@ -1,3 +1,4 @@
+import itertools
 import random
 import subprocess
 import sys
@@ -345,3 +346,22 @@ def test_no_cut_takes_a_tasks_only_line():
     reading = read("".join(lines), limits=Limits(kept_lines=200))
     assert len(reading.lines) < 300
     assert 7 in {line.writer.task for line in reading.lines}
+
+
+@pytest.mark.parametrize("place", ["while decoding img_{}.png:", "in /data/part{}/rows"])
+def test_a_numbered_file_is_no_new_writer(place):
+    reading = read("".join(f"{ENDING} {place.format(number)} giving up\n" for number in range(20_000)))
+    assert total(reading, ENDING) == 20_000
+    assert len(reading.lines) < 3000
+
+
+def test_a_message_about_another_host_is_kept():
+    log = [f"{ENDING} on node gpu-{12 + (number == 9000)}: giving up\n" for number in range(20_000)]
+    assert any("gpu-13" in line.text for line in read("".join(log)).lines)
+
+
+def test_later_variants_of_a_message_keep_few_copies_and_are_all_counted():
+    words = ["".join(letters) for letters in itertools.product("ghjklmnp", repeat=2)]
+    reading = read("".join(f"{ENDING} in class {word}\n" * 1000 for word in words))
+    assert total(reading, ENDING) == 64_000
+    assert sum(line.text.endswith(words[40]) for line in reading.lines) < 200

@@ -153,9 +153,9 @@ def _are_last_words(failure: Failure, fates: Fates) -> bool:
         return False
     if failure.error and failure.error.form == "shell" and fates.ran_a_program(seen):
         return False
-    return fates.lines_after(seen) <= _LINES_AFTER_LAST_WORDS and not (
-        fates.follows_an_exit(seen) or fates.heads_a_traceback(seen) or fates.logged_much(seen)
-    )
+    if fates.logged_much(seen) or fates.lines_after(seen, _LINES_AFTER_LAST_WORDS + 1) > _LINES_AFTER_LAST_WORDS:
+        return False
+    return not (fates.follows_an_exit(seen) or fates.heads_a_traceback(seen))
 
 
 def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates, stopped: bool) -> Claim:

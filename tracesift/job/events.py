@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from tracesift.model.observations import Error, Exited, Interrupted, Observation, Output, Step
 
-_ROUTINE = frozenset({Output, Step})
+ROUTINE = frozenset({Output, Step})
 _NEARLY_ALL = 0.8  # of the steps; the last few need not be logged
 
 
 def eventful(observations: Iterable[Observation]) -> list[Observation]:
     """Without steps and plain output, which most of a log is."""
-    return [seen for seen in observations if type(seen.what) not in _ROUTINE]
+    return [seen for seen in observations if type(seen.what) not in ROUTINE]
 
 
 def is_stop(seen: Observation) -> bool:

@@ -17,9 +17,7 @@ from tracesift.job.stretch import (
     Stretch,
     continuous,
     distinct_lines,
-    is_the_jobs_output,
     kinds_of_line,
-    may_be_an_end,
     until_trouble,
 )
 from tracesift.model.observations import (
@@ -125,9 +123,9 @@ class Fates:
     def did_other_work(self, seen: Observation) -> bool:
         return self._shows(seen, None, "bars")
 
-    def lines_after(self, seen: Observation) -> int:
-        """How many different lines, up to MANY_LINES, come before the next trouble. A monitor's are all alike."""
-        return distinct_lines(self._stretch(seen).after(seen))
+    def lines_after(self, seen: Observation, most: int = MANY_LINES) -> int:
+        """How many different lines, up to `most`, come before the next trouble. A monitor's are all alike."""
+        return len(kinds_of_line(self._stretch(seen).output_below(seen), most=most))
 
     def kinds_of_line(self, seen: Observation, until: Observation | None = None) -> set[str]:
         """What the job printed before the next trouble or `until`, without its numbers."""
@@ -143,22 +141,15 @@ class Fates:
 
     def printed_on(self, seen: Observation) -> bool:
         """Whether more follows than an ending takes, however alike the lines are."""
-        below = takewhile(
-            lambda other: not may_be_an_end(other), islice(self._stretch(seen).after(seen), LINES_LOOKED_AT)
-        )
-        return sum(map(is_the_jobs_output, below)) > LINES_OF_AN_ENDING
+        return any(islice(self._stretch(seen).output_below(seen), LINES_OF_AN_ENDING, None))
 
     def ran_a_program(self, seen: Observation) -> bool:
         """After a shell's complaint: only a Python that is running warns."""
-        below = until_trouble(self._stretch(seen).after(seen))
-        return self.printed_on(seen) or any(is_a_warning(other.line) for other in below)
+        return self.printed_on(seen) or any(is_a_warning(one.line) for one in self._stretch(seen).output_below(seen))
 
     def logged_much(self, seen: Observation) -> bool:
         """Whether a great many records of its process follow, however alike. Plain prints may be an old buffer's."""
-        process = self._run.processes.of(seen)
-        below = until_trouble(self._stretch(seen).after(seen))
-        own = (one for one in below if isinstance(one.what, Output) and self._run.processes.of(one) == process)
-        return sum(one.line.level is not None for one in own) >= _MANY_RECORDS
+        return self._stretch(seen).records_below(seen) >= _MANY_RECORDS
 
     def kept_logging(self, seen: Observation) -> bool:
         """Whether several kinds of line follow for longer than a shutdown takes, as in a server's log."""

@@ -34,6 +34,8 @@ def find_logged_reruns(observations: Sequence[Observation], start: int, stop: in
     for error, following in pairwise([*_logged_errors(stretch), len(stretch)]):
         # What a handler prints on its way out may stand between.
         for at in range(error + 1, min(following, error + 1 + LINES_OF_AN_ENDING)):
+            if stretch[at].line.after_gap:  # the time that the lines left out took is no silence
+                break
             if rerun := attempts.rerun(error, at, following):
                 yield rerun._replace(error=start + error, at=start + at)
                 break
@@ -70,8 +72,9 @@ class _Attempts:
         later = observations[start : min(stop, start + LINES_LOOKED_AT)]
         beyond = _lines_beyond(observations[max(self._start, error - LINES_LOOKED_AT) : error], later)
         is_a_break = pause >= _SECONDS_OF_A_BREAK
-        # A script's next program may start with the same library's lines.
-        if not (reopens or is_a_break or beyond is not None):
+        # A script's next program may start with the same library's lines, and a stuck job wakes as it is stopped.
+        is_stopped = any(map(is_stop, later[:LINES_OF_AN_ENDING]))
+        if not (reopens or beyond is not None or (is_a_break and not is_stopped)):
             return None
         self._start, self._read, self._has_stepped, self._opened = start, start, False, {}
         return Rerun(error, start, bool(beyond) or (is_a_break and len(later) > LINES_OF_AN_ENDING))

@@ -1,13 +1,14 @@
 """A continuous piece of one stream: the signs of work in it, and how much follows each line."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import compress, count, islice, pairwise, takewhile
 from operator import ne
 from typing import Literal
 
-from tracesift.job.events import is_refusal, is_trouble, is_unbuffered
+from tracesift.job.events import ROUTINE, is_refusal, is_trouble, is_unbuffered
 from tracesift.job.handlers import printed_by_handlers
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import Process
@@ -48,7 +49,7 @@ class Stretch:
     """Output that is known to be continuous: what follows a person's remark or a code fence may be from any time."""
 
     def __init__(self, run: Run, observations: Sequence[Observation]) -> None:
-        self.observations = observations
+        self._run, self.observations = run, observations
         self.signs: Signs = {}
         self.bars: dict[object, tuple[int, int]] = {}  # the positions of each one's first state and its last but one
         self.exits = [seen for seen in observations if isinstance(seen.what, Exited) and not seen.what.cleanup]
@@ -97,9 +98,48 @@ class Stretch:
         """What follows its last trouble."""
         return until_trouble(reversed(self.observations))[::-1]
 
+    def output_below(self, seen: Observation) -> Iterator[Observation]:
+        """The job's plain lines, up to what may be an end. Thousands of errors may each ask for theirs."""
+        start, stop = self._reach(seen, self._ends)
+        plain = self._plain[bisect_left(self._plain, start) : bisect_left(self._plain, stop)]
+        return filter(is_the_jobs_output, map(self.observations.__getitem__, plain))
+
+    def records_below(self, seen: Observation) -> int:
+        """How many its process logs before the next trouble."""
+        start, stop = self._reach(seen, self._troubles)
+        records = self._records.get(self._run.processes.of(seen), [])
+        return bisect_left(records, stop) - bisect_left(records, start)
+
+    def _reach(self, seen: Observation, stops: Sequence[int]) -> tuple[int, int]:
+        start = self._index_after(seen)
+        following = bisect_left(stops, start)
+        return start, min([start + LINES_LOOKED_AT, *stops[following : following + 1]])
+
+    @cached_property
+    def _plain(self) -> list[int]:
+        return [at for at, seen in enumerate(self.observations) if type(seen.what) in (Output, Remark)]
+
+    @cached_property
+    def _troubles(self) -> list[int]:
+        return [at for at, seen in enumerate(self.observations) if type(seen.what) not in ROUTINE and is_trouble(seen)]
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return [at for at in self._troubles if may_be_an_end(self.observations[at])]
+
+    @cached_property
+    def _records(self) -> dict[Process, list[int]]:
+        records = defaultdict(list)
+        for at, seen in enumerate(self.observations):
+            if seen.line.level and type(seen.what) is Output:
+                records[self._run.processes.of(seen)].append(at)
+        return records
+
+    def _index_after(self, seen: Observation) -> int:
+        return bisect_right(self.observations, seen.last, key=lambda other: other.line.position)
+
     def after(self, seen: Observation) -> Iterator[Observation]:
-        start = bisect_right(self.observations, seen.last, key=lambda other: other.line.position)
-        return (self.observations[index] for index in range(start, len(self.observations)))
+        return (self.observations[index] for index in range(self._index_after(seen), len(self.observations)))
 
 
 def until_trouble(observations: Iterator[Observation]) -> list[Observation]:
@@ -128,10 +168,12 @@ def distinct_lines(following: Iterator[Observation], until: Observation | None =
     return len(kinds_of_line(following, until))
 
 
-def kinds_of_line(following: Iterator[Observation], until: Observation | None = None) -> set[str]:
+def kinds_of_line(
+    following: Iterator[Observation], until: Observation | None = None, most: int = MANY_LINES
+) -> set[str]:
     kinds: set[str] = set()
     for seen in islice(following, LINES_LOOKED_AT):
-        if seen is until or (until is None and may_be_an_end(seen)) or len(kinds) == MANY_LINES:
+        if seen is until or (until is None and may_be_an_end(seen)) or len(kinds) == most:
             break
         if is_the_jobs_output(seen):
             kinds.add(without_numbers(seen.line.text))

@@ -32,9 +32,10 @@ _DETAIL = re.compile(
     rb"|\[(0++(?:,0++)?)\](?:<|:| )"  # mpirun, and a pid in syslog
     rb"|(?<![0.])((?:0{1,3}\.){3}0{1,3})(?![0.])"
 )
-# A numbered name in a prefix: [default3]:, gpu-12:, trainer-1 |
+# A numbered name in a prefix: [default3]:, gpu-12:, trainer-1 |. One in a path or a sentence is mostly a file's.
 _NAME = re.compile(
-    rb"(?<![\w.-])(?!step|iter|epoch|batch|sample|checkpoint|ckpt)[a-z][\w.-]{0,60}+"
+    rb"(?:(?<![\w.'/-])(?<![a-z]{3} )|(?<=\[pod/|node |host |from ))"
+    rb"(?!step|iter|epoch|batch|sample|checkpoint|ckpt)[a-z][\w.-]{0,60}+"
     rb"(?= {0,20}+[\]:|)>/]| [\w.-]{1,30}+[\[:])"
 )
 _PREFIX_LENGTH = 120

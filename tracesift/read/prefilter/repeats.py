@@ -36,7 +36,9 @@ class Wording:
         self.is_variant = kinds[-1].variant >= WITH_CONTEXT and not (len(kinds) > 1 and kinds[-1].in_stack)
         # A trace without a header is a sample of a live process, and its owner may be named on a line with no phrase.
         is_sample = self.is_stack and not any(kind.has_header for kind in kinds)
-        self.allowance = max(WITHOUT_CONTEXT, min(_MOST_SAMPLES, _MOST_SAMPLED_FRAMES // len(kinds)) * is_sample)
+        # A message that names a file or a class comes in many wordings, and the later ones tell little.
+        least = WITH_CONTEXT if self.is_variant else WITHOUT_CONTEXT
+        self.allowance = max(least, min(_MOST_SAMPLES, _MOST_SAMPLED_FRAMES // len(kinds)) * is_sample)
         self.is_loose |= is_sample
         self.count = self.writers = 0
 
