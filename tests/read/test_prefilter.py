@@ -355,8 +355,9 @@ def test_a_numbered_file_is_no_new_writer(place):
     assert len(reading.lines) < 3000
 
 
-def test_a_message_about_another_host_is_kept():
-    log = [f"{ENDING} on node gpu-{12 + (number == 9000)}: giving up\n" for number in range(20_000)]
+@pytest.mark.parametrize("lead", ["on node", "at 09:00 UTC"])
+def test_a_message_about_another_host_is_kept(lead):
+    log = [f"{ENDING} {lead} gpu-{12 + (number == 9000)}: giving up\n" for number in range(20_000)]
     assert any("gpu-13" in line.text for line in read("".join(log)).lines)
 
 

@@ -34,7 +34,7 @@ _DETAIL = re.compile(
 )
 # A numbered name in a prefix: [default3]:, gpu-12:, trainer-1 |. One in a path or a sentence is mostly a file's.
 _NAME = re.compile(
-    rb"(?:(?<![\w.'/-])(?<![a-z]{3} )|(?<=\[pod/|node |host |from ))"
+    rb"(?:(?<![\w.'/-])(?<![a-z]{3} )|(?<=\[pod/|node |host |from |info |warn |rror |atal | utc ))"
     rb"(?!step|iter|epoch|batch|sample|checkpoint|ckpt)[a-z][\w.-]{0,60}+"
     rb"(?= {0,20}+[\]:|)>/]| [\w.-]{1,30}+[\[:])"
 )
