@@ -81,7 +81,8 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
 
     standings: dict[Failure, Standing] = {**judgement.standings, **dict.fromkeys(survived, "survived")}
     reasons = builds.compiler_errors(judgement.cause, standings, fates)
-    groups = group_failures({one: standings[one] for one in standings if one not in reasons}, judgement.cause)
+    quoted = set(reasons)  # in the cause's finding, so they get none of their own
+    groups = group_failures({one: standings[one] for one in standings if one not in quoted}, judgement.cause)
     ended = {one: standing for standing, group in groups for one in group if standing != "survived"}
     ended |= {one: "symptom" for one in live if one not in ended and standings[one] != "survived"}
     maker = FindingMaker(run, stacks, fates, divergence, *tools)

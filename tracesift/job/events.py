@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 
+from tracesift.model.log import ERROR_LEVELS
 from tracesift.model.observations import Error, Exited, Interrupted, Observation, Output, Step
 
-ROUTINE = frozenset({Output, Step})
+_ROUTINE = frozenset({Output, Step})
 _NEARLY_ALL = 0.8  # of the steps; the last few need not be logged
 
 
 def eventful(observations: Iterable[Observation]) -> list[Observation]:
     """Without steps and plain output, which most of a log is."""
-    return [seen for seen in observations if type(seen.what) not in ROUTINE]
+    return [seen for seen in observations if type(seen.what) not in _ROUTINE]
 
 
 def is_stop(seen: Observation) -> bool:
@@ -46,7 +47,7 @@ def is_trouble(seen: Observation) -> bool:
 
 
 def is_logged_error(seen: Observation) -> bool:
-    return isinstance(seen.what, Error) and seen.line.level in ("error", "fatal")
+    return isinstance(seen.what, Error) and seen.line.level in ERROR_LEVELS
 
 
 def is_unbuffered(seen: Observation) -> bool:

@@ -60,14 +60,14 @@ class _Attempts:
         stamped = next((seen for seen in lines if seen.clock), lines[0])
         pause = _pause(observations[max(0, error - LINES_OF_AN_ENDING) : start], stamped)
         may_start = lines[0].line.text in self._opening if pause is None else pause >= _SECONDS_TO_START
-        if not (may_start and _is_quiet(lines[0])) or stamped.line.text in self._on_a_timer:
+        if not (may_start and _is_quiet(lines[0])):
             return None
         self._read_up_to(error)
         pause = pause or 0
         reopens = self._reopens(lines, pause)
         # A loop logs the end of its round before it sleeps.
         fell_silent = not any(seen.clock for seen in observations[error + 1 : start])
-        if not (reopens or (fell_silent and self._starts_up(lines, pause))):
+        if not (reopens or (fell_silent and self._starts_up(lines, pause))) or stamped.line.text in self._on_a_timer:
             return None
         later = observations[start : min(stop, start + LINES_LOOKED_AT)]
         beyond = _lines_beyond(observations[max(self._start, error - LINES_LOOKED_AT) : error], later)
@@ -124,9 +124,10 @@ class _Attempts:
 def _logged_errors(observations: Sequence[Observation]) -> Iterator[int]:
     """And the tracebacks straight below them. Only a logger's stamp tells when a silence began."""
     last = -2
-    for at in (at for at, seen in enumerate(observations) if type(seen.what) is Error):
-        seen = observations[at]
-        if (is_logged_error(seen) or (seen.stack and at == last + 1)) and not is_stop(seen):
+    for at, seen in enumerate(observations):
+        if type(seen.what) is not Error or is_stop(seen):
+            continue
+        if is_logged_error(seen) or (seen.stack and at == last + 1):
             last = at
             yield at
 

@@ -8,7 +8,7 @@ from itertools import compress, count, islice, pairwise, takewhile
 from operator import ne
 from typing import Literal
 
-from tracesift.job.events import ROUTINE, is_refusal, is_trouble, is_unbuffered
+from tracesift.job.events import is_refusal, is_trouble, is_unbuffered
 from tracesift.job.handlers import printed_by_handlers
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import Process
@@ -121,7 +121,7 @@ class Stretch:
 
     @cached_property
     def _troubles(self) -> list[int]:
-        return [at for at, seen in enumerate(self.observations) if type(seen.what) not in ROUTINE and is_trouble(seen)]
+        return [at for at, seen in enumerate(self.observations) if is_trouble(seen)]
 
     @cached_property
     def _ends(self) -> list[int]:

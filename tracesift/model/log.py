@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tracesift.model.dumps import Dump
 
 QUIET_LEVELS = ("debug", "info", "warning")  # at which a logger states no failure
+ERROR_LEVELS = ("error", "fatal")
 
 
 class RawLine(NamedTuple):

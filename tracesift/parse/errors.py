@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Literal
 
-from tracesift.model.log import QUIET_LEVELS, Line
+from tracesift.model.log import ERROR_LEVELS, QUIET_LEVELS, Line
 from tracesift.model.observations import NATIVE_THROWS, Error, Interrupted, Remark, Snapshot
-from tracesift.model.signature import NEARBY_LINES, Message, MessageMatch
+from tracesift.model.signature import NEARBY_LINES, Marker, Message, MessageMatch
 from tracesift.model.stacks import Frame, Stack
 from tracesift.parse.markers import NO_MARKS, Marks
 from tracesift.parse.messages import Printed
@@ -49,7 +49,7 @@ class ErrorReader:
         if (printed.exception == "KeyboardInterrupt" and "no-interrupt" not in marks) or interrupts:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
         is_hint = "hint" in marks and line.level in (None, *QUIET_LEVELS)
-        is_hint = is_hint or (line.level in ("error", "fatal") and self._fits("announcement", line))
+        is_hint = is_hint or (line.level in ERROR_LEVELS and self._fits("announcement", line))
         if (is_hint or "carried-below" in marks) and not (stack or printed.raised):
             return None
         matches = self._matches(printed)
@@ -110,8 +110,7 @@ class ErrorReader:
 
     def _fits(self, kind: str, line: Line) -> bool:
         """For kinds of marker that would fit too many lines to be looked for in all."""
-        markers = (marker for marker in self._database.markers if marker.marks == kind)
-        return any(marker_fits(marker, line.text[:2000], self._searcher) for marker in markers)
+        return any(marker_fits(one, line.text[:2000], self._searcher) for one in _markers_of(kind, self._database))
 
     def _without_closing_line(self, printed: Printed) -> Printed:
         """Hydra's fixed line, and whatever follows it, is no part of the message above."""
@@ -205,6 +204,11 @@ class ErrorReader:
             elif frames and frames[-1].code is None:
                 frames[-1] = frames[-1]._replace(code=line.text.strip())
         return tuple(frames)
+
+
+@lru_cache(maxsize=16)
+def _markers_of(kind: str, database: Database) -> list[Marker]:
+    return [marker for marker in database.markers if marker.marks == kind]
 
 
 def _sizes(printed: Printed, matches: Sequence[MessageMatch]) -> Mapping[str, float]:

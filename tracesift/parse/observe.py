@@ -5,7 +5,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import cast
 
-from tracesift.model.log import Line, Writer
+from tracesift.model.log import ERROR_LEVELS, Line, Writer
 from tracesift.model.observations import (
     LAUNCHER,
     Clock,
@@ -41,7 +41,6 @@ from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
 
 _OUTPUT = Output()
-_GRAVE = ("error", "fatal")
 _APART = frozenset({"start", "launcher", "exit", "signal"})
 _LINES_OF_A_PASTE = 8
 _LINES_OF_AN_UNTYPED_ERROR = 10
@@ -65,7 +64,9 @@ class Observer:
         marked = [(line, marks_of[line.text]) for line in own if line.text in marks_of and line.position not in prose]
         # In a paste of a few lines, any of them may be a complaint.
         routine = () if _are_few(parsed.rest) else survey.plain
-        notable = prose | {line.position for line in parsed.rest if line.text not in routine or line.level in _GRAVE}
+        notable = prose | {
+            line.position for line in parsed.rest if line.text not in routine or line.level in ERROR_LEVELS
+        }
         messages, plain = find_messages(parsed.stacks, parsed.rest, notable, _roles(marked, prose | steps.keys()))
         is_short = len(messages) + len(plain) <= _LINES_OF_A_PASTE and not any(
             one.stack or "Error: " in one.text for one in messages
@@ -241,7 +242,7 @@ def _leads_on(line: Line, marks: Marks) -> bool:
 
 def _logs_everything_as_an_error(lines: Sequence[Line], steps: Container[int]) -> bool:
     """Standard error that is sent through a logger gets one level throughout, which then says nothing."""
-    errors = {line.number for line in lines if line.level in _GRAVE}
+    errors = {line.number for line in lines if line.level in ERROR_LEVELS}
     stepping = {line.number for line in lines if line.position in steps} if errors else set()
     return bool(stepping) and (
         2 * len(stepping & errors) > max(len(stepping), 2) or (len(errors) == 1 and errors >= stepping)

@@ -67,16 +67,22 @@ def _above(stack: Stack, labels: Mapping[int, Marks]) -> list[Marks]:
     return [labels.get(position, NO_MARKS) for position in range(first, first - _LINES_TO_A_LABEL - 1, -1)]
 
 
+def _starts_in(kind: str, stack: Stack, labels: Mapping[int, Marks]) -> bool:
+    """Whether one of its outer frames has a marker of this kind."""
+    return any(kind in labels.get(line.position, NO_MARKS) for line in stack.lines[:_OUTER_LINES])
+
+
 def _without_printers(stacks: Sequence[Stack], labels: Mapping[int, Marks]) -> list[Stack]:
     """Leaves out the rest of a chain from where printing its error failed."""
     kept: list[Stack] = []
     broken = None
     for stack in stacks:
         chain = stack.lines[0].writer.key, stack.process
-        is_printers = any("printer-frame" in labels.get(line.position, NO_MARKS) for line in stack.lines[:_OUTER_LINES])
-        if is_printers and kept and kept[-1].process == stack.process and chain != broken:
+        if chain == broken:
+            continue
+        if kept and kept[-1].process == stack.process and _starts_in("printer-frame", stack, labels):
             kept[-1], broken = replace(kept[-1], fate="final"), chain
-        elif chain != broken:
+        else:
             kept.append(stack)
     return kept
 
@@ -93,8 +99,7 @@ def _without_carried(stacks: Sequence[Stack], labels: Mapping[int, Marks]) -> It
 
 
 def _with_owner(stack: Stack, labels: Mapping[int, Marks]) -> Stack:
-    outer = (labels.get(line.position, NO_MARKS) for line in stack.lines[:_OUTER_LINES])
-    launched = stack.language == "python" and any("launcher-frame" in marks for marks in outer)
+    launched = stack.language == "python" and _starts_in("launcher-frame", stack, labels)
     if launched or (stack.exception or "").endswith("ChildFailedError"):
         return replace(stack, role="launcher")
     if any("side-thread" in marks for marks in _above(stack, labels)):

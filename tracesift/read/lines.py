@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tracesift.clean import LITERALS
 from tracesift.clean.records import LEVELS
-from tracesift.model.log import RawLine
+from tracesift.model.log import ERROR_LEVELS, RawLine
 from tracesift.read.blocks import Splitter
 from tracesift.read.kept import KeptLines
 from tracesift.read.paths import attempt_of, writer_of
@@ -25,7 +25,7 @@ _NULS_WORTH_A_NOTE = 64
 # Exceptions of any name, and loggers' gravest records. In lower case, healthy lines are full of these words.
 _CASED_PHRASES = (
     *(word + end for word in ("Error", "Exception") for end in ":\r\n"),
-    *(word for word, level in LEVELS.items() if level in ("error", "fatal") and len(word) > 1),
+    *(word for word, level in LEVELS.items() if level in ERROR_LEVELS and len(word) > 1),
 )
 
 

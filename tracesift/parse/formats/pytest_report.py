@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Parsed
@@ -23,9 +23,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
     for error in [index for index, line in enumerate(lines) if _is_an_error(line)]:
         if error < done or (start := _start(lines, done, error)) is None:
             continue
-        end = error + 1
-        while more := [at for at, _ in islice(lines_below(lines, end - 1, 2), 1) if _is_an_error(lines[at])]:
-            end = more[0] + 1
+        end = _end(lines, error)
         # The long style names the last frame below its error.
         below = [at + 1 for at, text in lines_below(lines, end - 1, 4) if _ends_a_frame(text)]
         stop = max(below, default=end)
@@ -56,6 +54,13 @@ def _start(lines: Sequence[Line], done: int, error: int) -> int | None:
 
     above = takewhile(is_inside, range(error - 1, max(done, error - _MOST_LINES) - 1, -1))
     return min((at for at in above if _is_part_of_a_frame(lines[at].text[:MAX_FRAME_CHARS].rstrip())), default=None)
+
+
+def _end(lines: Sequence[Line], error: int) -> int:
+    """Of an error's lines, which a paste may have double-spaced."""
+    while (below := next(lines_below(lines, error, 2), None)) and _is_an_error(lines[below[0]]):
+        error = below[0]
+    return error + 1
 
 
 def _is_part_of_a_frame(text: str) -> bool:
