@@ -198,3 +198,45 @@ def test_an_error_that_was_being_handled_at_a_ctrl_c_is_in_doubt():
 
 def test_a_word_before_a_tracebacks_header_is_not_its_error():
     assert diagnose("  TRAIN  ", traceback("KeyError: 3")).diagnosis.title == "KeyError: 3"
+
+
+TOLD_TO_STOP = "(APIServer pid=4100) INFO 03-14 09:17:43 [launcher.py:100] [shutdown] API server: shutdown triggered\n"
+ENGINE_DEAD = "(APIServer pid=4100) ERROR 03-14 09:17:43 [async_llm.py:704] EngineDeadError: EngineCore is gone\n"
+
+
+@pytest.mark.parametrize(
+    ("pieces", "expected"),
+    [
+        ([TOLD_TO_STOP], ("no-failure-found", None)),
+        ([TOLD_TO_STOP, ENGINE_DEAD], ("failed", "job-cancelled")),
+        ([ENGINE_DEAD, TOLD_TO_STOP], ("failed", "engine-dead")),
+        ([TOLD_TO_STOP, traceback(OOM)], ("failed", "cuda-out-of-memory")),
+    ],
+)
+def test_a_servers_shutdown_explains_only_the_symptoms_that_follow_it(pieces, expected):
+    assert verdict(*pieces) == expected
+
+
+@pytest.mark.parametrize(("done", "between", "found"), [(48, "", True), (48, "\n", False), (50, "", False)])
+def test_a_bar_that_was_never_closed_shows_a_death_however_near_its_end(done, between, found):
+    bar = "".join(f"\rLoading: {2 * at}%|### | {at}/50 [01:{at}<00:02, 1.0it/s]" for at in range(done - 3, done + 1))
+    leak = (
+        f"{LIB}/multiprocessing/resource_tracker.py:254: UserWarning: resource_tracker:"
+        " There appear to be 1 leaked semaphore objects to clean up at shutdown\n"
+    )
+    assert (verdict(bar, between, leak)[1] == "process-vanished") == found
+
+
+def test_a_chain_that_tensorflow_passes_on_is_one_failure_at_the_users_line():
+    graph = (f"{LIB}/site-packages/tensorflow/python/eager/execute.py", 53, "quick_execute", "tensors = execute()")
+    adapter = (f"{LIB}/site-packages/keras/adapter.py", 60, "get_tf_iterator", "for batch in self.generator:")
+    error = "RuntimeError: generator raised StopIteration\n"
+    report = diagnose(
+        traceback("tensorflow.python.framework.errors_impl.UnknownError: Graph execution error:", graph),
+        f"\nDetected at node PyFunc defined at (most recent call last):\n<stack traces unavailable>\n{error}",
+        HEADER + frames(("feed.py", 12, "batches", "weight = next(weights)")) + "StopIteration\n",
+        "\nThe above exception was the direct cause of the following exception:\n\n",
+        HEADER + frames(adapter) + error,
+    )
+    assert report.diagnosis.at[:2] == ("feed.py", 12)
+    assert [one.standing for one in report.incidents[0].findings] == ["cause", "symptom"]

@@ -283,7 +283,7 @@ def test_a_plain_exception_of_spawn_reports_its_workers_signal():
 def test_an_unknown_error_tells_of_the_one_that_its_chain_begins_with():
     link = "\nDuring handling of the above exception, another exception occurred:\n\n"
     cause = diagnose(traceback("KeyError: 3", caught=True), link, traceback("TypeError: no plume")).incidents[0].cause
-    assert cause.remarks[-1] == "Its chain begins with another error, at line 4: KeyError: 3"
+    assert cause.remarks[-1] == "Its chain begins with another error, at line 4: “KeyError: 3”."
 
 
 def test_a_library_that_only_passes_arguments_on_is_not_said_to_expect_others():

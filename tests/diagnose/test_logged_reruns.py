@@ -149,3 +149,19 @@ def test_a_stuck_job_that_wakes_as_it_is_stopped_is_no_rerun():
     handler = attempt(3600, opening=["INFO Starting the signal handler", "INFO Waiting for the writers"])
     limit = "slurmstepd: error: *** JOB 81 ON gpu01 CANCELLED AT 2026-03-14T10:00:05 DUE TO TIME LIMIT ***\n"
     assert len(diagnose(attempt(0, *caught(OOM)[:2]), handler, limit).incidents) == 1
+
+
+@pytest.mark.parametrize(("pause", "relation", "outcome"), [(1, "trials", "failed"), (900, "attempts", "recovered")])
+def test_a_banner_long_after_a_death_is_a_persons_next_attempt(pause, relation, outcome):
+    first = attempt(0, "ERROR Command 'fit' returned non-zero exit status 1.", opening=["INFO Running with width 512"])
+    report = diagnose(first, attempt(pause, *EPOCHS, opening=["INFO Running with width 256"]))
+    assert (report.relation, report.diagnosis.outcome) == (relation, outcome)
+
+
+def test_an_unknown_error_is_no_last_words_if_its_process_logs_on_for_long():
+    names = [first + second for first in "abcdefghijklmnop" for second in "qrstuvwxyzabcdef"]
+    error = attempt(0, "ERROR The feed sent no prices")
+    others = (f"ERROR Cannot load {name}: [Errno 2] No such file or directory: 'x'" for name in names)
+    assert "The feed sent no prices" in diagnose(error).diagnosis.title
+    findings = diagnose(error, attempt(1, *others, opening=())).incidents[0].findings
+    assert [finding.id for finding in findings] == ["missing-file"]

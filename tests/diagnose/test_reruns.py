@@ -288,3 +288,9 @@ def test_many_lines_and_scores_below_a_death_may_be_another_programs():
 
 def test_a_ctrl_c_inside_an_extensions_import_is_no_failure():
     assert verdict(traceback("RuntimeError: KeyboardInterrupt: ")) == ("interrupted", None)
+
+
+def test_a_side_thread_does_not_make_a_file_one_of_several_processes():
+    thread = "Exception in thread Thread-1:\n" + traceback("OSError: the feed closed", caught=True)
+    report = diagnose(thread, traceback("KeyError: 'rate'"), traceback("TypeError: no plume"))
+    assert [one.cause.exception for one in report.incidents] == ["KeyError", "TypeError"]

@@ -452,3 +452,16 @@ def test_a_missing_file_with_a_way_round_is_no_complaint():
 )
 def test_settings_below_an_error_show_no_work(settings):
     assert verdict(traceback(OOM, caught=True), settings) == ("failed", "cuda-out-of-memory")
+
+
+def test_a_known_error_that_was_caught_is_doubted_when_much_follows():
+    names = [first + second for first in "abcdef" for second in "uvwxyz"]
+    cause = diagnose(traceback(OOM, caught=True), *(f"Reading the part {name}\n" for name in names)).incidents[0].cause
+    assert (cause.id, cause.confidence) == ("cuda-out-of-memory", "medium")
+    assert cause.remarks[-1].startswith("The program caught it and printed on")
+    assert diagnose(traceback(OOM, caught=True)).diagnosis.confidence == "high"
+
+
+def test_the_standard_librarys_server_outlives_a_requests_error():
+    error = "Exception occurred during processing of request from ('192.0.2.4', 41234)\n" + traceback(OOM, caught=True)
+    assert verdict(error, *(f"Listing the folder {name}\n" for name in "abcdefghijkl")) == ("recovered", None)

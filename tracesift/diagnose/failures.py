@@ -46,6 +46,7 @@ class Failure:
     retry: Retry | None = None
     described: bool = False  # in a person's words
     waits: int = 0  # of a notice that the program waits: how many make a hang
+    shutdown: bool = False  # a server logs it at every orderly stop
 
     @property
     def id(self) -> str | None:
@@ -249,6 +250,7 @@ def _matched(seen: Observation, error: Error, stack: Stack | None, match: Messag
         match.details,
         match.retry,
         waits=0 if error.uncaught else match.rule.waits,
+        shutdown=match.rule.shutdown,
     )
 
 

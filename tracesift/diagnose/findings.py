@@ -179,6 +179,7 @@ class FindingMaker:
         raiser = stack if stack and stack.fate == "snapshot" else witness.stack
         raised_in = package if raiser and raiser.frames and not raiser.frames[-1].user else None
         earlier = self._stacks.earlier_messages(first.stack)[:1] if first.stack else ()
+        earlier = [line for line in earlier if line.text != first.line.text]
         remarks = (unknown.describe(finding, first, raised_in, self._run) or "", *map(unknown.chained_to, earlier))
         return replace(
             finding,

@@ -22,6 +22,7 @@ from tracesift.diagnose.wait_notices import standing_notices
 from tracesift.diagnose.waits import STOPPED_WAITING, WaitAnalysis, follow_waits
 from tracesift.job import Run
 from tracesift.job.fate import Fates
+from tracesift.job.stretch import MANY_LINES
 from tracesift.model.observations import Finished, Interrupted
 from tracesift.model.report import Culprit, Finding, Incident, Outcome, Progress, Standing
 from tracesift.model.stacks import Announcement
@@ -47,6 +48,7 @@ _FINISH_BELOW = (
 )
 _FINISH_TOO_EARLY = "Line {:,} says that the work was finished, but no step follows this error."
 _ONLY_CAUGHT = "The program caught it, and printed too little after it to show whether it went on."
+_PRINTED_ON = "The program caught it and printed on, with no step or result. If it did its work, this was no failure."
 _BEING_HANDLED = "The program had caught it when a Ctrl-C came: it was cleaning up, or waiting to try again."
 _ONLY_LAST_WORDS = (
     "Nothing shows that the job went on after this error, and no exit status shows that it ended with it."
@@ -142,10 +144,17 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
 
 def _printed(run: Run, stacks: Stacks, fates: Fates, database: Database) -> Survival:
     failures = printed_failures(run, stacks, database)
-    live, survived = sort_out([one for one in failures if not one.waits], run, stacks, fates)
+    live, survived = sort_out([one for one in failures if not (one.waits or one.shutdown)], run, stacks, fates)
+    live += [one for one in failures if one.shutdown and _set_off_a_symptom(one, live)]
     if notices := [one for one in failures if one.waits]:
         live += standing_notices(notices, live, run, fates)
     return Survival(live, survived)
+
+
+def _set_off_a_symptom(shutdown: Failure, live: Sequence[Failure]) -> bool:
+    """A server that is told to stop may lose its engine on the way out, and report that as a crash."""
+    below = (one for one in live if one.kind == "symptom" and one.line.source == shutdown.line.source)
+    return any(0 < one.seen.first - shutdown.seen.last <= MANY_LINES for one in below)
 
 
 def _described(run: Run, fates: Fates) -> Survival:
@@ -199,6 +208,12 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
             and fates.lines_after(cause.seen)
         ):
             yield _ONLY_CAUGHT
+        elif (
+            cause.claim == Claim.CAUGHT
+            and not (cause.uncaught or start)
+            and fates.lines_after(cause.seen) >= MANY_LINES
+        ):
+            yield _PRINTED_ON
 
 
 def _was_caught_in_own_code(cause: Failure) -> bool:

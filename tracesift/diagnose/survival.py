@@ -10,13 +10,12 @@ from tracesift.diagnose.failures import Claim, Failure
 from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
 from tracesift.job.events import is_stop
-from tracesift.job.fate import Fates
+from tracesift.job.fate import LINES_OF_A_LAST_BURST, Fates
 from tracesift.job.stretch import LINES_OF_AN_ENDING, MANY_LINES
 from tracesift.model.observations import Error, Observation, Output, Step
 
 _LINES_AFTER_LAST_WORDS = 3
 _REPEATS_OF_A_ROUTINE = 3
-_LINES_OF_A_LAST_BURST = 200  # every rank may log the same last words
 
 
 class Survival(NamedTuple):
@@ -103,7 +102,7 @@ def _chronic(failures: Sequence[Failure]) -> set[str]:
     return {
         text
         for text, line in logged
-        if line.number - firsts.setdefault((text, line.source), line.number) > _LINES_OF_A_LAST_BURST
+        if line.number - firsts.setdefault((text, line.source), line.number) > LINES_OF_A_LAST_BURST
     }
 
 

@@ -64,7 +64,7 @@ def describe(finding: Finding, failure: Failure, library: str | None, run: Run) 
 
 def chained_to(first: Line) -> str:
     text = shortened(first.text.strip(), _LONGEST_TITLE)
-    return f"Its chain begins with another error, at line {first.number:,}: {text}"
+    return f"Its chain begins with another error, at line {first.number:,}: “{text}”."
 
 
 def _passes_arguments_on(failure: Failure) -> bool:

@@ -3,7 +3,7 @@
 from tracesift.diagnose.failures import Claim, Failure, of_analysis
 from tracesift.job import Run
 from tracesift.job.events import is_nearly_done
-from tracesift.model.observations import Finished, Gone, Step
+from tracesift.model.observations import Finished, Gone, Observation, Step
 from tracesift.signatures import Database
 
 NAME = "vanished"
@@ -16,6 +16,12 @@ def silent_death(run: Run, database: Database) -> list[Failure]:
     lasts = {seen.line.source: (seen, step) for seen, step in run.seen(Step)}
     for gone, _ in run.seen(Gone):
         seen, step = lasts.get(gone.line.source, (None, None))
-        if seen and step and 0 <= gone.line.number - seen.line.number <= 1 and is_nearly_done(step) is False:
+        if seen and step and 0 <= gone.line.number - seen.line.number <= 1 and _was_broken_off(step, seen, gone):
             return of_analysis(NAME, database, "medium", gone, Claim.SYMPTOM)
     return []
+
+
+def _was_broken_off(step: Step, seen: Observation, gone: Observation) -> bool:
+    """A logger may leave out a loop's last steps. A bar shows them all, and is closed even if its loop stops early."""
+    is_open = step.elapsed is not None and seen.line.number == gone.line.number
+    return is_nearly_done(step) is False or (is_open and step.total is not None and step.counters[-1] < step.total)

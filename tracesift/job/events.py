@@ -19,7 +19,7 @@ def is_stop(seen: Observation) -> bool:
     what = seen.what
     if isinstance(what, Exited):
         return what.signature is not None and what.signature.stops and not what.cleanup
-    return isinstance(what, Error) and any(one.signature.stops and not one.rule.words for one in what.matches)
+    return isinstance(what, Error) and any(one.signature.stops and not one.rule.is_routine for one in what.matches)
 
 
 def ends_a_process(seen: Observation) -> bool:
@@ -41,7 +41,7 @@ def is_refusal(seen: Observation) -> bool:
 def is_trouble(seen: Observation) -> bool:
     what = seen.what
     if isinstance(what, Error):
-        known = any(one.signature.kind != "harmless" and not (one.rule.words or one.rule.waits) for one in what.matches)
+        known = any(one.signature.kind != "harmless" and not one.rule.is_routine for one in what.matches)
         return known or what.at_start or what.form in ("traceback", "exception", "fatal")
     return isinstance(what, Exited | Interrupted)
 

@@ -32,6 +32,7 @@ from tracesift.model.observations import (
     Step,
 )
 
+LINES_OF_A_LAST_BURST = 200  # every rank may log the same last words
 _MANY_RECORDS = 100  # no ending logs so many
 _SECONDS_OF_A_SHUTDOWN = 600
 _KINDS_OF_A_MONITOR = 2  # of line; it logs on beside a job that is dead or stuck
@@ -149,7 +150,11 @@ class Fates:
 
     def logged_much(self, seen: Observation) -> bool:
         """Whether a great many records of its process follow, however alike. Plain prints may be an old buffer's."""
-        return self._stretch(seen).records_below(seen) >= _MANY_RECORDS
+        stretch = self._stretch(seen)
+        if stretch.records_below(seen) >= _MANY_RECORDS:
+            return True
+        is_alone = not (self._exited or self._run.processes.share_a_stream)
+        return is_alone and stretch.lines_to_last_record(seen) > LINES_OF_A_LAST_BURST
 
     def kept_logging(self, seen: Observation) -> bool:
         """Whether several kinds of line follow for longer than a shutdown takes, as in a server's log."""

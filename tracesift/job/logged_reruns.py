@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from tracesift.job.events import is_logged_error, is_stop
-from tracesift.job.order import seconds_between
+from tracesift.job.order import SECONDS_OF_A_BREAK, pause_before
 from tracesift.job.start_up import is_distinctive
 from tracesift.job.stretch import LINES_LOOKED_AT, LINES_OF_AN_ENDING
 from tracesift.job.writers import Writers
@@ -18,7 +18,6 @@ _LINES_OF_AN_OPENING = 4
 _SECONDS_TO_START = 2  # a loop goes on at once
 _SECONDS_PAST_A_PEER = 10  # ranks that share a file start within so many
 _SECONDS_PAST_A_NODE = 60
-_SECONDS_OF_A_BREAK = 600  # no script waits so long for its next stage
 _ROUNDS_OF_A_LOOP = 5
 
 
@@ -58,7 +57,7 @@ class _Attempts:
         observations = self._observations
         lines = observations[start : min(stop, start + _LINES_OF_AN_OPENING)]
         stamped = next((seen for seen in lines if seen.clock), lines[0])
-        pause = _pause(observations[max(0, error - LINES_OF_AN_ENDING) : start], stamped)
+        pause = pause_before(stamped, observations[max(0, error - LINES_OF_AN_ENDING) : start])
         may_start = lines[0].line.text in self._opening if pause is None else pause >= _SECONDS_TO_START
         if not (may_start and _is_quiet(lines[0])):
             return None
@@ -71,7 +70,7 @@ class _Attempts:
             return None
         later = observations[start : min(stop, start + LINES_LOOKED_AT)]
         beyond = _lines_beyond(observations[max(self._start, error - LINES_LOOKED_AT) : error], later)
-        is_a_break = pause >= _SECONDS_OF_A_BREAK
+        is_a_break = pause >= SECONDS_OF_A_BREAK
         # A script's next program may start with the same library's lines, and a stuck job wakes as it is stopped.
         is_stopped = any(map(is_stop, later[:LINES_OF_AN_ENDING]))
         if not (reopens or beyond is not None or (is_a_break and not is_stopped)):
@@ -84,14 +83,14 @@ class _Attempts:
         if len(_first_lines(lines) & self._opening) < 2:
             return False
         if self._is_shared:
-            return pause >= (_SECONDS_OF_A_BREAK if self._opening_recurs else _SECONDS_PAST_A_NODE)
+            return pause >= (SECONDS_OF_A_BREAK if self._opening_recurs else _SECONDS_PAST_A_NODE)
         return pause >= _SECONDS_PAST_A_PEER or not self._opening_recurs
 
     def _starts_up(self, lines: Sequence[Observation], pause: float) -> bool:
         """Whether they show two signs of a start. A program's first lines change as its author works on it."""
         texts = _first_lines(lines)
         sets_up = any(isinstance(seen.what, Output) and seen.what.sets_up for seen in lines)
-        signs = len(texts & self._before_steps) + sets_up + (pause >= _SECONDS_OF_A_BREAK and len(texts) > 1)
+        signs = len(texts & self._before_steps) + sets_up + (pause >= SECONDS_OF_A_BREAK and len(texts) > 1)
         return pause >= _SECONDS_PAST_A_PEER and signs > 1 and not self._is_shared
 
     def _read_up_to(self, stop: int) -> None:
@@ -100,7 +99,7 @@ class _Attempts:
             if isinstance(seen.what, Step):
                 self._has_stepped = True
             elif text in self._opening and not isinstance(seen.what, Layout):  # which comes beside its line's Output
-                if (last := self._opened.get(text)) and (_pause([last], seen) or 0) < _SECONDS_PAST_A_NODE:
+                if (last := self._opened.get(text)) and (pause_before(seen, [last]) or 0) < _SECONDS_PAST_A_NODE:
                     self._opening_recurs = True
                 self._opened[text] = seen
             if not self._has_stepped:
@@ -116,7 +115,7 @@ class _Attempts:
         """Lines that mostly come after a silence of one length."""
         silences = defaultdict(list)
         for above, seen in pairwise(seen for seen in self._observations if seen.clock):
-            if (pause := _pause([above], seen) or 0) >= _SECONDS_TO_START:
+            if (pause := pause_before(seen, [above]) or 0) >= _SECONDS_TO_START:
                 silences[seen.line.text].append(pause)
         return {text for text, pauses in silences.items() if len(pauses) >= _ROUNDS_OF_A_LOOP and _are_even(pauses)}
 
@@ -139,12 +138,6 @@ def _is_quiet(seen: Observation) -> bool:
 def _first_lines(observations: Sequence[Observation]) -> set[str]:
     lines = takewhile(_is_quiet, observations[:_LINES_OF_AN_OPENING])
     return {seen.line.text for seen in lines if is_distinctive(seen.line.text)}
-
-
-def _pause(above: Sequence[Observation], seen: Observation) -> float | None:
-    """Stamps have no year, so a long pause may come out negative."""
-    last = next((other.clock for other in reversed(above) if other.clock), None)
-    return abs(seconds_between(last, seen.clock)) if last and seen.clock and last.layout == seen.clock.layout else None
 
 
 def _are_even(pauses: Sequence[float]) -> bool:

@@ -11,6 +11,7 @@ T = TypeVar("T")
 DAY = 86400
 ZONE = 1800  # time zones differ by multiples of this
 SKEW = 45  # seconds by which two hosts' clocks may differ
+SECONDS_OF_A_BREAK = 600  # no script waits so long for its next stage
 _ONE_EVENT = 10  # seconds
 _WIDEST_ZONE = 14 * 3600
 _YEAR = 366 * DAY
@@ -20,6 +21,12 @@ def seconds_between(first: Clock, second: Clock) -> float:
     """Stamps have no year, and some no date, so the shorter way round is taken."""
     period = _YEAR if first.dated and second.dated else DAY
     return (second.seconds - first.seconds + period / 2) % period - period / 2
+
+
+def pause_before(seen: Observation, above: Sequence[Observation]) -> float | None:
+    """Since the last stamp among those above. Stamps have no year, so a long pause may come out negative."""
+    last = next((other.clock for other in reversed(above) if other.clock), None)
+    return abs(seconds_between(last, seen.clock)) if last and seen.clock and last.layout == seen.clock.layout else None
 
 
 def may_be_a_zone_apart(first: Clock, second: Clock, within: float) -> bool:

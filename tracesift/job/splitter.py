@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tracesift.job.events import ends_a_process, eventful, is_logged_error, is_stop, is_trouble, verdict_of
 from tracesift.job.logged_reruns import find_logged_reruns
+from tracesift.job.order import SECONDS_OF_A_BREAK, pause_before
 from tracesift.job.restarts import find_restarts
 from tracesift.job.run import Opening, Part
 from tracesift.model.log import Line
@@ -127,7 +128,7 @@ def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:
     return is_trouble(seen) or isinstance(what, Finished) or (isinstance(what, Result | Saved) and opening != "command")
 
 
-def _stages(observations: Sequence[Observation], starts: Sequence[tuple[int, Started]]) -> set[int]:
+def _stages(observations: Sequence[Observation], starts: Sequence[tuple[int, Started]]) -> dict[int, Opening]:
     """Banners part trials only where one of those failed, and the job went on to the next."""
     named = [index for index, started in starts if started.sign == "stage"]
     possible = [(index, started) for index, started in starts if started.sign == "banner"]
@@ -135,20 +136,24 @@ def _stages(observations: Sequence[Observation], starts: Sequence[tuple[int, Sta
     searched = observations if named or possible else ()
     deaths = [index for index, seen in enumerate(searched) if ends_a_process(seen) and not is_stop(seen)]
     if named and deaths and named[0] < deaths[0] < named[-1]:
-        return set(named)
+        return dict.fromkeys(named, "stage")
     # Hydra holds a trial's error back until the last trial has run.
     is_held_back = any(isinstance(what := observations[at].what, Error) and what.trial for at in deaths)
     if not is_held_back and any(_ends_badly(observations[start:end]) for start, end in pairwise(named)):
-        return set(named)
-    below = [(index, one) for index, one in possible if _is_just_below(index, deaths)]
-    for index, started in below[:1]:
+        return dict.fromkeys(named, "stage")
+    below = [(at, one, death) for at, one in possible if (death := _death_just_above(at, deaths)) is not None]
+    for index, started, _ in below[:1]:
         style = _style(observations[index])
-        alike = [(at, one) for at, one in possible if _style(observations[at]) == style]
+        alike = {at: one for at, one in possible if _style(observations[at]) == style}
+        # A script goes on at once. A person takes a while to start the program again.
+        pauses = (pause_before(observations[at], observations[death:at]) for at, _, death in below if at in alike)
+        if any(pause and pause >= SECONDS_OF_A_BREAK for pause in pauses):
+            return {at: "again" for at in alike if at > deaths[0]}
         # A program that is run again prints the same banners again.
-        above = {one.label for at, one in alike if at < deaths[0]}
+        above = {one.label for at, one in alike.items() if at < deaths[0]}
         if above and started.label not in above:
-            return {at for at, _ in alike}
-    return set()
+            return dict.fromkeys(alike, "stage")
+    return {}
 
 
 def _ends_badly(trial: Sequence[Observation]) -> bool:
@@ -167,9 +172,9 @@ def _style(banner: Observation) -> str:
     return first.partition("=")[0] or first
 
 
-def _is_just_below(index: int, deaths: Sequence[int]) -> bool:
+def _death_just_above(index: int, deaths: Sequence[int]) -> int | None:
     at = bisect_left(deaths, index)
-    return at > 0 and index - deaths[at - 1] <= _LINES_TO_THE_NEXT_BANNER
+    return deaths[at - 1] if at > 0 and index - deaths[at - 1] <= _LINES_TO_THE_NEXT_BANNER else None
 
 
 def _says_something(seen: Observation) -> bool:
@@ -190,7 +195,9 @@ def _start_lines(observations: Sequence[Observation]) -> Iterator[_Cut]:
         worked = worked or any(isinstance(seen.what, Step) or ends_a_process(seen) for seen in since)
         sign = started.sign
         cut = None
-        if index in stages and started.label != label:
+        if stages.get(index) == "again":
+            cut = _Cut(index, "again") if worked else None
+        elif index in stages and started.label != label:
             cut, label = _Cut(index if label else start, "stage", started.label), started.label
         elif printed and (sign == "header" or (sign == "report" and following and following.sign == "report-end")):
             cut = _Cut(index, "header")

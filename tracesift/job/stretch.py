@@ -110,6 +110,10 @@ class Stretch:
         records = self._records.get(self._run.processes.of(seen), [])
         return bisect_left(records, stop) - bisect_left(records, start)
 
+    def lines_to_last_record(self, seen: Observation) -> int:
+        """Of its process and at any level. Lines that were left out count too."""
+        return self._last_records.get(self._run.processes.of(seen), 0) - seen.line.number
+
     def _reach(self, seen: Observation, stops: Sequence[int]) -> tuple[int, int]:
         start = self._index_after(seen)
         following = bisect_left(stops, start)
@@ -134,6 +138,11 @@ class Stretch:
             if seen.line.level and type(seen.what) is Output:
                 records[self._run.processes.of(seen)].append(at)
         return records
+
+    @cached_property
+    def _last_records(self) -> dict[Process, int]:
+        records = (seen for seen in self.observations if seen.line.level and not seen.stack)
+        return {self._run.processes.of(seen): seen.line.number for seen in records}
 
     def _index_after(self, seen: Observation) -> int:
         return bisect_right(self.observations, seen.last, key=lambda other: other.line.position)

@@ -19,7 +19,7 @@ class Writers:
         several_tasks = any(seen.writer.task for seen in exits)
         self.shared = (
             len({writer.key for writer in printing if writer.rank != 0} | ({""} if 0 in ranks else set())) > 1
-            or any(isinstance(seen.what, Announcement) for seen in observations)
+            or any(isinstance(seen.what, Announcement) and seen.what.role == "worker" for seen in observations)
             or (not labelled and (several_tasks or any(layout.peers for layout in layouts)))
         )
         # Otherwise it is shared only by one program and the workers that it started.

@@ -55,10 +55,16 @@ class MessageRule(NamedTuple):
     retry: Retry | None = None  # in place of the signature's
     warning: bool = False
     waits: int = 0  # it only says that the program waits; so many at the log's end make that a hang
+    shutdown: bool = False  # a server logs it at every orderly stop
     words: bool = False
     instead_of: str | None = None  # a more general signature, which then does not count for this message
     last_resort: bool = False  # it only relays another error, or says no more than that something failed
     details: Mapping[str, str] = {}
+
+    @property
+    def is_routine(self) -> bool:
+        """Whether a healthy program may print it too."""
+        return self.words or self.shutdown or self.waits > 0
 
 
 class ExitRule(NamedTuple):

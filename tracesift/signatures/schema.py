@@ -64,6 +64,7 @@ class MessageTable(Table):
     retry: Retry | None = None
     warning: bool = False
     waits: Annotated[int, Meta(ge=1)] | None = None
+    shutdown: bool = False
     words: bool = False
     instead_of: str | None = None
     last_resort: bool = False

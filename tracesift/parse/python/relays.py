@@ -40,6 +40,10 @@ def find_relays(draft: Draft, lines: Sequence[Line]) -> None:
             _set_origin(trace, above, outer)
             if outer:
                 carried.append((outer, trace))
+            if trace.origin == CALLBACK:
+                wrappers.update(
+                    start + at for at, text in enumerate(above) if start + at > ends[ended - 1] and _words(text, trace)
+                )
     for outer, inner in carried:
         _relay(outer, inner)
     if wrappers:
@@ -68,7 +72,19 @@ def _is_carried(trace: Trace, outer: Trace | None, above: list[str]) -> bool:
 def _is_a_callback(trace: Trace, outer: Trace, above: list[str]) -> bool:
     """TensorFlow words the error of a Python function that it called, and then gives that function's traceback."""
     of_a_graph = outer.message.startswith(("{{function_node ", "Graph execution error"))
-    return of_a_graph and any(text.endswith(f"{trace.exception}: {trace.message}") for text in above)
+    return of_a_graph and any(_words(text, trace) for text in above)
+
+
+def _words(text: str, trace: Trace) -> bool:
+    """Whether the text ends with the error of this chain."""
+    last = _last_link(trace)
+    return text.endswith(f"{last.exception}: {last.message}")
+
+
+def _last_link(trace: Trace) -> Trace:
+    while trace.next:
+        trace = trace.next
+    return trace
 
 
 def _set_origin(trace: Trace, above: list[str], outer: Trace | None) -> None:
@@ -94,11 +110,8 @@ def _origin(said: str, writer: Writer) -> tuple[str, Writer | None]:
 
 def _relay(outer: Trace, inner: Trace) -> None:
     inner.carrier = outer
-    last = inner
     # A link after a quoted trace may be the quoted chain's own or its carrier's; either way it has the last word.
-    while last.next:
-        last = last.next
-    if last.exception and outer.fate in ("final", "handled", "cause"):
+    if _last_link(inner).exception and outer.fate in ("final", "handled", "cause"):
         outer.fate = "relay"
     elif outer.fate == "ignored":
         link: Trace | None = inner
