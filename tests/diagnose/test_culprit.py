@@ -260,3 +260,11 @@ def test_ddp_blames_the_one_rank_whose_model_differs(counts, heard, culprit):
 
     diagnosis = diagnose(*map(error, range(heard))).diagnosis
     assert (diagnosis.id, diagnosis.rank) == ("collective-mismatch", culprit)
+
+
+def test_a_model_server_is_told_nothing_of_launchers_or_of_training():
+    start = "INFO 03-14 09:00:00 [api_server.py:10] vLLM API server version 0.10.2\n"
+    loading = "".join(f"[rank{number % 2}]: gpu_memory_utilization is 0.9\n" for number in range(30))
+    incident = diagnose(start, loading, traceback("KeyError: 'plume'")).incidents[0]
+    assert incident.culprit.reason == "the message names no rank"
+    assert "training" not in " ".join(incident.cause.remarks)

@@ -389,3 +389,8 @@ def test_a_python_warning_shows_that_the_script_outlived_a_shells_complaint():
     complaint = "job.sh: line 4: activate: No such file or directory\n"
     assert [one.id for one in diagnose(complaint).incidents[0].findings] == ["environment-not-activated"]
     assert verdict(complaint, "/srv/fit.py:12: UserWarning: this option is ignored\n")[0] == "recovered"
+
+
+@pytest.mark.parametrize("message", ["the plan names no shard", "no such columns: ['rate']"])
+def test_a_title_leaves_out_the_bracket_that_closes_its_record(message):
+    assert diagnose(f"[2026-03-14 09:00:01,120: ERROR: main: {message}]\n").diagnosis.title == message

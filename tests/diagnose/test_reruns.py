@@ -294,3 +294,11 @@ def test_a_side_thread_does_not_make_a_file_one_of_several_processes():
     thread = "Exception in thread Thread-1:\n" + traceback("OSError: the feed closed", caught=True)
     report = diagnose(thread, traceback("KeyError: 'rate'"), traceback("TypeError: no plume"))
     assert [one.cause.exception for one in report.incidents] == ["KeyError", "TypeError"]
+
+
+def test_an_error_in_a_dead_runs_last_lines_is_not_the_reruns():
+    start = "2026-03-14 09:00:00,120 - fit - INFO - Reading the settings from fit.yaml\n"
+    last_words = f"The node that held the actor is gone\nIts agent failed\nThe agent says: {OOM}\n"
+    report = diagnose(start, steps(1, 3), traceback("KeyError: 'rate'"), "\n", last_words, start, logged(1, 5))
+    assert [one.outcome for one in report.incidents] == ["failed", "recovered"]
+    assert report.incidents[1].findings == ()

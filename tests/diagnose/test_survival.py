@@ -465,3 +465,10 @@ def test_a_known_error_that_was_caught_is_doubted_when_much_follows():
 def test_the_standard_librarys_server_outlives_a_requests_error():
     error = "Exception occurred during processing of request from ('192.0.2.4', 41234)\n" + traceback(OOM, caught=True)
     assert verdict(error, *(f"Listing the folder {name}\n" for name in "abcdefghijkl")) == ("recovered", None)
+
+
+def test_ten_lines_show_that_a_job_went_on_after_an_item_that_it_skipped():
+    error = traceback("ValueError: two clocks", caught=True)
+    later = [f"Writing the part {name}\n" for name in "abcdefghijkl"]
+    assert verdict("ERROR skipping variable: rain\n", error, *later)[0] == "recovered"
+    assert verdict(error, *later)[0] == "failed"

@@ -39,8 +39,8 @@ def with_whereabouts(culprit: Culprit | None, run: Run, live: Standings) -> Culp
     return culprit._replace(host=culprit.host or host, pid=culprit.pid or pid, dissent=_dissent(run, culprit, live))
 
 
-def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str | None) -> Culprit | None:
-    """`causes` are the cause and the failures like it."""
+def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str | None, serves: bool) -> Culprit | None:
+    """`causes` are the cause and the failures like it. `serves`: a model server starts its ranks itself."""
     cause = causes[0]
     if cause.stops:
         return Culprit(None, "the whole job was stopped from outside")
@@ -83,7 +83,7 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
             if only
             else Culprit(None, "several ranks failed alike")
         )
-    return None if cause.stack and cause.stack.role == "launcher" else _by_elimination(cause, live, run, gpu)
+    return None if cause.stack and cause.stack.role == "launcher" else _by_elimination(cause, live, run, gpu, serves)
 
 
 def _named_by_coordinator(run: Run, causes: Sequence[Failure]) -> Culprit | None:
@@ -121,7 +121,7 @@ def _absent_peer(run: Run, victims: set[int]) -> Culprit:
     return Culprit(None, "this log shows only ranks that lost a peer; fetch the other ranks' output")
 
 
-def _by_elimination(cause: Failure, live: Standings, run: Run, gpu: str | None) -> Culprit:
+def _by_elimination(cause: Failure, live: Standings, run: Run, gpu: str | None, serves: bool) -> Culprit:
     """The error's lines carry no rank."""
     processes = run.processes
     bystanders = [one for one in live if one.is_bystander]
@@ -137,7 +137,7 @@ def _by_elimination(cause: Failure, live: Standings, run: Run, gpu: str | None) 
     gpu_agrees = processes.one_node and {gpu} == set(map(str, rest))
     if victims and len(rest) == 1 and (processes.world_size or gpu_agrees):
         return Culprit(min(rest), "the error names no rank, and every other rank was only waiting")
-    if cause.seen.writer == LAUNCHER:
+    if cause.seen.writer == LAUNCHER or serves:
         return Culprit(None, "the message names no rank")
     return Culprit(None, "the error's lines carry no rank; `torchrun --tee 3` or `srun --label` adds one")
 

@@ -107,6 +107,10 @@ class FindingMaker:
         recorded = {"framework": "pytorch", "backend": backends[0]} if backends else {}
         return {**read_context(self._run.lines, self._database, self._searcher), **recorded}
 
+    @property
+    def serves(self) -> bool:
+        return self.context.get("workload") == "serving"
+
     def advice(self, signature: Signature, text: str, details: Mapping[str, str]) -> tuple[Advice, ...]:
         return tuple(fitting_advice(signature, text, details, self.context, self._searcher))
 
@@ -180,7 +184,10 @@ class FindingMaker:
         raised_in = package if raiser and raiser.frames and not raiser.frames[-1].user else None
         earlier = self._stacks.earlier_messages(first.stack)[:1] if first.stack else ()
         earlier = [line for line in earlier if line.text != first.line.text]
-        remarks = (unknown.describe(finding, first, raised_in, self._run) or "", *map(unknown.chained_to, earlier))
+        remarks = (
+            unknown.describe(finding, first, raised_in, self._run, self.serves) or "",
+            *map(unknown.chained_to, earlier),
+        )
         return replace(
             finding,
             remarks=tuple(filter(None, remarks)),

@@ -95,7 +95,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
         findings[0] = _with_doubts(findings[0], judgement, pace)
         for doubt in _later_output(judgement.cause, run, fates):
             findings[0] = _doubted(findings[0], doubt)
-        culprit = find_culprit(groups[0][1], ended, run, findings[0].details.get("gpu"))
+        culprit = find_culprit(groups[0][1], ended, run, findings[0].details.get("gpu"), maker.serves)
     if wait and (signature := tools.database.get(wait.id)):
         findings = hangs.lead_with(wait, signature, findings, maker)
         culprit = wait.culprit or (culprit if judgement.cause and judgement.cause.id == wait.id else None)

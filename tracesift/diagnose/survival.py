@@ -164,8 +164,9 @@ def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates
         return Claim.WARNING
     printed = fates.lines_after(seen) + (len(failure.error.lines) if failure.error and not stack else 0)
     worked = fates.did_other_work(seen)
-    # A request's error ends no server, and a job that was stopped was still there.
-    lived = stopped or (isinstance(seen.what, Error) and seen.what.in_a_request)
+    # A request's error ends no server, nor a skipped item a loop, and a job that was stopped was still there.
+    what = seen.what
+    lived = stopped or (isinstance(what, Error) and (what.in_a_request or bool(what.stack and what.goes_on)))
     if worked or printed >= (LINES_OF_AN_ENDING if lived else MANY_LINES) or fates.kept_logging(seen):
         # Peers may log on as they wait for the one that failed.
         lived = lived or (fates.kept_logging(seen) and not (fates.has_exits or run.processes.share_a_stream))

@@ -29,11 +29,13 @@ def title(failure: Failure) -> str:
         second = next(filter(None, (line.text.strip() for line in failure.error.lines)), None)
         first = text.partition(f" {second}")[0] if second else text
         text = text if failure.error.left_open or first.endswith((",", "(")) or " " not in first else first
+    if text.count("]") > text.count("["):  # a logger's format put the whole record in brackets
+        text = text.removesuffix("]")
     lead, _, node = text.partition("{{function_node ")  # TensorFlow's name for the operation would fill the title
     return shortened(lead + node.partition("}} ")[2], _LONGEST_TITLE) or _CUT_OFF
 
 
-def describe(finding: Finding, failure: Failure, library: str | None, run: Run) -> str | None:
+def describe(finding: Finding, failure: Failure, library: str | None, run: Run, serves: bool) -> str | None:
     """Where, when and on which ranks, in one sentence."""
     stack = failure.stack
     parts = []
@@ -47,7 +49,7 @@ def describe(finding: Finding, failure: Failure, library: str | None, run: Run) 
     elif step and not run.order.before(failure.seen, step[0]):
         parts.append(f"after {step[1].label}")
     elif (
-        not (run.count(Step) or run.count(Result))
+        not (serves or run.count(Step) or run.count(Result))
         and stack
         and len(run.lines) > len(stack.lines) + _LINES_OF_A_WHOLE_LOG
     ):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tracesift.job.events import ends_a_process, eventful, is_refusal, is_stop, is_trouble, is_unbuffered, verdict_of
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
 from tracesift.job.run import Opening
-from tracesift.job.sequel import Sequel
+from tracesift.job.sequel import LINES_OF_DEATH_THROES, Sequel
 from tracesift.job.start_up import StartUp
 from tracesift.job.tasks import ends_one_task
 from tracesift.job.writers import Writers
@@ -25,7 +25,6 @@ from tracesift.model.observations import (
 from tracesift.text.patterns import without_numbers
 
 _LINES_OF_A_START_UP = 2
-_LINES_OF_DEATH_THROES = 20
 _LINES_OF_A_REPLAY = 100
 _LINES_OF_ANOTHER_JOB = 3000  # far more than a job prints while it is being stopped
 _LONGEST_GRACE = 600  # seconds between a scheduler's notice and its kill
@@ -220,7 +219,7 @@ class _Watch:
             return death is self._dead.get(LAUNCHER.key) and (fell or not self._steps) and is_unbuffered(seen)
         if before is None:
             return not self._steps and _failed_at_import(death)
-        started_up = self._sequel.lines >= _LINES_OF_DEATH_THROES
+        started_up = self._sequel.lines >= LINES_OF_DEATH_THROES
         return (
             fell and started_up and (self._sequel.has_logged or (is_unbuffered(seen) and not _may_wrap(before, wraps)))
         )
@@ -252,7 +251,7 @@ class _Watch:
             self._sequel.results += isinstance(what, Result)
             if isinstance(what, Finished) and what.by == "script":
                 self._sequel.see_farewell()
-            if isinstance(what, Error) and what.stack is None and not (self._sequel.lines or self._sequel.bar_moves):
+            if isinstance(what, Error) and what.stack is None and self._sequel.may_be_last_words:
                 self._sequel = Sequel(index + 1)
             # A program that never began raises nothing, and the one that started it only points to that.
             raised = isinstance(what, Error) and what.stack is not None and not what.wrapper
@@ -347,7 +346,7 @@ class _Watch:
             requeued = isinstance(end.what, Error) and any(
                 one.details.get("case") == "preempted" for one in end.what.matches
             )
-            return not results and (self._sequel.lines >= _LINES_OF_DEATH_THROES or (requeued and bool(what.matches)))
+            return not results and (self._sequel.lines >= LINES_OF_DEATH_THROES or (requeued and bool(what.matches)))
         earlier = self._dead.get(seen.writer.key)
         scripts = {entry_script(one) for one in self._dead.values()}
         if scripts and None not in scripts and entry_script(seen) not in (*scripts, None):

@@ -7,6 +7,7 @@ from tracesift.model.log import QUIET_LEVELS
 from tracesift.model.observations import LAUNCHER, Observation, Output, Step
 from tracesift.text.patterns import without_numbers
 
+LINES_OF_DEATH_THROES = 20
 _RECORDS_OF_A_START_UP = 3
 _RECORDS_OF_A_PROGRAM = 5  # more than a process logs as it exits
 _LINES_OF_A_PROGRAM = 100  # more than a script or a scheduler prints at the end
@@ -32,6 +33,12 @@ class Sequel:
     def has_logged(self) -> bool:
         """Then plain steps below are no flush of the dead process's."""
         return len(self._records) >= _RECORDS_OF_A_START_UP
+
+    @property
+    def may_be_last_words(self) -> bool:
+        """Of the dead process or its helpers, such as the rest of a long message."""
+        started = self.echoes_start_up or self._records or self.bar_moves or self.new_steps
+        return not (self.lines or self.bar_moves) or (self.lines < LINES_OF_DEATH_THROES and not started)
 
     def shows_a_program(self, *, never_began: bool) -> bool:
         """`never_began`: the dead one had nothing to flush."""

@@ -52,9 +52,10 @@ def split_runs(transcript: Transcript) -> list[Part]:
     while len(cuts) > 1 and (opening := cuts[-1].opening) in ("command", "again", "stage", "other program"):
         if cuts[-1].is_an_attempt or _is_an_attempt(observations[cuts[-1].at : searched.get(opening)], opening):
             break
-        searched[opening] = cuts.pop().at
-        first, last = observations[searched[opening]].line, observations[-1].line
-        is_live = opening == "again" and (first.level or last.number - first.number >= _LINES_OF_SOME_WORK)
+        searched[opening] = at = cuts.pop().at
+        first, last = observations[at].line, observations[-1].line
+        logs = any(seen.line.level for seen in observations[at : at + _LINES_OF_SOME_WORK])
+        is_live = opening == "again" and (logs or last.number - first.number >= _LINES_OF_SOME_WORK)
         sequel_start = first if is_live or opening == "other program" else None
     edges = [0, *(_first_position(observations, cut) for cut in cuts[1:]), transcript.lines[-1].position + 1]
     stops = [*(cut.at for cut in cuts[1:]), len(observations)]
