@@ -147,3 +147,11 @@ def test_what_follows_a_pasted_task_error_is_no_result_of_the_job(before, after)
     log = (ROOT / "tests/recordings/workers/retried-spark-raises.log").read_text()
     record = log[: log.rindex("SQLSTATE")]
     assert tracesift.analyze_text(f"{before}{record}\n\n{after}\n").diagnosis.outcome == "failed"
+
+
+@pytest.mark.parametrize(
+    ("trainer", "step"),
+    [("fastai", "epoch 3 of 6, step 3 of 8"), ("ignite", "epoch 2"), ("mmengine", "epoch 3, step 2 of 8")],
+)
+def test_a_trainers_last_step_is_read_in_its_own_layout(trainer, step):
+    assert tracesift.analyze(ROOT / f"tests/recordings/trainers/with-{trainer}-killed.log").progress.last_step == step

@@ -240,3 +240,35 @@ def test_a_chain_that_tensorflow_passes_on_is_one_failure_at_the_users_line():
     )
     assert report.diagnosis.at[:2] == ("feed.py", 12)
     assert [one.standing for one in report.incidents[0].findings] == ["cause", "symptom"]
+
+
+@pytest.mark.parametrize(
+    ("line", "found"),
+    [
+        ("Loading the data... go.sh: line 9: 4100 Killed      python fit.py", "process-killed"),
+        ("Loading the data... go.sh: line 9: 4100 Terminated      python fit.py", "job-cancelled"),
+        ("Loading the data... Killed", "process-killed"),
+        ("epoch 3 batch 40 loss 0.31Killed", "process-killed"),
+        ("Stopping the monitor... Killed", None),
+        ("Asking before overwriting... Aborted", None),
+        ("Monsters 12 Killed", None),
+        ("boss_3killed", None),
+    ],
+)
+def test_a_shells_notice_is_read_after_output_that_did_not_end_its_line(line, found):
+    assert verdict(steps(1, 3), f"{line}\n")[1] == found
+
+
+@pytest.mark.parametrize(
+    "notice", ["Batch 4: Invalid loss, terminating training", "Output 'nan' contains NaN or Inf. Stop training"]
+)
+def test_a_score_does_not_mend_a_training_that_was_ended_for_its_loss(notice):
+    assert verdict(steps(1, 3), f"{notice}\ntest accuracy: 0.5\n") == ("failed", "non-finite-loss")
+
+
+def test_a_ranks_traceback_is_read_after_output_that_did_not_end_its_line():
+    inner = (f"{LIB}/site-packages/torch/nn/modules/linear.py", 120, "forward", "return F.linear(input)")
+    plain, glued = (diagnose(lead, traceback(OOM, inner, rank=1)) for lead in ("", "Loading the data... "))
+    assert [(one.frames, one.integrity) for one in glued.incidents[0].stacks] == [
+        (one.frames, one.integrity) for one in plain.incidents[0].stacks
+    ]

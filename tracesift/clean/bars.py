@@ -5,9 +5,12 @@ from tracesift.clean.streams import RANK, TEE
 
 STATES_KEPT = 3  # enough to tell a bar that moves from one that stalled
 # Every line that may need splitting holds one of these.
-SIGNS = ("\r", "]:", "%|", "ETA", "Step: ", "/s]", "/s, ", "s/it", " [0")
+SIGNS = ("\r", "]:", "%|", "ETA", "Step: ", "/s]", "/s, ", "s/it", " [0", "% [")
 
-_TQDM_END = r"\[[\d:]{4,12}(?:<[^,\[\]]{1,24})?, (?:[^\[\]]|\[[^\[\]]{0,80}\]){1,400}+\]|^[\d.?]{1,9} ?(?:it/s|s/it)\]"
+_STATE_END = (
+    r"\[[\d:]{4,12}(?:<[^,\[\]]{1,24})?, (?:[^\[\]]|\[[^\[\]]{0,80}\]){1,400}+\]|^[\d.?]{1,9} ?(?:it/s|s/it)\]"  # tqdm's
+    r"|(?<=% )\[\d{1,12}/\d{1,12} [\d:]{4,12}<[^\[\]]{1,60}\]"  # fastai's
+)
 _DRAWN_BAR = r"\d%\||\[[=>.#\- ]{10}|[=.]{10}\]|[━█]{5}"
 _BAR_END = r"(?:\||\d(?:ms|s|%|B/s|/step)?|nan|inf|\]|--)\s*$"
 _GLUED_START = (
@@ -70,7 +73,7 @@ def _is_plain_state(text: str) -> bool:
 
 
 def _may_hold_bar(text: str) -> bool:
-    if "%|" in text or "ETA" in text or "Step: " in text:
+    if "%|" in text or "ETA" in text or "Step: " in text or "% [" in text:
         return True
     return "]" in text and ("/s]" in text or "/s, " in text or "s/it" in text or ("s/" in text and " [0" in text))
 
@@ -82,7 +85,8 @@ def _split_at_tags(text: str, row: Row) -> list[str]:
     starts = [0]
     for tag in tags:
         before = text[tag.start() - 1 : tag.start()]
-        if before and before not in "`'\"(" and (expected or before != " "):
+        opens_a_traceback = text.startswith(" Traceback (most", tag.end())
+        if before and before not in "`'\"(" and (expected or opens_a_traceback or before != " "):
             starts.append(tag.start())
     if len(starts) > 1 and "\\n" in text:
         return [text]  # an escaped string, which is split at its own line breaks
@@ -96,10 +100,10 @@ def _split_after_bars(text: str) -> list[tuple[str, bool]]:
     pieces = []
     start = 0
     if "]" in text and ("<" in text or ", " in text or "it" in text[:16]) and _may_hold_bar(text):
-        for end in compiled(_TQDM_END).finditer(text):
+        for end in compiled(_STATE_END).finditer(text):
             state = text[start : end.end()]
             # A bar drawn after a message shares its line, and the message must outlive the bar.
-            label = state.partition("%|")[0] if "%|" in state else state[: end.start() - start]
+            label = state.partition("%|")[0] if "%|" in state else state[: end.start() - start].partition(" : |")[0]
             pieces.append((state, len(label) < 100 and "rror" not in label))
             start = end.end()
     if start:

@@ -21,6 +21,7 @@ _NT_STATUSES = {
 }
 SIGINT = _SIGNALS["SIGINT"]
 _CLEAN_UP_SIGNALS = (1, 2, 9, 15)
+_NEVER_A_PROGRAMS_WORD = (7, 9, 11)  # unlike "Aborted" and "Terminated"
 _HIGHEST_WRAPPED_SIGNAL = 250  # -6; above it, a status such as 255 is more often a plain exit(-1)
 _LINES_OF_AN_ENTRY = 3
 _LINES_BETWEEN_ENTRIES = 10
@@ -33,6 +34,9 @@ _SHELL = LazyPattern(
     r"|\S{1,300}(?:: |：)[^\d:：]{0,9}\d+[^\d:：]{0,5}[:：] *(?P<script_pid>\d{1,9}) +|.*zsh: +|(?:ba)?sh: +)\0(?!\w)"
     r"|(?P<alone>(?:Fatal Python error: |.*(?:it/s|s/it|it|B/s)\] *)?)\0(?:: \d+)?\s*(?:[(（][^()]{4,40}[)）].*)?$"
     r"|.*\0 +\(core dumped\)"
+    # After output that did not end its line.
+    r"|.*\S: line \d+: +(?P<glued_pid>\d{1,9}) +\0(?!\w)"
+    r"|(?P<glued>(?!(?i:.*(?:stop|kill|shut|terminat|cancel|wait))).*(?:\.\.\. ?|\d%?))\0\s*$"
 )
 
 
@@ -106,7 +110,9 @@ def _read_exit(line: Line, marks: Marks) -> Exit | None:
     # A shell capitalises the word when it stands alone.
     if match is None or (match["alone"] is not None and said != said.capitalize()):
         return None
-    pid = match["pid"] or match["script_pid"]
+    if match["glued"] is not None and (said != said.capitalize() or named not in _NEVER_A_PROGRAMS_WORD):
+        return None
+    pid = match["pid"] or match["script_pid"] or match["glued_pid"]
     return Exit(line, line.writer._replace(pid=int(pid)) if pid else line.writer, Exited(named))
 
 

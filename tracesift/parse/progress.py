@@ -19,9 +19,12 @@ _FLAGS_OF_A_CONFIG = 3  # a step may have a few, such as `overflow=False`
 _NUMBER = r"[-+]?\d{1,18}(?:\.\d{1,18})?(?:e[-+]?\d{1,3})?"
 _NOT_FINITE = ("nan", "inf", "-nan", "-inf")
 
-_BAR = LazyPattern(r"(?<![\d.])(?P<done>\d{1,12})/(?P<total>\d{1,12}) \[(?:(?P<clock>\d{1,6}(?::\d\d){1,2})<|[=>.]{5})")
+# tqdm's, Keras's, and fastai's, whose bracket opens before the count.
+_BAR = LazyPattern(
+    r"(?<![\d.])(?P<done>\d{1,12})/(?P<total>\d{1,12}) (?:\[?(?P<clock>\d{1,6}(?::\d\d){1,2})<|\[[=>.]{5})"
+)
 _COUNTER = LazyPattern(
-    r"(?<![a-z])(?P<name>epoch|step|iteration|iter|batch|update)s?['\"]?[ :=#]{0,9}\[? {0,9}"
+    r"(?<![a-z])(?P<name>epoch|step|iteration|iter|batch|update)s?(?:\(train\))?['\"]?[ :=#]{0,9}\[? {0,9}"
     r"(?P<value>\d{1,12}(?:\.\d{1,4})?)"
     r"(?:\] {0,3}\[ {0,9}(?P<inner>\d{1,12}))?(?: ?/ {0,9}(?P<total>\d{1,12}))?"
 )
@@ -32,7 +35,7 @@ _MEASURES = LazyPattern(r"(?:(?:loss|best|max)\w{0,12}_|per[ _]|\b(?:m?s|secs?|t
 _FLAG = LazyPattern(r"[=:] ?(?:true|false|none|null)\b")
 _SET_UP = LazyPattern(r"epochs['\"]? ?[=:] ?0+(?![0/])|\bloaded\b")
 _METRIC = LazyPattern(
-    r"(?:loss|err|acc|accuracy|lr|time|ppl|speed|reward|cost)\w{0,12}\W{1,9}(?:\d{1,12}\.\d|nan)|it/s|s/it"
+    r"(?:loss|err|acc|accuracy|lr|time|ppl|speed|reward|cost)\w{0,12}\W{1,9}(?:\d{1,12}\.\d|nan)|it/s|s/it|\] complete\."
 )
 _LOSS = LazyPattern(
     rf"(?<![a-z_])(?P<name>(?:[a-z]{{1,12}}[_/ -])?(?:loss|cost)(?:[_/]?[a-z]{{1,5}})??)['\"]?"
