@@ -155,3 +155,23 @@ def test_what_follows_a_pasted_task_error_is_no_result_of_the_job(before, after)
 )
 def test_a_trainers_last_step_is_read_in_its_own_layout(trainer, step):
     assert tracesift.analyze(ROOT / f"tests/recordings/trainers/with-{trainer}-killed.log").progress.last_step == step
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("cuda/nccl-batch-finally", "cuda/nccl-own-gpu"),
+        ("pipelines/diffuse-other-pipeline", "pipelines/diffuse-groups"),
+        ("pipelines/segment-0-odd", "pipelines/segment-0-missing"),
+        ("pipelines/segment-2-reader", "pipelines/segment-2-missing"),
+        ("trainers/with-fastai-file", "trainers/with-fastai-no-images"),
+        ("trainers/with-mmengine-registry", "trainers/with-mmengine-file"),
+        ("trainers/with-sacred-healthy", "trainers/with-sacred-file"),
+        ("workers/sb3-shape", "workers/sb3-old-api"),
+        ("workers/search-xgboost-text", "workers/search-raises"),
+    ],
+)
+def test_of_two_runs_appended_to_one_file_the_second_decides(first, second):
+    earlier, last = ((ROOT / f"tests/recordings/{name}.log").read_bytes() for name in (first, second))
+    both, alone = (tracesift.analyze(log).diagnosis for log in (earlier + last, last))
+    assert (both.outcome, both.id, both.exception) == (alone.outcome, alone.id, alone.exception)

@@ -472,3 +472,16 @@ def test_ten_lines_show_that_a_job_went_on_after_an_item_that_it_skipped():
     later = [f"Writing the part {name}\n" for name in "abcdefghijkl"]
     assert verdict("ERROR skipping variable: rain\n", error, *later)[0] == "recovered"
     assert verdict(error, *later)[0] == "failed"
+
+
+def test_an_error_after_the_finish_is_told_as_such_unless_another_stage_had_begun():
+    done, error = steps(1, 3) + "Training complete.\n", f"2026-03-14 09:00:09,120 - fit - ERROR - It failed: {OOM}\n"
+    assert diagnose(done, error).diagnosis[:2] == ("recovered", "The run finished, and an error followed")
+    assert verdict(done, "Starting the second model\n", error) == FAILED
+
+
+def test_a_librarys_long_warning_beside_a_traceback_does_not_say_that_it_was_caught():
+    warning = "The fast processor requires a package that is not installed; falling back to the slow one. " * 2 + "\n"
+    assert verdict(warning, traceback(OOM), steps(1, 9)) == FAILED
+    assert verdict(steps(1, 3), "Training complete.\n", "falling back to one GPU\n", traceback(OOM)) == FAILED
+    assert verdict(f"{'/data' * 30}/0040.npy: {OOM}, skipping it\n", traceback(OOM), steps(1, 9))[0] == "recovered"

@@ -7,9 +7,10 @@ STATES_KEPT = 3  # enough to tell a bar that moves from one that stalled
 # Every line that may need splitting holds one of these.
 SIGNS = ("\r", "]:", "%|", "ETA", "Step: ", "/s]", "/s, ", "s/it", " [0", "% [")
 
+# Of tqdm's bar, and of fastai's.
 _STATE_END = (
-    r"\[[\d:]{4,12}(?:<[^,\[\]]{1,24})?, (?:[^\[\]]|\[[^\[\]]{0,80}\]){1,400}+\]|^[\d.?]{1,9} ?(?:it/s|s/it)\]"  # tqdm's
-    r"|(?<=% )\[\d{1,12}/\d{1,12} [\d:]{4,12}<[^\[\]]{1,60}\]"  # fastai's
+    r"\[[\d:]{4,12}(?:<[^,\[\]]{1,24})?, (?:[^\[\]]|\[[^\[\]]{0,80}\]){1,400}+\]|^[\d.?]{1,9} ?(?:it/s|s/it)\]"
+    r"|(?<=% )\[\d{1,12}/\d{1,12} [\d:]{4,12}<[^\[\]]{1,60}\]"
 )
 _DRAWN_BAR = r"\d%\||\[[=>.#\- ]{10}|[=.]{10}\]|[━█]{5}"
 _BAR_END = r"(?:\||\d(?:ms|s|%|B/s|/step)?|nan|inf|\]|--)\s*$"

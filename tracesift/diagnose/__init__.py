@@ -92,8 +92,17 @@ def _lacks_an_earlier_stages_output(job: Job, incidents: Sequence[Incident], dat
     signature = database.get(cause.id) if cause and cause.id else None
     if job.relation != "attempts" or not (signature and MISSING_INPUT in signature.classes) or len(incidents) < 2:
         return False
-    scripts = {one.user_frames[0].file for incident in incidents if (one := incident.cause) and one.user_frames}
+    scripts = set(map(_script, incidents)) - {None}
     return len(scripts) > 1 and all(run.opening in ("again", "restart") for run in job.runs[1:])
+
+
+def _script(incident: Incident) -> str | None:
+    """A worker's frames start in whichever module it was given."""
+    cause = incident.cause
+    if cause and cause.origin:
+        own = (frame for stack in incident.stacks if not stack.origin for frame in stack.frames if frame.user)
+        return next((frame.file for frame in own), None)
+    return cause.user_frames[0].file if cause and cause.user_frames else None
 
 
 def _in_sequence(runs: Sequence[Run], incidents: Sequence[Incident], relation: Relation) -> list[Incident]:

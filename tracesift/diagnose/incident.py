@@ -39,6 +39,7 @@ _ADVANCING = "The progress bar was still advancing."
 _ONLY_A_LEAD = "Only a lead: "
 _RECOVERED = "The run went on after a failure"
 _RECOVERED_AND_FINISHED = "The run went on after a failure, and finished"
+_AFTER_THE_FINISH = "The run finished, and an error followed"
 _RIVALLED = "Another failure is in another file, and no clock tells which came first."
 _ENDED_OTHERWISE = "The process printed on, and died of another error at line {:,}, which this one may not have caused."
 _SEQUEL = "Another process seems to run after it, from line {:,} on. If that was a rerun, this failure is over."
@@ -115,12 +116,13 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     if cause:
         findings[0] = _with_circumstances(cause, culprit, progress, trial, run)
     finished = not failed and has_finished(run, troubled=bool(findings))
+    came_after = outcome == "recovered" and all(fates.had_finished(one.seen) for one in standings)
     matched = {id(one.stack): one.id for one in reversed([*live, *survived]) if one.stack and one.id}
     lead_stack = wait.stack if wait and wait.stack else judgement.cause.stack if judgement.cause else None
     fatal = [group for standing, group in groups if standing != "survived"]
     return Incident(
         outcome=outcome,
-        title=_title(run, outcome, cause, waits, finished),
+        title=_AFTER_THE_FINISH if came_after else _title(run, outcome, cause, waits, finished),
         findings=tuple(findings),
         stacks=fold(
             [one for one in stacks.all if id(one) not in waits.repeated], waits.activities, matched, lead_stack

@@ -86,15 +86,18 @@ class Fates:
         whose = process if process.rank is not None and process in self._exited else None
         signs: tuple[Sign, ...] = ("steps", "result", "finish")
         moved = any(self._shows(seen, one, sign) for sign in signs for one in (whose, process))
-        return moved or self._had_finished(seen) or self._finished_elsewhere(seen)
+        return moved or (not fatal and self.had_finished(seen)) or self._finished_elsewhere(seen)
 
-    def _had_finished(self, seen: Observation) -> bool:
+    def had_finished(self, seen: Observation) -> bool:
         """Whether this is the noise of shutting down."""
         signs = self._stretch(seen).signs
         done, step = signs.get((None, "finish")), signs.get((None, "steps"))
         if done is None or self._exited or (step and step.first > done.first) or done.first > seen.first:
             return False
-        return distinct_lines(self._stretch(seen).after(done), until=seen) < MANY_LINES
+        between = list(takewhile(lambda one: one is not seen, islice(self._stretch(seen).after(done), LINES_LOOKED_AT)))
+        # What finished may have been one stage of several.
+        starts_more = any(isinstance(one.what, Output) and one.what.sets_up for one in between)
+        return not starts_more and distinct_lines(iter(between), until=seen) < MANY_LINES
 
     def said_farewell(self, seen: Observation) -> bool:
         return (None, "farewell") in self._stretch(seen).signs and not self._exited

@@ -76,6 +76,7 @@ class _Watch:
         self._onward = 0  # steps since the end that go on counting
         self._dead: dict[str, Observation] = {}  # by writer
         self._last_death: Observation | None = None  # of any process, in a run that has not ended as a whole
+        self._echo: int | None = None  # the first line of the start-up that came again after the main process's death
         self._erred: set[str] = set()
         self._remark: tuple[int, int] | None = None  # the first since the last error: its index and position
 
@@ -92,6 +93,8 @@ class _Watch:
         self._past_gap |= seen.line.after_gap
         if self._end and isinstance(what, Step) and self._outlasts_a_stop(self._end, seen):
             return self._stop_edge, "restart"
+        if cut := self._second_life(index, seen):
+            return cut, "again"
         if isinstance(what, Step):
             again = self._see_step(index, seen, what)
         elif isinstance(what, (Output, Started)) or (isinstance(what, Error) and not is_trouble(seen)):
@@ -118,6 +121,17 @@ class _Watch:
     def _has_died(self) -> bool:
         """Of itself: a job that is told to stop may log on for its grace period."""
         return not is_stop(self._end) if self._end else self._last_death is not None
+
+    def _second_life(self, index: int, seen: Observation) -> int | None:
+        """Where a script with workers and no peers began again, if it dies again. Its workers may fail in between."""
+        death = self._dead.get("")
+        if death is None or self._end or self._writers.has_peers or self._writers.several_nodes:
+            return None
+        if self._echo is None and seen.line.text in self.start_up:
+            self._echo = index
+        stack = seen.stack
+        dies = stack and stack.role == "main" and stack.starts_at_top and ends_a_process(seen)
+        return self._echo if dies and entry_script(seen) == entry_script(death) else None
 
     def _is_replayed(self, seen: Observation) -> bool:
         end = self._end
@@ -256,7 +270,7 @@ class _Watch:
             # A program that never began raises nothing, and the one that started it only points to that.
             raised = isinstance(what, Error) and what.stack is not None and not what.wrapper
             return raised and end is not None and is_refusal(end)
-        if self._follows_an_earlier_run(seen) or (end and self._ends_another_run(end, seen)):
+        if self._follows_an_earlier_run(seen) or (end and self._ends_another_run(end, index)):
             return True
         self._sequel = Sequel(index + 1)
         self._others_go_on = ends_one_task(self._observations, index)
@@ -323,14 +337,28 @@ class _Watch:
         said, again = one.line.text, other.line.text
         return without_numbers(said) == without_numbers(again) if self._writers.shared else said == again
 
-    def _ends_another_run(self, end: Observation, seen: Observation) -> bool:
+    def _passes_on_another_error(self, end: Observation, index: int) -> bool:
+        """A lone script that has died of its own error passes on no worker's, and wraps no other."""
+        seen, above = self._observations[index], self._observations[index - 1]
+        stack, earlier = seen.stack, end.stack
+        if self._writers.shared or not (stack and earlier and isinstance(end.what, Error)):
+            return False
+        if stack.process == earlier.process or stack.message in earlier.message or earlier.message in stack.message:
+            return False
+        if stack.origin:
+            return earlier.starts_at_top and earlier.role == "main"
+        holds_it = stack.fate == "relay" or (above.stack is not None and above.stack.process == stack.process)
+        return holds_it and entry_script(seen) is not None and entry_script(seen) == entry_script(end)
+
+    def _ends_another_run(self, end: Observation, index: int) -> bool:
+        seen = self._observations[index]
         what, stack = seen.what, seen.stack
         if is_stop(seen):
             return is_stop(end) and _long_after(end, seen)
         if not (isinstance(what, Error) and stack and stack.role == "main" and stack.integrity == "whole"):
             return False
         if what.wrapper == "points" or stack.origin:  # the program that started the one which failed, or its relay
-            return False
+            return self._passes_on_another_error(end, index)
         if end.stack and end.stack.fate == "relay" and end.stack.process == stack.process:
             return False
         started_up = (
@@ -359,7 +387,8 @@ class _Watch:
 
 def _is_a_result(error: Error) -> bool:
     """Whether another process's death can bring it about."""
-    return any(one.signature.kind != "cause" or one.signature.bystander for one in error.matches)
+    known = [one.signature for one in error.matches]
+    return bool(known) and all(one.kind != "cause" or one.bystander for one in known)
 
 
 def _may_wrap(last: Step, has_wrapped: bool) -> bool:

@@ -22,6 +22,7 @@ from tracesift.text.patterns import LazyPattern
 
 _LINES_TO_USER_CODE = 60
 _LINES_OF_A_REPORT = 24
+_LONGEST_ASIDE, _START_OF_A_MESSAGE = 120, 20
 _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")
 _QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): (?!-?\d[-\d.e]*(?:\W|$))[^`]{3,300}")
 _QUOTED_OUTPUT = LazyPattern(r"[`\"“]|\b[A-Z]\w{0,40}Error: ")
@@ -145,12 +146,15 @@ class ErrorReader:
     def _traceback(self, printed: Printed, stack: Stack, matches: Sequence[MessageMatch], marks: Marks) -> Error:
         above = self._near.own_lines(stack.lines[0], -2)
         beside = [*above, *self._near.own_lines((printed.line, *printed.later_lines)[-1], 1)]
-        goes_on = self._near.marked("goes-on", beside)
         level = printed.line.level
         # A script that does not compile has one frame, with no function.
         unread = len(stack.frames) == 1 and not stack.frames[0].function and stack.frames[0].file.endswith(".py")
         from_the_top = unread or stack.starts_at_top or stack.integrity == "cut-off" or stack.language == "lua"
         from_the_top = from_the_top and not self._near.shows_its_catch(stack)
+        # Libraries warn at length of what they skip or fall back on. A handler is brief, or quotes its error.
+        quote = stack.message[:_START_OF_A_MESSAGE] or stack.exception or "\n"
+        own = (one for one in beside if not from_the_top or len(one.text) <= _LONGEST_ASIDE or quote in one.text)
+        goes_on = self._near.marked("goes-on", own)
         ends = from_the_top or stack.role == "worker" or stack.origin is not None or self._near.ended(printed)
         ignored = stack.fate in ("ignored", "snapshot") or self._near.is_ignored(stack.lines[0])
         ignored = ignored or (not ends and self._near.is_in_a_warning(stack))

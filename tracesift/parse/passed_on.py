@@ -77,4 +77,6 @@ def _share_the_carriers_fate(found: Sequence[Observation]) -> None:
 
 def _was_caught(carrier: Error) -> bool:
     stack = carrier.stack
-    return stack is not None and (carrier.goes_on or not (stack.starts_at_top or stack.role in ("worker", "launcher")))
+    return stack is not None and (
+        carrier.goes_on or not (carrier.uncaught or stack.starts_at_top or stack.role in ("worker", "launcher"))
+    )

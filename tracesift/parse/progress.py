@@ -35,7 +35,8 @@ _MEASURES = LazyPattern(r"(?:(?:loss|best|max)\w{0,12}_|per[ _]|\b(?:m?s|secs?|t
 _FLAG = LazyPattern(r"[=:] ?(?:true|false|none|null)\b")
 _SET_UP = LazyPattern(r"epochs['\"]? ?[=:] ?0+(?![0/])|\bloaded\b")
 _METRIC = LazyPattern(
-    r"(?:loss|err|acc|accuracy|lr|time|ppl|speed|reward|cost)\w{0,12}\W{1,9}(?:\d{1,12}\.\d|nan)|it/s|s/it|\] complete\."
+    r"(?:loss|err|acc|accuracy|lr|time|ppl|speed|reward|cost)\w{0,12}\W{1,9}(?:\d{1,12}\.\d|nan)"
+    r"|it/s|s/it|\] complete\."
 )
 _LOSS = LazyPattern(
     rf"(?<![a-z_])(?P<name>(?:[a-z]{{1,12}}[_/ -])?(?:loss|cost)(?:[_/]?[a-z]{{1,5}})??)['\"]?"

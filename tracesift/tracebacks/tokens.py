@@ -119,6 +119,7 @@ def _marker(text: str, indent: int) -> Token | None:
         )
     bare = text.removesuffix(":")
     bare = bare.partition(": (RANK ")[0]  # as a distributed checkpoint relays it
+    bare = bare.replace("calls WITHOUT Sacred internals)", "call last)")
     if bare.endswith(HEADER_TEXT):
         return Token(HEADER, indent, "", "", _lead(bare.removesuffix(HEADER_TEXT)))
     for sentence, fate in LINKS.items():

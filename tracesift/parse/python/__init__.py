@@ -12,6 +12,7 @@ __all__ = ["LITERALS", "parse"]
 
 LITERALS = (
     "most recent call last",
+    "most recent calls without",
     'file "',
     "file “",
     "KeyboardInterrupt",
