@@ -485,3 +485,18 @@ def test_a_librarys_long_warning_beside_a_traceback_does_not_say_that_it_was_cau
     assert verdict(warning, traceback(OOM), steps(1, 9)) == FAILED
     assert verdict(steps(1, 3), "Training complete.\n", "falling back to one GPU\n", traceback(OOM)) == FAILED
     assert verdict(f"{'/data' * 30}/0040.npy: {OOM}, skipping it\n", traceback(OOM), steps(1, 9))[0] == "recovered"
+
+
+@pytest.mark.parametrize(
+    ("function", "after", "outcome"),
+    [
+        ("prefetch", steps(4, 9), "failed"),
+        ("prefetch", steps(4, 40), "recovered"),
+        ("prefetch", steps(4, 9) + "Training complete.\n", "recovered"),
+        ("report", steps(4, 9), "recovered"),
+    ],
+)
+def test_a_few_steps_do_not_outlive_the_thread_that_prepares_their_batches(function, after, outcome):
+    thread = frames((f"{LIB}/threading.py", 982, "run", "self._target()"), ("feed.py", 12, function, "put(read())"))
+    error = f"Exception in thread Thread-1:\nTraceback (most recent call last):\n{thread}KeyError: 'label'\n"
+    assert verdict(steps(1, 3), error, after)[0] == outcome

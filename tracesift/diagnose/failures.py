@@ -100,6 +100,10 @@ class Failure:
         return self.error is not None and self.error.uncaught
 
     @property
+    def feeds(self) -> bool:
+        return self.error is not None and self.error.feeds
+
+    @property
     def message(self) -> str:
         return self.text.removeprefix(self.exception or "").lstrip(": ")
 

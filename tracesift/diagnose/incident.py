@@ -50,6 +50,7 @@ _FINISH_BELOW = (
 _FINISH_TOO_EARLY = "Line {:,} says that the work was finished, but no step follows this error."
 _ONLY_CAUGHT = "The program caught it, and printed too little after it to show whether it went on."
 _PRINTED_ON = "The program caught it and printed on, with no step or result. If it did its work, this was no failure."
+_DRAINED = "It ended the thread that prepares batches. The few steps below used those that were ready."
 _BEING_HANDLED = "The program had caught it when a Ctrl-C came: it was cleaning up, or waiting to try again."
 _ONLY_LAST_WORDS = (
     "Nothing shows that the job went on after this error, and no exit status shows that it ended with it."
@@ -196,6 +197,9 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
         (one for one in sequels if one.source != cause.line.source or one.position > cause.line.position), None
     ):
         yield _SEQUEL.format(start.number)
+    if cause.feeds and fates.worked_after(cause.seen):
+        yield _DRAINED
+        return
     chains = {seen.stack.process for seen in run.interrupts if seen.stack}
     if cause.stack and cause.stack.fate == "handled" and cause.stack.process in chains:
         yield _BEING_HANDLED

@@ -159,7 +159,9 @@ def _are_last_words(failure: Failure, fates: Fates) -> bool:
 
 def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates, stopped: bool) -> Claim:
     stack = failure.stack
-    in_a_librarys_thread = stack and stack.role == "thread" and not (stack.user_frame or failure.signature)
+    in_a_librarys_thread = (
+        stack and stack.role == "thread" and not (stack.user_frame or failure.signature or failure.feeds)
+    )
     if in_a_librarys_thread and run.count(Output) + run.count(Step) > LINES_OF_AN_ENDING:
         return Claim.WARNING
     printed = fates.lines_after(seen) + (len(failure.error.lines) if failure.error and not stack else 0)

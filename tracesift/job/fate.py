@@ -33,6 +33,7 @@ from tracesift.model.observations import (
 )
 
 LINES_OF_A_LAST_BURST = 200  # every rank may log the same last words
+_BATCHES_OF_A_QUEUE = 16
 _MANY_RECORDS = 100  # no ending logs so many
 _SECONDS_OF_A_SHUTDOWN = 600
 _KINDS_OF_A_MONITOR = 2  # of line; it logs on beside a job that is dead or stuck
@@ -69,6 +70,8 @@ class Fates:
         process = self._run.processes.of(seen)
         if isinstance(what, Exited):
             return not what.launcher and self._shows(seen, process, "steps") and self._is_alone(seen, process)
+        if isinstance(what, Error) and what.feeds and self._only_drained_a_queue(seen):
+            return False
         if fatal and not (isinstance(what, Error) and what.goes_on and not self._exited):
             if self._exited & {process, THE_LAUNCHER} and not self._shows(seen, process, "many live steps"):
                 return False
@@ -87,6 +90,13 @@ class Fates:
         signs: tuple[Sign, ...] = ("steps", "result", "finish")
         moved = any(self._shows(seen, one, sign) for sign in signs for one in (whose, process))
         return moved or (not fatal and self.had_finished(seen)) or self._finished_elsewhere(seen)
+
+    def _only_drained_a_queue(self, seen: Observation) -> bool:
+        """Whether the loop broke off a few steps after this, or began none."""
+        below = islice(self._stretch(seen).after(seen), LINES_LOOKED_AT)
+        steps = {one.what.counters: one.what for one in below if isinstance(one.what, Step)}
+        reached_its_end = any(step.counters[-1:] == (step.total,) for step in steps.values())
+        return len(steps) <= _BATCHES_OF_A_QUEUE and not (reached_its_end or self.has_finish(seen))
 
     def had_finished(self, seen: Observation) -> bool:
         """Whether this is the noise of shutting down."""

@@ -91,6 +91,7 @@ class Error(NamedTuple):
     retries: bool = False  # and carries on only by trying again
     handled: bool = False  # a library logged it as one task's, and the job ended without raising it
     in_a_request: bool = False  # a server logged it as one request's
+    feeds: bool = False  # it ended a thread that prepares batches
     wrapper: Literal["repeats", "points"] | None = None  # it only repeats another error's message, or points to it
     warning: bool = False  # logged as one
     lines: tuple[Line, ...] = ()  # the later lines of its message

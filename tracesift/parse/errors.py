@@ -171,6 +171,7 @@ class ErrorReader:
             at_start=not caught and (unread or self._near.marked("refusal", stack.lines)),
             goes_on=goes_on,
             in_a_request=stack.process in self._in_requests,
+            feeds=stack.role == "thread" and not ignored and self._near.marked("feeder-frame", stack.lines),
             wrapper=_wrapper(marks),
             warning=ignored or level == "warning",
             lines=printed.later_lines,
