@@ -161,6 +161,7 @@ def test_a_trainers_last_step_is_read_in_its_own_layout(trainer, step):
     ("first", "second"),
     [
         ("cuda/nccl-batch-finally", "cuda/nccl-own-gpu"),
+        ("paddle/fit-healthy", "paddle/fit-file-ends"),
         ("pipelines/diffuse-other-pipeline", "pipelines/diffuse-groups"),
         ("pipelines/segment-0-odd", "pipelines/segment-0-missing"),
         ("pipelines/segment-2-reader", "pipelines/segment-2-missing"),

@@ -302,3 +302,10 @@ def test_an_error_in_a_dead_runs_last_lines_is_not_the_reruns():
     report = diagnose(start, steps(1, 3), traceback("KeyError: 'rate'"), "\n", last_words, start, logged(1, 5))
     assert [one.outcome for one in report.incidents] == ["failed", "recovered"]
     assert report.incidents[1].findings == ()
+
+
+def test_unlabelled_ranks_that_flush_their_first_line_as_they_die_are_one_run():
+    worker = "Process Process-1:\n" + traceback("EOFError", caught=True)
+    deaths = (traceback(error) + "Using the device cuda\n" for error in (OOM, LOST_PEER, LOST_PEER))
+    report = diagnose(*deaths, worker)
+    assert (len(report.incidents), report.diagnosis.id) == (1, "cuda-out-of-memory")

@@ -92,11 +92,12 @@ class Fates:
         return moved or (not fatal and self.had_finished(seen)) or self._finished_elsewhere(seen)
 
     def _only_drained_a_queue(self, seen: Observation) -> bool:
-        """Whether the loop broke off a few steps after this, or began none."""
+        """Whether the loop broke off a few steps after this."""
         below = islice(self._stretch(seen).after(seen), LINES_LOOKED_AT)
         steps = {one.what.counters: one.what for one in below if isinstance(one.what, Step)}
         reached_its_end = any(step.counters[-1:] == (step.total,) for step in steps.values())
-        return len(steps) <= _BATCHES_OF_A_QUEUE and not (reached_its_end or self.has_finish(seen))
+        finished = self._shows(seen, None, "finish") or self._shows(seen, None, "farewell")
+        return 0 < len(steps) <= _BATCHES_OF_A_QUEUE and not (reached_its_end or finished)
 
     def had_finished(self, seen: Observation) -> bool:
         """Whether this is the noise of shutting down."""

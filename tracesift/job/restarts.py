@@ -129,7 +129,9 @@ class _Watch:
             return None
         if self._echo is None and seen.line.text in self.start_up:
             self._echo = index
-        stack = seen.stack
+        stack, what = seen.stack, seen.what
+        if isinstance(what, Error) and any(one.signature.bystander for one in what.matches):  # so it has peers
+            return None
         dies = stack and stack.role == "main" and stack.starts_at_top and ends_a_process(seen)
         return self._echo if dies and entry_script(seen) == entry_script(death) else None
 

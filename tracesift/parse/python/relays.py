@@ -41,9 +41,8 @@ def find_relays(draft: Draft, lines: Sequence[Line]) -> None:
             if outer:
                 carried.append((outer, trace))
             if trace.origin == CALLBACK:
-                wrappers.update(
-                    start + at for at, text in enumerate(above) if start + at > ends[ended - 1] and _words(text, trace)
-                )
+                quoted = (at for at, text in enumerate(above, start) if _ends_with_error(text, trace))
+                wrappers.update(at for at in quoted if at > ends[ended - 1])
     for outer, inner in carried:
         _relay(outer, inner)
     if wrappers:
@@ -72,11 +71,10 @@ def _is_carried(trace: Trace, outer: Trace | None, above: list[str]) -> bool:
 def _is_a_callback(trace: Trace, outer: Trace, above: list[str]) -> bool:
     """TensorFlow words the error of a Python function that it called, and then gives that function's traceback."""
     of_a_graph = outer.message.startswith(("{{function_node ", "Graph execution error"))
-    return of_a_graph and any(_words(text, trace) for text in above)
+    return of_a_graph and any(_ends_with_error(text, trace) for text in above)
 
 
-def _words(text: str, trace: Trace) -> bool:
-    """Whether the text ends with the error of this chain."""
+def _ends_with_error(text: str, trace: Trace) -> bool:
     last = _last_link(trace)
     return text.endswith(f"{last.exception}: {last.message}")
 
