@@ -2,6 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from tracesift.job.deaths import (
+    MISTAKES,
+    NEVER_A_RESULT,
+    entry_script,
+    failed_at_import,
+    is_a_result,
+    passes_on_another_error,
+)
 from tracesift.job.events import ends_a_process, eventful, is_refusal, is_stop, is_trouble, is_unbuffered, verdict_of
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
 from tracesift.job.run import Opening
@@ -28,14 +36,6 @@ _LINES_OF_A_START_UP = 2
 _LINES_OF_A_REPLAY = 100
 _LINES_OF_ANOTHER_JOB = 3000  # far more than a job prints while it is being stopped
 _LONGEST_GRACE = 600  # seconds between a scheduler's notice and its kill
-_NEVER_A_RESULT = ("ModuleNotFoundError", "SyntaxError", "IndentationError")
-_AT_IMPORT = ("ImportError", *_NEVER_A_RESULT)
-_MISTAKES = ("NameError", *_AT_IMPORT)  # that no other process's death can bring about
-
-
-def entry_script(seen: Observation) -> str | None:
-    stack = seen.stack
-    return next((one.file for one in stack.frames if one.function == "<module>"), None) if stack else None
 
 
 def find_restarts(observations: Sequence[Observation], start: int, stop: int) -> Iterator[tuple[int, Opening]]:
@@ -93,7 +93,7 @@ class _Watch:
         self._past_gap |= seen.line.after_gap
         if self._end and isinstance(what, Step) and self._outlasts_a_stop(self._end, seen):
             return self._stop_edge, "restart"
-        if cut := self._second_life(index, seen):
+        if cut := self._start_of_a_second_run(index, seen):
             return cut, "again"
         if isinstance(what, Step):
             again = self._see_step(index, seen, what)
@@ -113,7 +113,7 @@ class _Watch:
 
     def other_program(self) -> Iterator[tuple[int, Opening]]:
         """Where one went to work after the end, if nothing shows that it is the same one again."""
-        never_began = self._last_death is not None and _failed_at_import(self._last_death)
+        never_began = self._last_death is not None and failed_at_import(self._last_death)
         if self._has_died and self._sequel.shows_a_program(never_began=never_began):
             yield self._sequel.start, "other program"
 
@@ -122,7 +122,7 @@ class _Watch:
         """Of itself: a job that is told to stop may log on for its grace period."""
         return not is_stop(self._end) if self._end else self._last_death is not None
 
-    def _second_life(self, index: int, seen: Observation) -> int | None:
+    def _start_of_a_second_run(self, index: int, seen: Observation) -> int | None:
         """Where a script with workers and no peers began again, if it dies again. Its workers may fail in between."""
         death = self._dead.get("")
         if death is None or self._end or self._writers.has_peers or self._writers.several_nodes:
@@ -234,7 +234,7 @@ class _Watch:
             # No job begins to train once its launcher is dead.
             return death is self._dead.get(LAUNCHER.key) and (fell or not self._steps) and is_unbuffered(seen)
         if before is None:
-            return not self._steps and _failed_at_import(death)
+            return not self._steps and failed_at_import(death)
         started_up = self._sequel.lines >= LINES_OF_DEATH_THROES
         return (
             fell and started_up and (self._sequel.has_logged or (is_unbuffered(seen) and not _may_wrap(before, wraps)))
@@ -257,7 +257,7 @@ class _Watch:
         if self._reaped and isinstance(end.what, Exited) and end.what.launcher and not end.what.aborted:
             return not (before and self._writers.several_nodes)
         is_new = is_unbuffered(seen) or self._sequel.has_logged or (self._sequel.sets_up and not self._writers.shared)
-        return before is None and (self._reaped or is_new or _failed_at_import(end))
+        return before is None and (self._reaped or is_new or failed_at_import(end))
 
     def _see_trouble(self, index: int, seen: Observation) -> bool:
         what, end = seen.what, self._end
@@ -308,9 +308,9 @@ class _Watch:
                 and what.stack.starts_at_top
                 and (self._sequel.has_live_bars or is_refusal(earlier))
             )
-        if not isinstance(what, Error) or what.wrapper or _is_a_result(what):
+        if not isinstance(what, Error) or what.wrapper or is_a_result(what):
             return False
-        if is_refusal(seen) or _failed_at_import(seen):
+        if is_refusal(seen) or failed_at_import(seen):
             # All ranks start the same program, and are given their labels only once all have imported it.
             joined = earlier.writer.rank is not None and seen.writer.rank is None and not seen.writer.key
             differs = not is_refusal(earlier) or (self._sequel.lines > 0 and not self._say_the_same(earlier, seen))
@@ -331,26 +331,13 @@ class _Watch:
         # Peers run the same code, so they meet a mistake in it together.
         alike = earlier.stack.role == stack.role and entry_script(earlier) == entry_script(seen)
         return self._sequel.echoes_start_up or (
-            alike and stack.exception in _MISTAKES and not self._writers.several_nodes
+            alike and stack.exception in MISTAKES and not self._writers.several_nodes
         )
 
     def _say_the_same(self, one: Observation, other: Observation) -> bool:
         """A launcher gives each of its processes the same arguments, but for its number."""
         said, again = one.line.text, other.line.text
         return without_numbers(said) == without_numbers(again) if self._writers.shared else said == again
-
-    def _passes_on_another_error(self, end: Observation, index: int) -> bool:
-        """A lone script that has died of its own error passes on no worker's, and wraps no other."""
-        seen, above = self._observations[index], self._observations[index - 1]
-        stack, earlier = seen.stack, end.stack
-        if self._writers.shared or not (stack and earlier and isinstance(end.what, Error)):
-            return False
-        if stack.process == earlier.process or stack.message in earlier.message or earlier.message in stack.message:
-            return False
-        if stack.origin:
-            return earlier.starts_at_top and earlier.role == "main"
-        holds_it = stack.fate == "relay" or (above.stack is not None and above.stack.process == stack.process)
-        return holds_it and entry_script(seen) is not None and entry_script(seen) == entry_script(end)
 
     def _ends_another_run(self, end: Observation, index: int) -> bool:
         seen = self._observations[index]
@@ -360,7 +347,7 @@ class _Watch:
         if not (isinstance(what, Error) and stack and stack.role == "main" and stack.integrity == "whole"):
             return False
         if what.wrapper == "points" or stack.origin:  # the program that started the one which failed, or its relay
-            return self._passes_on_another_error(end, index)
+            return not self._writers.shared and passes_on_another_error(seen, self._observations[index - 1], end)
         if end.stack and end.stack.fate == "relay" and end.stack.process == stack.process:
             return False
         started_up = (
@@ -368,10 +355,10 @@ class _Watch:
         )
         if what.wrapper and not started_up:
             return False
-        results = _is_a_result(what)
+        results = is_a_result(what)
         if is_stop(end) or isinstance(end.what, Interrupted):
             # No stop makes a module vanish.
-            if stack.exception in _NEVER_A_RESULT and _failed_at_import(seen) and not self._writers.shared:
+            if stack.exception in NEVER_A_RESULT and failed_at_import(seen) and not self._writers.shared:
                 return not (end.stack and end.stack.process == stack.process)
             requeued = isinstance(end.what, Error) and any(
                 one.details.get("case") == "preempted" for one in end.what.matches
@@ -387,12 +374,6 @@ class _Watch:
         return started_up and not results and not self._writers.several_nodes
 
 
-def _is_a_result(error: Error) -> bool:
-    """Whether another process's death can bring it about."""
-    known = [one.signature for one in error.matches]
-    return bool(known) and all(one.kind != "cause" or one.bystander for one in known)
-
-
 def _may_wrap(last: Step, has_wrapped: bool) -> bool:
     """Whether its loop's counter may start over by itself."""
     return has_wrapped or (last.total is not None and last.counters[-1] >= 0.9 * last.total)
@@ -402,10 +383,3 @@ def _long_after(end: Observation, seen: Observation) -> bool:
     if not (end.clock and seen.clock) or may_be_a_zone_apart(end.clock, seen.clock, _LONGEST_GRACE):
         return False
     return seconds_between(end.clock, seen.clock) > _LONGEST_GRACE
-
-
-def _failed_at_import(end: Observation) -> bool:
-    """Then it had no steps to flush."""
-    stack = end.stack
-    outermost = {frame.function for frame in stack.frames[:2]} if stack else set()  # a syntax error's has none
-    return bool(stack and stack.exception in _AT_IMPORT and outermost <= {"<module>", ""}) or is_refusal(end)
