@@ -100,6 +100,11 @@ def record_command(target, command, python, **env):
         keep(folder / "out", target, folder, python)
 
 
+def hub_settings():
+    """For programs that load a model from the recorder's own cache."""
+    return {name: value for name, value in os.environ.items() if name.startswith("HF_")}
+
+
 def record_cases(folder, cases, ending="", **env):
     """A recorder's command line. `cases` has a command and a label for each file; `ending` follows each command."""
     given = options()

@@ -1,6 +1,7 @@
 """Whether a process went on after an error."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from itertools import islice, takewhile
 
 from tracesift.job.events import is_stop, is_trouble
@@ -93,8 +94,7 @@ class Fates:
 
     def _only_drained_a_queue(self, seen: Observation) -> bool:
         """Whether the loop broke off a few steps after this."""
-        below = islice(self._stretch(seen).after(seen), LINES_LOOKED_AT)
-        steps = {one.what.counters: one.what for one in below if isinstance(one.what, Step)}
+        steps = {one.what.counters: one.what for one in self._below(seen) if isinstance(one.what, Step)}
         reached_its_end = any(step.counters[-1:] == (step.total,) for step in steps.values())
         finished = self._shows(seen, None, "finish") or self._shows(seen, None, "farewell")
         return 0 < len(steps) <= _BATCHES_OF_A_QUEUE and not (reached_its_end or finished)
@@ -105,7 +105,7 @@ class Fates:
         done, step = signs.get((None, "finish")), signs.get((None, "steps"))
         if done is None or self._exited or (step and step.first > done.first) or done.first > seen.first:
             return False
-        between = list(takewhile(lambda one: one is not seen, islice(self._stretch(seen).after(done), LINES_LOOKED_AT)))
+        between = list(self._below(done, until=seen))
         # What finished may have been one stage of several.
         starts_more = any(isinstance(one.what, Output) and one.what.sets_up for one in between)
         return not starts_more and distinct_lines(iter(between), until=seen) < MANY_LINES
@@ -151,7 +151,7 @@ class Fates:
 
     def worked_after(self, seen: Observation, until: Observation | None = None) -> bool:
         """Whether any sign of work follows, be it only one step."""
-        below = takewhile(lambda one: one is not until, islice(self._stretch(seen).after(seen), LINES_LOOKED_AT))
+        below = self._below(seen, until)
         return self.went_on(seen, fatal=False) or any(isinstance(one.what, Step | Result | Finished) for one in below)
 
     def printed_on(self, seen: Observation) -> bool:
@@ -246,6 +246,9 @@ class Fates:
         return bool(
             following and isinstance(following.what, Exited) and (following.what.bare or following.what.cleanup)
         )
+
+    def _below(self, seen: Observation, until: Observation | None = None) -> Iterator[Observation]:
+        return takewhile(lambda one: one is not until, islice(self._stretch(seen).after(seen), LINES_LOOKED_AT))
 
     def _stretch(self, seen: Observation) -> Stretch:
         return self._stretches[max(0, bisect_right(self._starts, seen.line.position) - 1)]

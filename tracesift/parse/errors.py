@@ -22,7 +22,7 @@ from tracesift.text.patterns import LazyPattern
 
 _LINES_TO_USER_CODE = 60
 _LINES_OF_A_REPORT = 24
-_LONGEST_ASIDE, _START_OF_A_MESSAGE = 120, 20
+_LONGEST_ASIDE, _LENGTH_OF_A_QUOTE = 120, 20
 _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")
 _QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): (?!-?\d[-\d.e]*(?:\W|$))[^`]{3,300}")
 _QUOTED_OUTPUT = LazyPattern(r"[`\"“]|\b[A-Z]\w{0,40}Error: ")
@@ -152,7 +152,7 @@ class ErrorReader:
         from_the_top = unread or stack.starts_at_top or stack.integrity == "cut-off" or stack.language == "lua"
         from_the_top = from_the_top and not self._near.shows_its_catch(stack)
         # Libraries warn at length of what they skip or fall back on. A handler is brief, or quotes its error.
-        quote = stack.message[:_START_OF_A_MESSAGE] or stack.exception or "\n"
+        quote = stack.message[:_LENGTH_OF_A_QUOTE] or stack.exception or "\n"
         own = (one for one in beside if not from_the_top or len(one.text) <= _LONGEST_ASIDE or quote in one.text)
         goes_on = self._near.marked("goes-on", own)
         ends = from_the_top or stack.role == "worker" or stack.origin is not None or self._near.ended(printed)

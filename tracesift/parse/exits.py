@@ -107,10 +107,10 @@ def _read_exit(line: Line, marks: Marks) -> Exit | None:
     start = text.lower().find(word)
     before, said, after = text[:start], text[start : start + len(word)], text[start + len(word) :]
     match = _SHELL.match(f"{before[-_AROUND_A_SIGNAL:]}\0{after[:_AROUND_A_SIGNAL]}") if start >= 0 else None
-    # A shell capitalises the word when it stands alone.
-    if match is None or (match["alone"] is not None and said != said.capitalize()):
+    if match is None or (match["glued"] is not None and named not in _NEVER_A_PROGRAMS_WORD):
         return None
-    if match["glued"] is not None and (said != said.capitalize() or named not in _NEVER_A_PROGRAMS_WORD):
+    # A shell capitalises the word when it stands alone.
+    if (match["alone"], match["glued"]) != (None, None) and said != said.capitalize():
         return None
     pid = match["pid"] or match["script_pid"] or match["glued_pid"]
     return Exit(line, line.writer._replace(pid=int(pid)) if pid else line.writer, Exited(named))

@@ -1,9 +1,8 @@
 """Records LLaMA-Factory. See ../README.md."""
 
-import os
 from pathlib import Path
 
-from support.recording import HEALTHY, fault_cases, label, record_cases
+from support.recording import HEALTHY, fault_cases, hub_settings, label, record_cases
 
 CONFLICT = "factory-settings-conflict"
 TUNE = {
@@ -35,5 +34,4 @@ TUNE = {
 
 
 if __name__ == "__main__":
-    hub = {name: value for name, value in os.environ.items() if name.startswith("HF_")}
-    record_cases(Path(__file__).parent, fault_cases(tune=TUNE), **hub)
+    record_cases(Path(__file__).parent, fault_cases(tune=TUNE), **hub_settings())

@@ -1,9 +1,8 @@
 """Records TRL, Ultralytics, ONNX, PyTorch Geometric and DGL. See ../README.md."""
 
-import os
 from pathlib import Path
 
-from support.recording import FINE, HEALTHY, fault_cases, label, record_cases
+from support.recording import FINE, HEALTHY, fault_cases, hub_settings, label, record_cases
 
 HERE = Path(__file__).parent
 WELL = label("Nothing is wrong.", **HEALTHY)
@@ -92,5 +91,4 @@ CASES = fault_cases(tune=TUNE, detect=DETECT, export=EXPORT, graph=GRAPH, propag
 
 
 if __name__ == "__main__":
-    hub = {name: value for name, value in os.environ.items() if name.startswith("HF_")}
-    record_cases(HERE, CASES, YOLO_OFFLINE="true", **hub)
+    record_cases(HERE, CASES, YOLO_OFFLINE="true", **hub_settings())

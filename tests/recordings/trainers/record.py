@@ -1,9 +1,8 @@
 """Records fastai, Ignite, MMEngine, Sacred, skorch and lm-evaluation-harness. See ../README.md."""
 
-import os
 from pathlib import Path
 
-from support.recording import HEALTHY, at, fault_cases, label, record_cases
+from support.recording import HEALTHY, at, fault_cases, hub_settings, label, record_cases
 
 HERE = Path(__file__).parent
 WELL = label("Nothing is wrong.", **HEALTHY)
@@ -63,4 +62,4 @@ CASES = fault_cases(
 
 
 if __name__ == "__main__":
-    record_cases(HERE, CASES, **{name: value for name, value in os.environ.items() if name.startswith("HF_")})
+    record_cases(HERE, CASES, **hub_settings())
