@@ -309,3 +309,15 @@ def test_unlabelled_ranks_that_flush_their_first_line_as_they_die_are_one_run():
     deaths = (traceback(error) + "Using the device cuda\n" for error in (OOM, LOST_PEER, LOST_PEER))
     report = diagnose(*deaths, worker)
     assert (len(report.incidents), report.diagnosis.id) == (1, "cuda-out-of-memory")
+
+
+@pytest.mark.parametrize(("deaths", "outcome"), [(3, "recovered"), (2, "failed")])
+def test_a_first_line_is_a_reruns_once_all_that_printed_it_have_died(deaths, outcome):
+    report = diagnose(PEERS * 3, traceback(OOM) * deaths, PEERS * 3, steps(1, 5))
+    assert report.diagnosis.outcome == outcome
+
+
+def test_a_workers_flush_of_the_first_line_is_no_rerun():
+    worker = "Process Process-1:\n" + traceback("ValueError: no plume", caught=True)
+    report = diagnose("Using the device cuda\n", worker, traceback("EOFError"), "Using the device cuda\n")
+    assert (len(report.incidents), report.diagnosis.outcome) == (1, "failed")

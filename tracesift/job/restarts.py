@@ -1,5 +1,6 @@
 """Finds where a process that had ended speaks again, in output that has no start line."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tracesift.job.deaths import (
@@ -75,6 +76,7 @@ class _Watch:
         self._past_gap = False  # lines were left out since the last step, and with them perhaps a restart
         self._onward = 0  # steps since the end that go on counting
         self._dead: dict[str, Observation] = {}  # by writer
+        self._deaths: Counter[str] = Counter()  # several processes may print under one label
         self._last_death: Observation | None = None  # of any process, in a run that has not ended as a whole
         self._echo: int | None = None  # the first line of the start-up that came again after the main process's death
         self._erred: set[str] = set()
@@ -184,6 +186,9 @@ class _Watch:
         if death and echoed and self.start_up.is_printed_once(line):
             self._sequel.echoes_start_up = True
             return not (self._writers.has_peers or line.writer.key) and death is self._dead.get("")
+        if death and echoed and self.start_up.came_from_the_dead(line, self._deaths[line.writer.key]):
+            self._sequel.echoes_the_dead = True
+            return False
         self.start_up.see(line, working=bool(self._steps))
         return False
 
@@ -196,7 +201,9 @@ class _Watch:
                 self._sequel.new_steps += 1
                 return self._sequel.new_steps > 1
             if step.training and before and step.counters > before.counters and self._last_death:
-                self._last_death, self._sequel.echoes_start_up = None, False
+                self._last_death = None
+                self._sequel.echoes_start_up = self._sequel.echoes_the_dead = False
+                self._deaths.pop(seen.writer.key, None)
                 self._dead.pop(seen.writer.key, None)
             if before and step.counters < before.counters and not self._past_gap:
                 self._wrapped.add(loop)
@@ -217,6 +224,7 @@ class _Watch:
             if self._onward > 1:  # so the error was caught after all
                 self._end, self._last_death, self._onward = None, None, 0
                 self._dead.clear()
+                self._deaths.clear()
         return False
 
     def _starts_over_among_peers(self, seen: Observation, step: Step, before: Step | None, wraps: bool) -> bool:
@@ -228,7 +236,7 @@ class _Watch:
         fell = before is not None and next(
             (2 * new <= old for new, old in zip(step.counters, before.counters, strict=True) if new != old), False
         )
-        if self._sequel.echoes_start_up:
+        if self._sequel.echoes_start_up or self._sequel.echoes_the_dead:
             return before is None or fell
         if death is not self._dead.get(""):
             # No job begins to train once its launcher is dead.
@@ -293,6 +301,7 @@ class _Watch:
             )
             if seen.stack is None or seen.stack.role in ("main", "launcher"):
                 self._dead[seen.writer.key] = seen
+                self._deaths[seen.writer.key] += 1
                 if end is None and (not self._writers.shared or isinstance(what, Interrupted)):
                     self._end = seen
         return False

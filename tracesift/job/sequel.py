@@ -20,6 +20,7 @@ class Sequel:
     results: int = 0
     new_steps: int = 0  # that cannot be the earlier run's
     echoes_start_up: bool = False
+    echoes_the_dead: bool = False  # which a worker's flush can do too
     sets_up: bool = False
     bar_moves: int = 0  # states that only a living process can have drawn
     _bars: dict[object, Step] = field(default_factory=dict)  # the last state of each that is no training loop
@@ -43,7 +44,7 @@ class Sequel:
     def shows_a_program(self, *, never_began: bool) -> bool:
         """`never_began`: the dead one had nothing to flush."""
         signs = self.lines >= _LINES_OF_A_PROGRAM, self.results > 1
-        worked = any(signs) if never_began else all(signs)
+        worked = any(signs) if never_began or self.echoes_the_dead else all(signs)
         return self.has_live_bars or len(self._records) >= _RECORDS_OF_A_PROGRAM or worked
 
     def see_record(self, seen: Observation) -> None:

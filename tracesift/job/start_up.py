@@ -1,5 +1,7 @@
 """The lines with which a program starts. When they come again after its death, it was started again."""
 
+from collections import Counter
+
 from tracesift.model.log import Line
 
 _LINES = 3
@@ -13,7 +15,7 @@ class StartUp:
         self._earlier: set[str] = earlier._earlier if earlier else set()
         self._earlier.update(earlier._own if earlier else ())
         self._own: dict[str, str] = {}  # each one's writer
-        self._repeated: set[str] = set()
+        self._copies: Counter[tuple[str, str]] = Counter()  # by text and writer
         self._routine: set[str] = earlier._routine if earlier else set()  # came again while the program was working
 
     def __contains__(self, text: str) -> bool:
@@ -22,12 +24,13 @@ class StartUp:
     def see(self, line: Line, *, working: bool) -> None:
         text = line.text
         if text in self._own:
-            if line.writer.key == self._own[text]:
-                self._repeated.add(text)
             if working:
                 self._routine.add(text)
         elif len(self._own) < _LINES and is_distinctive(text):
             self._own[text] = line.writer.key
+        else:
+            return
+        self._copies[text, line.writer.key] += 1
 
     def may_be_flushed(self, line: Line) -> bool:
         """Whether the dead process may have left this one in its buffer."""
@@ -35,8 +38,12 @@ class StartUp:
 
     def is_printed_once(self, line: Line) -> bool:
         """By this writer and through no buffer, so that it is no line that each of its peers prints."""
-        once = self._own.get(line.text) == line.writer.key and line.text not in self._repeated
+        once = self._own.get(line.text) == line.writer.key and self._copies[line.text, line.writer.key] == 1
         return once and (line.level is not None or is_a_warning(line))
+
+    def came_from_the_dead(self, line: Line, deaths: int) -> bool:
+        """Whether all that printed this one under its label are among so many dead."""
+        return 0 < self._copies[line.text, line.writer.key] <= deaths and line.text not in self._routine
 
 
 def is_distinctive(text: str) -> bool:

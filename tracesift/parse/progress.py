@@ -51,6 +51,9 @@ _CLOSING_AVERAGE = LazyPattern(r"train_runtime|train_loss {4,40}= ")  # the Trai
 _KERAS_EPOCH = LazyPattern(r"epoch \d{1,9}/\d{1,9}\s*$")
 _KERAS_BAR = LazyPattern(r"\s*(\d{1,12}/\d{1,12}) ")
 _DARKNET = LazyPattern(r" {0,9}(\d{1,9}): (\S{1,30}), \S{1,30} avg(?: loss)?, \S{1,30} rate")
+# Stable-Baselines3 and RSL-RL print a table of figures, in which the counter has a line of its own.
+_TIMESTEPS = LazyPattern(r"\| {4}total[_ ]timesteps {1,40}\| (\d{1,12}) {1,40}\|$")
+_LEARNING = LazyPattern(r" {0,60}learning iteration (\d{1,12})/(\d{1,12}) {0,60}$")
 _PREPARES = LazyPattern(
     r"load|generating|tokeniz|\bmap\b|filter|scanning|cach|prepar|process|extract|convert|pretrain|dataset:| examples/s"
 )
@@ -69,7 +72,7 @@ def find_steps(lines: Sequence[Line], unsigned: Container[str], passage: Sequenc
         text = line.text[:_LONGEST_PROGRESS_LINE].lower()
         step = None
         if "/" in text or "loss" in text or "step" in text or "epoch" in text or "iter" in text or "batch" in text:
-            step = _read_step(text)
+            step = _read_step(text) or _read_lone_counter(text)
             if step is None and "loss" in text and len(cells := _cells(text)) >= _FEWEST_COLUMNS - 1:
                 header = cells
             if step is None and text.startswith("epoch ") and _KERAS_EPOCH.match(text):
@@ -146,6 +149,14 @@ def _read_step(text: str) -> Step | None:
     return Step(
         ", ".join(parts.values()), tuple(counters), total=int(total) if total else None, finite=finite, loss=loss
     )
+
+
+def _read_lone_counter(text: str) -> Step | None:
+    if "timesteps" in text and (match := _TIMESTEPS.match(text)):
+        return Step(f"step {match[1]}", (float(match[1]),))
+    if "learning" in text and (match := _LEARNING.match(text)):
+        return Step(f"iteration {match[1]} of {match[2]}", (float(match[1]),), total=int(match[2]))
+    return None
 
 
 class _Layout(NamedTuple):
