@@ -475,9 +475,23 @@ def test_ten_lines_show_that_a_job_went_on_after_an_item_that_it_skipped():
 
 
 def test_an_error_after_the_finish_is_told_as_such_unless_another_stage_had_begun():
-    done, error = steps(1, 3) + "Training complete.\n", f"2026-03-14 09:00:09,120 - fit - ERROR - It failed: {OOM}\n"
+    done, error = steps(1, 3) + "Training complete.\n", traceback("KeyError: 'rate'", caught=True)
     assert diagnose(done, error).diagnosis[:2] == ("recovered", "The run finished, and an error followed")
-    assert verdict(done, "Starting the second model\n", error) == FAILED
+    assert verdict(done, "Starting the second model\n", error)[0] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("error", "outcome"),
+    [
+        (f"ERROR: the evaluation failed: {OOM}\n", "failed"),
+        ("cp: cannot create regular file '/data/last.pt': Disk quota exceeded\n", "failed"),
+        (traceback(OOM, caught=True), "failed"),
+        ("Exception in thread Thread-1:\n" + traceback(OOM, caught=True), "recovered"),
+        ("job.sh: line 9: deactivate: command not found\n", "recovered"),
+    ],
+)
+def test_a_sure_cause_after_the_finish_fails_the_job(error, outcome):
+    assert verdict(steps(1, 3), "Training complete.\n", error)[0] == outcome
 
 
 def test_a_librarys_long_warning_beside_a_traceback_does_not_say_that_it_was_caught():

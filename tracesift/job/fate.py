@@ -90,7 +90,8 @@ class Fates:
         whose = process if process.rank is not None and process in self._exited else None
         signs: tuple[Sign, ...] = ("steps", "result", "finish")
         moved = any(self._shows(seen, one, sign) for sign in signs for one in (whose, process))
-        return moved or (not fatal and self.had_finished(seen)) or self._finished_elsewhere(seen)
+        is_noise = not (fatal or _names_a_cause(seen)) and self.had_finished(seen)
+        return moved or is_noise or self._finished_elsewhere(seen)
 
     def _only_drained_a_queue(self, seen: Observation) -> bool:
         """Whether the loop broke off a few steps after this."""
@@ -100,7 +101,7 @@ class Fates:
         return 0 < len(steps) <= _BATCHES_OF_A_QUEUE and not (reached_its_end or finished)
 
     def had_finished(self, seen: Observation) -> bool:
-        """Whether this is the noise of shutting down."""
+        """Whether this may be the noise of shutting down."""
         signs = self._stretch(seen).signs
         done, step = signs.get((None, "finish")), signs.get((None, "steps"))
         if done is None or self._exited or (step and step.first > done.first) or done.first > seen.first:
@@ -252,3 +253,13 @@ class Fates:
 
     def _stretch(self, seen: Observation) -> Stretch:
         return self._stretches[max(0, bisect_right(self._starts, seen.line.position) - 1)]
+
+
+def _names_a_cause(seen: Observation) -> bool:
+    """In the program's main line of work, which goes on after its training: it saves, evaluates, copies."""
+    what = seen.what
+    if not isinstance(what, Error) or what.warning or what.goes_on:
+        return False
+    is_aside = what.stack is not None and (what.stack.role != "main" or what.stack.fate == "ignored")
+    sure = (one.signature for one in what.matches if one.rule.confidence == "high" and not one.rule.warning)
+    return not is_aside and any(signature.kind == "cause" for signature in sure)
