@@ -176,3 +176,28 @@ def test_of_two_runs_appended_to_one_file_the_second_decides(first, second):
     earlier, last = ((ROOT / f"tests/recordings/{name}.log").read_bytes() for name in (first, second))
     both, alone = (tracesift.analyze(log).diagnosis for log in (earlier + last, last))
     assert (both.outcome, both.id, both.exception) == (alone.outcome, alone.id, alone.exception)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in CASES if name.startswith("engines/") and "outcomes" not in CASES[name]]
+)
+def test_an_engines_failure_is_one_failure_and_its_shutdown_no_rerun(name):
+    (incident,) = tracesift.analyze(ROOT / "tests" / "recordings" / name).incidents
+    assert {finding.standing for finding in incident.findings} <= {"cause", "symptom"}
+    assert not any("rerun" in remark for remark in incident.cause.remarks)
+
+
+def test_a_native_stack_in_pythons_layout_takes_in_no_python_frame():
+    (incident,) = tracesift.analyze(ROOT / "tests/recordings/engines/batch-segfault.log").incidents
+    assert sorted(stack.language for stack in incident.stacks) == ["native", "python", "python"]
+
+
+def test_a_very_long_line_of_a_message_is_still_its_evidence():
+    cause = tracesift.analyze(ROOT / "tests/recordings/engines/batch-architecture.log").incidents[0].cause
+    assert "PlumeForCausalLM" in cause.evidence[0].text
+
+
+def test_a_script_that_waits_for_a_dead_engine_has_failed():
+    log = (ROOT / "tests/recordings/engines/serve-engine-killed.log").read_text()
+    shutdown = "".join(line for line in log.splitlines(keepends=True) if "[shutdown]" in line)
+    assert tracesift.analyze_text(shutdown).diagnosis.id == "engine-dead"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
 from tracesift.diagnose.failures import Claim, Failure
@@ -35,7 +36,7 @@ class _Bid(NamedTuple):
 
 def judge(live: Sequence[Failure], run: Run) -> Judgement:
     late = _timeouts_after_a_loss(live, run)
-    results = _aftermath(live, run) | late
+    results = _aftermath(live, run) | _raised_from_a_known_cause(live) | late
     candidates = [failure for failure in live if failure not in results]
     silent = _silent_deaths(candidates, run) or _deaths_before_a_stop(candidates, run)
     bids = _bids([one for one in candidates if not _only_introduces(one, candidates)], silent, run)
@@ -176,6 +177,14 @@ def _aftermath(live: Sequence[Failure], run: Run) -> set[Failure]:
         elif (failure.claim <= Claim.CAUGHT or failure.claim == Claim.RELAYED) and (failure.stack or failure.uncaught):
             errors[failure.line.source] = failure
     return results
+
+
+def _raised_from_a_known_cause(live: Sequence[Failure]) -> set[Failure]:
+    """`raise ... from` puts the same failure in other words, even in a chain that was caught."""
+    links = [(one, one.stack) for one in live if one.stack and one.stack.process >= 0]
+    known = ((one, stack) for one, stack in links if one.signature and one.kind == "cause")
+    roots = {stack.process: one.seen.first for one, stack in known if stack.fate == "cause"}
+    return {one for one, stack in links if not one.signature and one.seen.first > roots.get(stack.process, inf)}
 
 
 def _is_just_above_an_interrupt(failure: Failure, run: Run) -> bool:

@@ -80,6 +80,7 @@ class _Watch:
         self._last_death: Observation | None = None  # of any process, in a run that has not ended as a whole
         self._echo: int | None = None  # the first line of the start-up that came again after the main process's death
         self._erred: set[str] = set()
+        self._pids: set[int | None] = set()  # that spoke before the death; what they log later is their shutdown
         self._remark: tuple[int, int] | None = None  # the first since the last error: its index and position
 
     def see(self, index: int) -> tuple[int, Opening] | None:
@@ -174,7 +175,9 @@ class _Watch:
     def _see_output(self, seen: Observation) -> bool:
         """A program that prints its first lines again was started again."""
         self._sequel.lines += 1
-        if self._has_died:
+        if not self._has_died:
+            self._pids.add(seen.line.writer.pid)
+        elif not (seen.line.writer.pid and seen.line.writer.pid in self._pids):
             self._sequel.see_record(seen)
         line, death = seen.line, self._last_death
         echoed = not self._writers.several_nodes and line.text in self.start_up

@@ -85,7 +85,7 @@ class ErrorReader:
         return error._replace(
             uncaught=error.form == "fatal" or printed.text.startswith(NATIVE_THROWS) or self._near.ended(printed),
             at_start="refusal" in marks,
-            goes_on="goes-on" in marks,
+            goes_on="goes-on" in marks and not any(one.rule.last_resort for one in matches),
             retries="retries" in marks.get("goes-on", ()),
             wrapper=_wrapper(marks),
             lines=printed.later_lines,

@@ -21,6 +21,7 @@ SIGNS = (
 )
 
 _LONGEST_BARE_MESSAGE = 8  # lines
+_COMPARED = 200  # characters of a message's line; a very long message is cut short
 _BARE_EXCEPTION = LazyPattern(
     r"\s{0,8}(?:\^C)*(?:E {3}|raise |[`\"'“>]{1,3} ?|\*\*|.{0,300}(?:it/s|s/it|B/s)[^\]]{0,200}\] ?)?"
     r"(?:(?P<type>(?:\w{1,60}\.){0,12}"
@@ -99,10 +100,10 @@ def _of_stack(stack: Stack, by_writer: Mapping[str, Sequence[Line]], starts: Con
     later: list[Line] = []
     if "\n" in stack.message or stack.message not in line.text:
         parts = [part.strip() for part in stack.message.split("\n")]
-        wanted = set(parts)
+        wanted = {part[:_COMPARED] for part in parts}
         own = by_writer.get(line.writer.key, [])
         start = bisect_right(own, line.position, key=lambda other: other.position)
-        later = [other for other in own[start : start + len(parts) + 2] if other.text.strip() in wanted]
+        later = [other for other in own[start : start + len(parts) + 2] if other.text.strip()[:_COMPARED] in wanted]
         later = list(takewhile(lambda other: other.position not in starts, later))
     return Printed(line, text, bool(text), stack.exception, stack, tuple(later))
 

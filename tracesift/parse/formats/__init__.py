@@ -35,7 +35,7 @@ FORMATS: dict[str, tuple[str, ...]] = {
     "gdb": ("(lwp ", ") at ", ") from ", " in ?? ()", "traceback (most recent call first)", ", for file ", "  0x0000"),
     "faulthandler": ("(most recent call first)", *_with_digit("{} in ")),
     "py_spy": ("(idle)", "(active", "\npython v", "\nthread 0x"),
-    "native": ("frame #", "[bt] (", "@ 0x", "@  ", "[0x", " 0x0000", "capturedtraceback", " from ??:"),
+    "native": ("frame #", "[bt] (", "@ 0x", "@  ", "[0x", " 0x0000", "capturedtraceback", " from ??:", "! segfault "),
     "lua": ("stack traceback:", ": in function ", ": in main chunk"),
 }
 # faulthandler's frames are ordinary ones, but for a comma.

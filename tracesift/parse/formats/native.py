@@ -1,4 +1,4 @@
-"""Backtraces that native code prints of itself: c10, MXNet, glog and Abseil, glibc, TensorRT-LLM, UCX and Open MPI."""
+"""Backtraces that native code prints of itself: c10, MXNet, glog and Abseil, glibc, TensorRT-LLM, TVM, UCX and MPI."""
 
 import re
 from collections import defaultdict, deque
@@ -28,6 +28,9 @@ SYMBOLS = (
     re.compile(rf"\d{{1,6}} +(?P<file>\S{{1,600}}) +{_HEX} (?P<function>.+?) \+ \d+$"),
     re.compile(r"(?P<function>.+?) from (?P<file>\S{0,300}):(?P<line>\d{1,9})$"),
 )
+# TVM's handler, which FlashInfer and XGrammar install, prints native frames in Python's layout, the innermost first.
+TVM_HEADER = "! Segfault encountered !"
+TVM_FRAME = re.compile(r'File "(?P<file>[^"]{1,600})", line (?P<line>\d{1,9}), in (?P<function>.+)')
 FILLERS = ("<omitting python frames>", "<omitting Python frames>")
 
 
@@ -44,6 +47,8 @@ def parse(lines: Sequence[Line]) -> Parsed:
             current = None
             awaiting.clear()
         found = _frame(text) if "0x" in text or text.startswith(("#", "frame #")) else None
+        if text.startswith("File ") and (last_style == "tvm" if current else _is_below_tvm_header(lines, index)):
+            found = _tvm_frame(text)
         if not found:
             if current and text in FILLERS:
                 current.lines.append(line)
@@ -87,6 +92,19 @@ def _frame(text: str) -> tuple[str, int | None, Frame] | None:
             depth = match.groupdict().get("depth")
             return style, int(depth) if depth else None, frame or Frame(UNKNOWN_FILE, None, _name(body))
     return None
+
+
+def _is_below_tvm_header(lines: Sequence[Line], index: int) -> bool:
+    return follows(lines, index) and TVM_HEADER in lines[index - 1].text
+
+
+def _tvm_frame(text: str) -> tuple[str, None, Frame] | None:
+    match = TVM_FRAME.match(text)
+    if match is None or match["file"].endswith(".py"):
+        return None
+    file = UNKNOWN_FILE if match["file"] == "<unknown>" else match["file"]
+    function = "?" if match["function"].startswith("0x") else _name(match["function"])
+    return "tvm", None, Frame(file, int(match["line"]) or None, function)
 
 
 def _symbol(text: str) -> Frame | None:
