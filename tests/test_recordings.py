@@ -201,3 +201,25 @@ def test_a_script_that_waits_for_a_dead_engine_has_failed():
     log = (ROOT / "tests/recordings/engines/serve-engine-killed.log").read_text()
     shutdown = "".join(line for line in log.splitlines(keepends=True) if "[shutdown]" in line)
     assert tracesift.analyze_text(shutdown).diagnosis.id == "engine-dead"
+
+
+def test_a_workers_traceback_and_its_copy_in_a_note_are_one_stack():
+    (incident,) = tracesift.analyze(ROOT / "tests/recordings/engines/sharded-raises.log").incidents
+    assert sorted(stack.fate for stack in incident.stacks if stack.exception == "KeyError") == ["final", "relay"]
+
+
+def test_a_title_does_not_deny_the_pause_below_it():
+    (incident,) = tracesift.analyze(ROOT / "tests/recordings/engines/sharded-busy-interrupt.log").incidents
+    assert incident.progress.stall_seconds
+    assert "in a pause" in incident.title
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name.startswith("toolkits/launched")])
+def test_the_output_that_composer_lists_for_each_rank_is_no_rerun(name):
+    assert len(tracesift.analyze(ROOT / "tests" / "recordings" / name).incidents) <= 1
+
+
+def test_a_driver_that_raises_did_not_outlive_its_actor():
+    log = (ROOT / "tests/recordings/toolkits/with-rllib-killed.log").read_text()
+    flushed = "iteration 2 reward 9.0\niteration 3 reward 9.5\n"
+    assert tracesift.analyze_text(log + flushed).diagnosis.id == "ray-worker-died"

@@ -31,3 +31,9 @@ def test_a_rank_that_unrelated_processes_share_is_nobodys():
 
 def test_a_value_that_is_no_number_is_not_kept():
     assert ranks((99, {"RANK": "first"})) == [None]
+
+
+def test_an_engines_workers_have_their_ranks_in_their_titles():
+    titles = ["vllm serve model", "VLLM::EngineCore", "VLLM::Worker_TP0", "VLLM::Worker_TP1   "]
+    reads = [ProcessRead(CapturedProcess(pid, pid - 1), rank_numbers(TASK, one)) for pid, one in enumerate(titles, 1)]
+    assert [process.rank for process in settle_ranks(reads)] == [None, None, 0, 1]

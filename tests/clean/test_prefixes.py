@@ -21,6 +21,8 @@ TRACE_LINES = PYTHON_TRACE.splitlines()
         ("[1,mpirank:5,algo-2]<stderr>:", {"rank": 5, "host": "algo-2"}),
         ("gpu-b2: [rank4]: ", {"rank": 4, "host": "gpu-b2"}),
         ("(Learner pid=88, ip=192.0.2.4) ", {"name": "Learner", "pid": 88, "host": "192.0.2.4"}),
+        ("(Worker_TP3_EP3 pid=88) ", {"name": "Worker_TP3_EP3", "pid": 88, "rank": 3}),
+        ("(Worker_PP1_TP0 pid=88) ", {"name": "Worker_PP1_TP0", "pid": 88}),
         ("(VllmWorker rank=2 pid=88) ", {"name": "VllmWorker", "pid": 88, "rank": 2}),
         ("[pod/fit-0/main] ", {"name": "fit-0/main"}),
         ("Mar  9 07:00:01 gpu-b python3[88]: ", {"host": "gpu-b", "name": "python3", "pid": 88}),

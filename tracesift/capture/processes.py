@@ -10,6 +10,7 @@ import psutil
 
 from tracesift.capture.stacks import REFUSED, UnreadableError, read_threads
 from tracesift.model.capture_file import ENDED, NOT_PYTHON, CapturedProcess
+from tracesift.text.titles import rank_in_title
 
 # A rank, a local rank, the world's size and the node's. A launcher that sets the first may itself run under a later.
 RANK_VARIABLES = (
@@ -24,7 +25,7 @@ Numbers = list[int | None]
 
 class ProcessRead(NamedTuple):
     process: CapturedProcess  # without its rank, which depends on the other processes'
-    ranks: Sequence[Numbers] = ()  # for each set of RANK_VARIABLES
+    ranks: Sequence[Numbers] = ()  # by its title, and then by each set of RANK_VARIABLES
 
 
 class NamedProcesses:
@@ -67,7 +68,7 @@ def read_process(py_spy: str, process: psutil.Process) -> ProcessRead:
             read.cpu_seconds = round(sum(process.cpu_times()[:2]), 3)
         if read.state == psutil.STATUS_ZOMBIE:
             raise UnreadableError(ENDED)
-        ranks = rank_numbers(process.environ())
+        ranks = rank_numbers(process.environ(), " ".join(process.cmdline()))
         read.threads = read_threads(py_spy, process.pid, running=read.state == psutil.STATUS_RUNNING)
     except psutil.NoSuchProcess:
         read.problem = ENDED
@@ -78,15 +79,16 @@ def read_process(py_spy: str, process: psutil.Process) -> ProcessRead:
     return ProcessRead(read, () if read.problem == NOT_PYTHON else ranks)
 
 
-def rank_numbers(environment: Mapping[str, str]) -> list[Numbers]:
+def rank_numbers(environment: Mapping[str, str], title: str = "") -> list[Numbers]:
     values = ([environment.get(name, "") for name in names] for names in RANK_VARIABLES)
-    return [[int(value) if value.isdecimal() and len(value) < 8 else None for value in row] for row in values]
+    numbers = ([int(value) if value.isdecimal() and len(value) < 8 else None for value in row] for row in values)
+    return [[rank_in_title(title), None, None, None], *numbers]
 
 
 def settle_ranks(reads: Sequence[ProcessRead]) -> list[CapturedProcess]:
     """Takes the first set of variables that any process has. A rank that several have inherited is none of theirs."""
     with_ranks = [read for read in reads if read.ranks]
-    for index in range(len(RANK_VARIABLES)):
+    for index in range(1 + len(RANK_VARIABLES)):
         numbers = {read.process.pid: read.ranks[index] for read in with_ranks}
         if any(row[0] is not None or row[1] is not None for row in numbers.values()):
             _assign([read.process for read in with_ranks], numbers)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from tracesift.clean.rows import compiled
 from tracesift.clean.streams import RANK, TEE
+from tracesift.text.titles import ENGINE_RANK
 
 _ROLES = ("default", "trainer", "worker")
 # What `torchrun --tee` prints before the local rank: as a pattern, and spelt out.
@@ -99,6 +100,7 @@ def bracket_rules(whole: str) -> list[Rule]:
 
 
 PARENTHESIS_RULES = [
+    Rule("actor", "(Worker_", rf"\((?P<name>Worker{ENGINE_RANK}) pid=(?P<pid>{_N})\)(?: |$)"),
     Rule(
         "actor",
         "pid=",

@@ -34,6 +34,7 @@ from tracesift.text.english import duration
 NO_FAILURE = "Nothing in this log shows a failure"
 FINISHED = "The run finished"
 _INTERRUPTED = "Stopped with Ctrl-C, and nothing shows a stall"
+_INTERRUPTED_IN_A_PAUSE = "Stopped with Ctrl-C, in a pause that does not prove a hang"
 _QUIT = "Stopped from the debugger"
 _ADVANCING = "The progress bar was still advancing."
 _ONLY_A_LEAD = "Only a lead: "
@@ -123,7 +124,7 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
     fatal = [group for standing, group in groups if standing != "survived"]
     return Incident(
         outcome=outcome,
-        title=_AFTER_THE_FINISH if came_after else _title(run, outcome, cause, waits, finished),
+        title=_AFTER_THE_FINISH if came_after else _title(run, outcome, cause, waits, finished, bool(stall)),
         findings=tuple(findings),
         stacks=fold(
             [one for one in stacks.all if id(one) not in waits.repeated], waits.activities, matched, lead_stack
@@ -255,12 +256,13 @@ def _outcome(run: Run, findings: Sequence[Finding], cause: Failure | None, hung:
     return "hung" if (is_a_hang if hung is None else hung) else "failed"
 
 
-def _title(run: Run, outcome: Outcome, cause: Finding | None, waits: WaitAnalysis, finished: bool) -> str:
+def _title(run: Run, outcome: Outcome, cause: Finding | None, waits: WaitAnalysis, finished: bool, paused: bool) -> str:
     if cause:
         is_lead = outcome in ("no-failure-found", "interrupted") and cause.title != STOPPED_WAITING
         return _ONLY_A_LEAD + cause.title if is_lead else cause.title
+    interrupted = _INTERRUPTED_IN_A_PAUSE if paused else _INTERRUPTED
     titles: Mapping[Outcome, str] = {
-        "interrupted": _QUIT if any(one.by_debugger for _, one in run.seen(Interrupted)) else _INTERRUPTED,
+        "interrupted": _QUIT if any(one.by_debugger for _, one in run.seen(Interrupted)) else interrupted,
         "recovered": _RECOVERED_AND_FINISHED if finished else _RECOVERED,
         "no-failure-found": FINISHED if finished else waits.title or NO_FAILURE,
     }

@@ -100,6 +100,13 @@ def _is_logged_again(earlier: Stack, stack: Stack, run: Run) -> bool:
     return is_next and (start.level is None) != (end.level is None) and not run.processes.share_a_stream
 
 
+def _is_noted_again(earlier: Stack, stack: Stack) -> bool:
+    """vLLM's worker adds the traceback to its exception as a note, which is printed straight below."""
+    end = earlier.lines[-1]
+    is_next = stack.process - end.position - earlier.message.count("\n") == 1
+    return is_next and end.writer.pid is not None and end.writer == stack.lines[0].writer
+
+
 def _is_labelled_again(earlier: Stack, stack: Stack) -> bool:
     """W&B's hook prints a rank's traceback, and then PyTorch's prints it under the rank's label."""
     end, start = earlier.lines[-1], stack.lines[0]
@@ -125,6 +132,7 @@ def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
         alone = stack.ranks or not (run.processes.share_a_stream or stack.lines[0].writer.key)
         twice = alone and stack.role in ("main", "rank") and stack.starts_at_top and earlier.process != stack.process
         alike = (error_of(earlier), earlier.message) == (error_of(stack), stack.message)
+        twice = twice or _is_noted_again(earlier, stack)
         if (alike and (twice or _is_logged_again(earlier, stack, run))) or _is_labelled_again(earlier, stack):
             copied.setdefault(earlier.process, stack)
     # A Ray worker and its controller each log the error that the driver then raises, as TensorFlow does a callback's.

@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice, takewhile
 
-from tracesift.job.events import is_stop, is_trouble
+from tracesift.job.events import ends_a_process, is_stop, is_trouble
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import ANONYMOUS, THE_LAUNCHER, Process
 from tracesift.job.run import Run
@@ -68,6 +69,8 @@ class Fates:
         # In a workflow that failed, the work that follows a death is other tasks'.
         if self._run.has_a_verdict and (fatal or isinstance(what, Exited) or self._is_last_before_an_exit(seen)):
             return False
+        if self._lost_an_actor(seen):
+            return True
         process = self._run.processes.of(seen)
         if isinstance(what, Exited):
             return not what.launcher and self._shows(seen, process, "steps") and self._is_alone(seen, process)
@@ -92,6 +95,22 @@ class Fates:
         moved = any(self._shows(seen, one, sign) for sign in signs for one in (whose, process))
         is_noise = not (fatal or _names_a_cause(seen)) and self.had_finished(seen)
         return moved or is_noise or self._finished_elsewhere(seen)
+
+    def _lost_an_actor(self, seen: Observation) -> bool:
+        """Whether a driver stepped on without a worker. One that cannot do without it raises an error."""
+        what = seen.what
+        told = isinstance(what, Error) and any(one.details.get("lost") == "actor" for one in what.matches)
+        died = ends_a_process(seen) and bool(seen.line.writer.name and seen.line.writer.pid)
+        return (told or died) and self._has_a_living_driver and self._shows(seen, ANONYMOUS, "steps")
+
+    @cached_property
+    def _has_a_living_driver(self) -> bool:
+        errors = self._run.seen(Error)
+        if not any(one.details.get("lost") == "actor" for _, error in errors for one in error.matches):
+            return False
+        return not any(
+            ends_a_process(seen) and not seen.line.writer.name for seen, _ in (*errors, *self._run.seen(Exited))
+        )
 
     def _only_drained_a_queue(self, seen: Observation) -> bool:
         """Whether the loop broke off a few steps after this."""

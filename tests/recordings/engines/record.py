@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from support.recording import FINE, HEALTHY, RECOVERED, at, fault_cases, hub_settings, label, record_cases
+from support.recording import FINE, HEALTHY, HUNG, RECOVERED, at, fault_cases, hub_settings, label, record_cases
 
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "programs"
@@ -69,6 +69,24 @@ SERVE = BOTH | {
     "stopped": label("SIGTERM reaches all its processes during a request.", **HEALTHY),
     "interrupted": label("Somebody presses Ctrl-C during a request.", outcomes=["interrupted", "no-failure-found"]),
 }
+SHARDED = {name: BOTH[name] | {"rank": 1} for name in ("raises", "memory", "killed")} | {
+    name: BOTH[name] for name in ("healthy", "segfault", "stall")
+}
+DUMPED = "python sharded.py {} dump &> /dev/null; cat dump.txt"
+STUCK = at("faults.py", "time.sleep", PROGRAMS)
+SAMPLED = {
+    "sharded-stall-dump.log": (
+        DUMPED.format("stall"),
+        label("A worker stalls.", "rank-stuck", rank=1, at=STUCK, **HUNG),
+    ),
+    "sharded-idle-dump.log": (DUMPED.format("idle"), label("The engine has nothing to do.", **HEALTHY)),
+    "sharded-busy-dump.log": (DUMPED.format("busy"), label("The engine is at work.", **HEALTHY)),
+    "sharded-busy-interrupt.log": (
+        "python sharded.py busy interrupt; sleep 5",
+        label("Somebody presses Ctrl-C.", outcomes=["interrupted"]),
+    ),
+}
+CASES = fault_cases(batch=BATCH, serve=SERVE, sharded=SHARDED) | SAMPLED
 
 if __name__ == "__main__":
-    record_cases(HERE, fault_cases(batch=BATCH, serve=SERVE), **ON_CPUS, **hub_settings())
+    record_cases(HERE, CASES, **ON_CPUS, **hub_settings())

@@ -28,7 +28,7 @@ WAITS_FOR_WORKERS = (
 def own_frames(stack: Stack) -> tuple[Frame, ...]:
     """A forked worker's dump goes on into its parent's frames, as they were at the fork."""
     frames = stack.frames
-    if stack.role == "worker" and stack.fate == "snapshot":
+    if stack.role != "thread" and stack.fate == "snapshot":
         for index in reversed(range(len(frames))):
             if frames[index].function == "_bootstrap" and frames[index].file.endswith("process.py"):
                 return frames[index:]

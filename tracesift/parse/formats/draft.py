@@ -9,6 +9,8 @@ MAX_MESSAGE_LINES = 40
 MAX_MESSAGE_CHARS = 8000
 MAX_FRAME_CHARS = 4000  # patterns see no more of a line
 UNKNOWN_FILE = "?"
+# Where vLLM's and SGLang's workers start. They are ranks, and take no tasks from a pool.
+_ENGINE_WORKERS = {"worker_main": "multiproc_executor.py", "run_scheduler_process": "managers/scheduler.py"}
 
 
 class StackDraft:
@@ -29,6 +31,7 @@ class StackDraft:
         self.origin: str | None = None
         self.name: str | None = None
         self.pid: int | None = None
+        self.rank: int | None = None
         self.sample: Sample | None = None
 
     @property
@@ -38,6 +41,7 @@ class StackDraft:
 
     def finish(self) -> Stack:
         writer: Writer = self.lines[0].writer
+        writer = writer if self.rank is None else writer._replace(rank=self.rank)
         return Stack(
             frames=tuple(reversed(self.frames) if self.innermost_first else self.frames),
             lines=tuple(self.lines),
@@ -84,6 +88,8 @@ def text_below(lines: Sequence[Line], index: int) -> str:
 def python_role(innermost_first: Iterable[Frame]) -> Role:
     """Tells the role from how the stack was started. A forked child has its parent's frames further out."""
     for frame in innermost_first:
+        if frame.file.endswith(_ENGINE_WORKERS.get(frame.function, ())):
+            return "main"
         if frame.function in ("_bootstrap", "_bootstrap_inner", "__bootstrap", "__bootstrap_inner"):
             if frame.file.endswith("threading.py"):
                 return "thread"

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from tracesift.model.log import Line
 from tracesift.model.stacks import Frame, Parsed, Sample
 from tracesift.parse.formats.draft import MAX_FRAME_CHARS, StackDraft, follows, python_role, result, text_below
+from tracesift.text.titles import rank_in_title
 
 PROCESS = re.compile(r"Process (\d{1,9}): ")
 LOCAL_RANK = re.compile(r" --local[-_]rank[= ](\d{1,4})\b")
@@ -25,6 +26,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
     rest: list[Line] = []
     current: StackDraft | None = None
     pid: int | None = None
+    rank: int | None = None
     process: int | None = None
     sample = Sample("py-spy")
     looks: Counter[int] = Counter()
@@ -36,7 +38,7 @@ def parse(lines: Sequence[Line]) -> Parsed:
             current = None
         if (match := PROCESS.match(text)) and text_below(lines, index).startswith("Python v"):
             current, pid, process, threads = None, int(match[1]), line.position, set()
-            given = LOCAL_RANK.search(text)
+            given, rank = LOCAL_RANK.search(text), rank_in_title(text[match.end() :])
             sample = Sample("py-spy", looks[pid], local_rank=int(given[1]) if given else None)
             looks[pid] += 1
         elif pid is not None and current is None and text.startswith(("Python v", "Parent Process ")):
@@ -44,13 +46,14 @@ def parse(lines: Sequence[Line]) -> Parsed:
                 sample = sample._replace(parent=int(match[1]))
         elif (match := THREAD.match(text)) and _frame(text_below(lines, index)):
             if match["id"] in threads or (match["name"] == "MainThread" and "MainThread" in threads):
-                pid, process, threads, sample = None, None, set(), Sample("py-spy")  # its heading was not pasted
+                pid = process = rank = None  # its heading was not pasted
+                threads, sample = set(), Sample("py-spy")
             threads |= {match["id"], match["name"]}
             current, in_variables = StackDraft(fate="snapshot", innermost_first=True), False
             current.lines.append(line)
             if pid is None and match["name"] == "MainThread" and match["id"].isdigit():
                 pid = int(match["id"])  # on Linux, the first thread's id is the pid
-            current.name, current.pid, current.process = match["name"], pid, process
+            current.name, current.pid, current.rank, current.process = match["name"], pid, rank, process
             active = match["state"] != "idle" if match["state"] else None
             current.sample = sample._replace(thread=match["id"], active=active)
             process = current.first_position
