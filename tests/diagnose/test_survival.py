@@ -514,3 +514,9 @@ def test_a_few_steps_do_not_outlive_the_thread_that_prepares_their_batches(funct
     thread = frames((f"{LIB}/threading.py", 982, "run", "self._target()"), ("feed.py", 12, function, "put(read())"))
     error = f"Exception in thread Thread-1:\nTraceback (most recent call last):\n{thread}KeyError: 'label'\n"
     assert verdict(steps(1, 3), error, after)[0] == outcome
+
+
+@pytest.mark.parametrize(("rates", "outcome"), [(["7.2", "0.0"], "failed"), (["7.2", "9.1"], "recovered")])
+def test_the_first_average_after_an_error_shows_no_work(rates, outcome):
+    averages = (f"Avg prompt throughput: 0.0 tokens/s, Avg generation throughput: {rate} tokens/s\n" for rate in rates)
+    assert verdict(traceback("KeyError: 'plume'", caught=True), *averages)[0] == outcome

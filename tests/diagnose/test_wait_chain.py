@@ -506,3 +506,38 @@ def test_of_two_nccl_ranks_the_one_on_a_lock_holds_the_one_that_spins():
     # An idle line of the user's own may be the wait for a rank that is slow.
     idle = py_spy(12, *UPLOAD)
     assert summary(diagnose(spinning, idle, spinning, idle)) == HEALTHY
+
+
+def in_turn(pid, rank, *looks):
+    """A busy rank, with its stack and whether it is on a CPU in each sample."""
+    facts = {"rank": rank, "world_size": 2, "wakeups": (5, 900)}
+    return [
+        process(pid, *stack, active=active, cpu_seconds=2.0 * number, **facts)[number]
+        for number, (stack, active) in enumerate(looks)
+    ]
+
+
+REDUCING, GATHERING = ((f"{name} ({C10D}:2810)", "fit (fit.py:57)", TOP) for name in ("all_reduce", "all_gather"))
+
+
+@pytest.mark.parametrize(
+    ("looks", "outcome"),
+    [
+        ([(GATHERING, True), (GATHERING, True)], "hung"),
+        ([(REDUCING, True), (GATHERING, True)], "no-failure-found"),
+        ([(GATHERING, True), (GATHERING, False)], "no-failure-found"),
+    ],
+)
+def test_a_busy_rank_is_held_only_if_it_spins_in_one_collective(looks, outcome):
+    job = in_turn(11, 0, *looks), in_turn(12, 1, (REDUCING, True), (REDUCING, True))
+    assert tracesift.analyze(capture(*job)).diagnosis.outcome == outcome
+
+
+def test_an_engines_idle_worker_is_stuck_only_while_a_peer_waits_for_it():
+    start = (f"{name} (vllm/v1/executor/multiproc_executor.py:990)" for name in ("worker_busy_loop", "worker_main"))
+    loop = (*start, *CHILD)
+    idle = ("poll (zmq/sugar/poll.py:106)", "dequeue (vllm/distributed/shm_broadcast.py:1036)", *loop)
+    assert summary(tracesift.analyze(capture(*ranks(idle, idle)))) == HEALTHY
+    report = tracesift.analyze(capture(*ranks((ALL_REDUCE[0], *loop), idle)))
+    assert (report.diagnosis.id, report.diagnosis.rank) == ("rank-stuck", 1)
+    assert "last traceback" in report.incidents[0].cause.advice[0].text

@@ -57,6 +57,7 @@ class Stretch:
         live: dict[Process, int] = {}
         rounds: dict[object, tuple[int, tuple[float, ...]]] = {}  # of each bar: how often it starts over, and its count
         telling = [seen for seen in observations if type(seen.what) is not Output]
+        has_later_average = False
         by_handlers = printed_by_handlers(telling)
         for seen in reversed(telling):
             what = seen.what
@@ -84,6 +85,11 @@ class Stretch:
                         self._note(process, "many live steps", seen)
             elif seen.first in by_handlers:
                 continue
+            elif isinstance(what, Result) and what.lags:
+                # It shows work after the one before it, and perhaps none since.
+                if has_later_average:
+                    self._note(run.processes.of(seen), "result", seen)
+                has_later_average = True
             elif isinstance(what, Result) or (isinstance(what, Saved) and what.done):
                 self._note(run.processes.of(seen), "result", seen)
             elif isinstance(what, Finished):

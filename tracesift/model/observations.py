@@ -60,6 +60,8 @@ class Step(NamedTuple):
 class Result(NamedTuple):
     """Work that is no step: a request served, a score."""
 
+    lags: bool = False  # an average, which a timer logs over the seconds before
+
 
 class Saved(NamedTuple):
     path: str

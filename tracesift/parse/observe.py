@@ -286,6 +286,6 @@ def _marked(marks: Marks, plain: bool) -> Iterator[What]:
     elif details := marks.get("finish"):
         yield Finished(details["by"])
     elif "result" in marks:
-        yield Result()
+        yield Result("lags" in marks["result"])
     elif marks.keys() & {"tolerated", "sets-up"}:
         yield Output("tolerated" in marks, "sets-up" in marks)

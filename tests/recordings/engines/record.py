@@ -60,10 +60,10 @@ SERVE = BOTH | {
     "no_parser": label("Tools are on, with no parser.", "request-not-served"),
     "template_file": label("The chat template's file is missing.", "missing-file"),
     "port": label("The port is taken.", "server-port-in-use"),
+    "name": label("The last request names another model.", "request-not-served"),
     # It serves on after each of these, until it is shut down in order.
     "long_prompt": label("The last prompt is too long.", **RECOVERED),
     "no_template": label("The tokenizer has no chat template.", **RECOVERED),
-    "name": label("The last request names another model.", **RECOVERED),
     "tools": label("The last request needs tools, which are off.", **RECOVERED),
     "long_prompt_once": label("One request is refused.", **FINE),
     "stopped": label("SIGTERM reaches all its processes during a request.", **HEALTHY),

@@ -49,6 +49,7 @@ class Seen:
     blocked_on_ranks: bool = False  # its own error says so
     wait: str = ""  # its shape's, or else its main thread's
     operation: str | None = None  # the collective that it is in
+    spins: bool = False  # computing, and never seen to block
     main_frames: tuple[Frame, ...] = ()  # the user's, in its main thread, if it was sampled
     spawned: bool = False  # its main thread shows that it was not forked, so it inherited no lock
     other_threads: tuple[Frame, ...] = ()  # the user's innermost frame in each but the main and the working one
@@ -90,7 +91,7 @@ class Seen:
     @property
     def was_released(self) -> bool:
         """Of a waiting rank. NCCL's waits spin or take short sleeps; Gloo's wake only when the collective ends."""
-        polls = self.computing or "sleep" in ((self.sample and self.sample.kernel_function) or "")
+        polls = self.spins or "sleep" in ((self.sample and self.sample.kernel_function) or "")
         return self.woke and not polls
 
     def is_held(self, stalled: bool) -> bool:
@@ -236,14 +237,23 @@ def _sampled(looks: list[tuple[Stack, Role]], shapes: ShapeMatcher) -> Seen:
     newest, role = looks[-1]
 
     def place(stack: Stack) -> object:
-        shape = shape_as(stack, role, shapes)
-        return _place(shape.name if shape else None, python_frames(stack))
+        shape, frames = shape_as(stack, role, shapes), python_frames(stack)
+        name = shape.name if shape else None
+        # One line of the user's can run many collectives.
+        return _place(name, frames), shapes.operation_in(frames) if name == IN_COLLECTIVE else None
 
     here = place(newest)
     same = list(takewhile(lambda stack: place(stack) == here, (stack for stack, _ in reversed(looks))))
     samples = [stack.sample for stack in reversed(same) if stack.sample]
     seconds, computing, woke = _activity(samples, polls=python_frames(newest)[-1].file.endswith("selectors.py"))
-    return _seen(newest, role, shapes, len(same), seconds, len(same) == 1 < len(looks), computing, woke)
+    seen = _seen(newest, role, shapes, len(same), seconds, len(same) == 1 < len(looks), computing, woke)
+    return replace(seen, spins=seen.computing and not _blocks_at_times(samples))
+
+
+def _blocks_at_times(samples: Sequence[Sample]) -> bool:
+    """A thread that spins is on a CPU at every look, and one that takes short sleeps at hardly any."""
+    idle = [one for one in samples if one.active is False]
+    return 0 < len(idle) < len(samples) or any("futex" in (one.kernel_function or "") for one in idle)
 
 
 def _activity(samples: Sequence[Sample], polls: bool) -> tuple[float | None, bool, bool]:
