@@ -144,6 +144,12 @@ def test_a_loggers_tag_gives_the_rank(before, tag):
     assert (line.text, line.writer.rank) == ("shard 4 is empty", 1)
 
 
+@pytest.mark.parametrize(("place", "rank"), [("TP3", 3), ("DP1 TP3 EP3", 3), ("PP1 TP0", None), ("TP0 PP1", None)])
+def test_sglangs_header_gives_the_rank_unless_there_are_pipeline_stages(place, rank):
+    (line,) = clean(f"[2031-03-09 07:01:02 {place}] shard 4 is empty")
+    assert (line.text, line.writer.rank) == ("shard 4 is empty", rank)
+
+
 def test_a_rank_within_a_message_yields_to_any_other():
     message = "[Rank 3] Watchdog caught collective operation timeout"
     assert [line.writer.rank for line in clean(f"{message}\n[rank11]: {message}\n{message}")] == [3, 11, 3]

@@ -520,3 +520,16 @@ def test_a_few_steps_do_not_outlive_the_thread_that_prepares_their_batches(funct
 def test_the_first_average_after_an_error_shows_no_work(rates, outcome):
     averages = (f"Avg prompt throughput: 0.0 tokens/s, Avg generation throughput: {rate} tokens/s\n" for rate in rates)
     assert verdict(traceback("KeyError: 'plume'", caught=True), *averages)[0] == outcome
+
+
+def test_a_notebook_cell_is_the_top_level():
+    frame = '  File "<ipython-input-4-0c1d2e3f4a5b>", line 9, in <cell line: 7>\n    plot(scores["test"])\n'
+    death = f"Traceback (most recent call last):\n{frame}KeyError: 'test'\n"
+    assert verdict(steps(1, 3), "Training complete.\n", death)[0] == "failed"
+
+
+def test_a_refusal_is_no_routine_however_often_it_comes():
+    start = "2026-03-14 09:0{}:00.100000: I tensorflow/core/util/port.cc:153] {}\n"
+    refusal = "usage: pack.py [-h] --out OUT\npack.py: error: the following arguments are required: --out\n"
+    attempts = [start.format(n, "oneDNN is on") + start.format(n, "AVX2 is on") + refusal for n in range(4)]
+    assert verdict(*attempts) == ("failed", "bad-arguments")

@@ -52,6 +52,20 @@ def test_a_file_in_text_mode_is_refused():
         read_inputs([io.StringIO("text")], LITERALS)
 
 
+@pytest.mark.parametrize(
+    ("item", "said"),
+    [
+        (["a.log", "b.log"], r"not list; give several as analyze\(\*inputs\)$"),
+        (None, "a path, bytes or a binary file, not NoneType$"),
+        (NamedInput("job.log", "step 1\nKilled\n"), "not str; .* analyze_text$"),
+        ("step 1\nKilled\n", "^cannot read .* analyze_text$"),
+    ],
+)
+def test_what_is_no_input_is_told_so(item, said):
+    with pytest.raises(InputError, match=said):
+        read_inputs([item], LITERALS)
+
+
 def test_a_torchrun_folder_goes_attempt_by_attempt(tmp_path):
     files = {f"{node}/attempt_{attempt}/1/stderr.log": b"x\n" for node in ("a", "b") for attempt in (2, 10)}
     reading = read_inputs([make(tmp_path, files)], LITERALS)

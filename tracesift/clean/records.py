@@ -57,6 +57,7 @@ _RANK_TAG = (
     r"(?::| [-|](?= ))?(?: |$|(?=\[))"
     r"|(?:global_)?rank(?:=(\d{1,7})(?: [-|]|:)? (?!\w+=)| ?(\d{1,7}) \| )"
 )
+_SGLANG_RANK = r" TP(\d{1,4})(?: EP\d{1,4})?\]"  # without pipeline stages, this counts all of a model's workers
 PID_FIELD = r"(?i)\bpid[ =:]{0,2}(\d{1,9})\b"
 _TIME = rf"(?P<time>{_NUMERIC_TIME})"
 _TIME_INSIDE = (
@@ -224,6 +225,8 @@ def _writer_in(header: str) -> dict[str, Any] | None:
     fields: dict[str, Any] = {}
     lowered = header.lower()
     if "rank" in lowered and (rank := compiled(RANK_FIELD).search(header)):
+        fields["rank"] = int(rank[1])
+    if " TP" in header and " PP" not in header and (rank := compiled(_SGLANG_RANK).search(header)):
         fields["rank"] = int(rank[1])
     if "pid" in lowered and (pid := compiled(PID_FIELD).search(header)):
         fields["pid"] = int(pid[1])

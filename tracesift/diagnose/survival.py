@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
-from tracesift.job.events import is_stop
+from tracesift.job.events import is_refusal, is_stop
 from tracesift.job.fate import LINES_OF_A_LAST_BURST, Fates
 from tracesift.job.stretch import LINES_OF_AN_ENDING, MANY_LINES
 from tracesift.model.observations import Error, Observation, Output, Step
@@ -35,7 +35,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
         seen = (failure.stack and stacks.last_link(failure.stack)) or failure.seen
         fatal, goes_on = _is_fatal(failure, seen, fates), isinstance(seen.what, Error) and seen.what.goes_on
         # A sweep whose every trial raises the same error has got past nothing.
-        routine = not (fatal or fates.has_exits) and (run.has_trained or not failure.stack)
+        routine = not (fatal or fates.has_exits or is_refusal(seen)) and (run.has_trained or not failure.stack)
         if failure.claim == Claim.LAST_WORDS:
             if not (stopped or failure.wording in chronic or failure in outlived) and _are_last_words(failure, fates):
                 live.append(failure)

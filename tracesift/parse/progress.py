@@ -44,7 +44,8 @@ _LOSS = LazyPattern(
     rf"(?P<value>{_NUMBER}|-?(?:nan|inf)\b)"
 )
 _SETTINGS = ("scale", "weight", "_alpha", "_beta", "_gamma", "_coef", "_eps", "_mult", "_ratio")
-_NOT_THE_TRAINING_LOSS = ("best", "min", "val", "eval", "test", "dev", *_SETTINGS)
+_NOT_THE_TRAINING_LOSS = ("best", "min", "lowest", "prev", "val", "eval", "test", "dev", *_SETTINGS)
+_BEST_SO_FAR = LazyPattern(r"\bbest\b\D{0,40}$")
 _NAN_GRADIENT = LazyPattern(r"grad_norm['\"]?[ :=']{1,4}nan")
 _NAN_ITERATIONS = LazyPattern(r"number of nan iterations: +[1-9]")
 _CLOSING_AVERAGE = LazyPattern(r"train_runtime|train_loss {4,40}= ")  # the Trainer's, over the whole run
@@ -222,6 +223,8 @@ def _loss_is_finite(text: str) -> bool | None:
     if "train_" in text and _CLOSING_AVERAGE.search(text):
         return None
     if match := _training_loss(text):
+        if match["value"] == "inf" and _BEST_SO_FAR.search(text[: match.start()]):
+            return None  # where a search for the lowest loss starts
         # Hugging Face's Trainer filters NaN losses, and logs 0.0 in their place.
         hidden = match["value"] in ("0.0", "0") and _NAN_GRADIENT.search(text) is not None
         return match["value"] not in _NOT_FINITE and not hidden

@@ -33,6 +33,8 @@ def list_files(item: Input, seen: set[tuple[int, int]], state: ReadState) -> lis
     """The files of one input. `seen` holds the identities of those listed so far, so that none is read twice."""
     if not isinstance(item, str | os.PathLike):
         name, data = item if isinstance(item, NamedInput) else (name_of(item), item)
+        if not (isinstance(data, bytes | bytearray) or hasattr(data, "read")):
+            raise InputError(f"an input is a path, bytes or a binary file, not {type(data).__name__}{_hint(data)}")
         state.count_file(name)
         return [File(name, data, _size_of(data))]
     path = os.fspath(item)
@@ -43,7 +45,7 @@ def list_files(item: Input, seen: set[tuple[int, int]], state: ReadState) -> lis
             state.folders.append(path)
             return list(_walk(path, seen, state))
     except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {state.show(path[:300])}: {_reason(error)}") from None
+        raise InputError(f"cannot read {state.show(path[:300])}: {_reason(error)}{_hint(item)}") from None
     if not stat.S_ISREG(status.st_mode):
         return [File(path, None, None)]
     return [File(path, None, status.st_size)] if _is_new(status, seen) else []
@@ -149,6 +151,12 @@ def _size_of(data: bytes | BinaryIO) -> int | None:
         return status.st_size - data.tell() if stat.S_ISREG(status.st_mode) else None
     except (OSError, ValueError, AttributeError):
         return None
+
+
+def _hint(item: object) -> str:
+    if isinstance(item, str) and "\n" in item:
+        return "; for a log's text, call analyze_text"
+    return "; give several as analyze(*inputs)" if isinstance(item, list | tuple | set | Iterator) else ""
 
 
 def _reason(error: Exception) -> str:

@@ -106,6 +106,7 @@ def _frame(text: str, indent: int) -> Token | None:
         return None
     # Markdown takes `<module>` for a tag and drops it. A SyntaxError's frame never has a function.
     name = (function or "<module>") if has_function else ""
+    name = "<module>" if name.startswith("<cell line: ") else name  # a notebook cell's top level
     frame = Frame(file, None if number == "None" else int(number), name)
     return Token(FRAME, 2 if lead else indent, "", after.lstrip("* "), _lead(lead), frame)
 
