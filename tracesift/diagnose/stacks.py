@@ -113,7 +113,8 @@ def _is_labelled_again(earlier: Stack, stack: Stack) -> bool:
     between = start.position - end.position - earlier.message.count("\n")
     is_next = start.source == end.source and 0 < between <= _LINES_BETWEEN_COPIES
     alike = (earlier.frames, earlier.exception) == (stack.frames, stack.exception)
-    return is_next and alike and not end.writer.key and start.writer.rank is not None
+    bare = not end.writer.key and earlier.lines[0].writer.rank is None
+    return is_next and alike and bare and start.writer.rank is not None
 
 
 def _with_copies_marked(stacks: Sequence[Stack], run: Run) -> list[Stack]:
