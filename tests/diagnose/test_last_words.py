@@ -67,6 +67,15 @@ def test_the_last_words_lead(before, line):
     assert "the plan is stale" in shown(lead(before, line + "\n"))
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("EXIT_CODE=1", None), ("Training FAILED (exit 1)", None), ("❌ 训练失败", None), ("rc=137", "process-killed")],
+)
+def test_a_shell_scripts_word_on_its_program(line, cause):
+    assert verdict(steps(1, 20), line + "\n") == ("failed", cause)
+    assert verdict(steps(1, 20), "EXIT_CODE=0\n")[0] == "no-failure-found"
+
+
 @pytest.mark.parametrize("word", ["Getötet", "Processus arrêté", "Убито", "已杀死", "強制終了", "Terminado (killed)"])
 @pytest.mark.parametrize("layout", ["{}", "run.sh: Zeile 4:  4121 {}   python fit.py"])
 def test_killed_in_the_shells_other_languages(word, layout):

@@ -321,3 +321,17 @@ def test_a_workers_flush_of_the_first_line_is_no_rerun():
     worker = "Process Process-1:\n" + traceback("ValueError: no plume", caught=True)
     report = diagnose("Using the device cuda\n", worker, traceback("EOFError"), "Using the device cuda\n")
     assert (len(report.incidents), report.diagnosis.outcome) == (1, "failed")
+
+
+@pytest.mark.parametrize("attempts", [2, 4])
+@pytest.mark.parametrize(
+    "said", ["That did not work, moving on\n", "Cleaning the scratch folder\nCopying the logs home\n"]
+)
+@pytest.mark.parametrize("programs", ["the same", "each another"])
+def test_what_a_shell_script_says_after_each_death_starts_no_run(attempts, said, programs):
+    names = ["tagger"] * attempts if programs == "the same" else ["tagger", "parser", "ranker", "linker"][:attempts]
+    runs = [
+        f"Loading the {name}'s data\nBuilding the {name}\n" + traceback("KeyError: 'rate'") + said for name in names
+    ]
+    report = diagnose(*runs, "All done\n")
+    assert [incident.outcome for incident in report.incidents] == ["failed"] * attempts

@@ -28,4 +28,6 @@ def test_an_unknown_error_leads_too():
 def test_the_servers_own_kill_is_no_cause_but_a_schedulers_is():
     killed = "Subprocess scheduler_1 (pid=313) crashed with exit code -9. Triggering SIGQUIT for cleanup...\n"
     assert verdict(ENDING) == ("failed", "engine-dead")
+    late = "Collecting a dump\n" * 12 + "kill_process_tree called: parent_pid=81, include_parent=True, pid=81\nKilled\n"
+    assert verdict(ENDING.removesuffix("Killed\n"), late) == ("failed", "engine-dead")
     assert verdict(killed, ENDING) == ("failed", "process-killed")

@@ -533,3 +533,28 @@ def test_a_refusal_is_no_routine_however_often_it_comes():
     refusal = "usage: pack.py [-h] --out OUT\npack.py: error: the following arguments are required: --out\n"
     attempts = [start.format(n, "oneDNN is on") + start.format(n, "AVX2 is on") + refusal for n in range(4)]
     assert verdict(*attempts) == ("failed", "bad-arguments")
+
+
+@pytest.mark.parametrize(
+    "runner",
+    [
+        'IPython/core/interactiveshell.py", line 35, in run_code',
+        'pdb.py", line 18, in main',
+        'code.py", line 9, in runcode',
+    ],
+)
+def test_a_console_or_debugger_catches_only_what_ended_the_program(runner):
+    death = traceback("KeyError: 'test'").replace("last):\n", f'last):\n  File "/env/lib/{runner}\n    run(code)\n')
+    assert verdict(steps(1, 3), "Training complete.\n", death)[0] == "failed"
+
+
+def test_a_numbered_score_shows_that_a_job_went_on():
+    skipped = "CIDEr failed: [Errno 2] No such file or directory: 'java'\n"
+    assert verdict(steps(1, 9), skipped, "BLEU-1: 50.39\nBLEU-4: 10.05\n")[0] == "recovered"
+
+
+def test_a_dropped_ssh_connection_ends_only_a_job_that_prints_no_more():
+    dropped = "client_loop: send disconnect: Broken pipe\n"
+    assert verdict(steps(1, 9), dropped) == ("failed", "ssh-connection-lost")
+    assert verdict(dropped, "Loading the data\n", steps(1, 9))[0] == "recovered"
+    assert verdict(steps(1, 9), traceback(OOM), dropped) == FAILED

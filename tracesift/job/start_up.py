@@ -16,7 +16,10 @@ class StartUp:
         self._earlier.update(earlier._own if earlier else ())
         self._own: dict[str, str] = {}  # each one's writer
         self._copies: Counter[tuple[str, str]] = Counter()  # by text and writer
-        self._routine: set[str] = earlier._routine if earlier else set()  # came again while the program was working
+        # These came again while the program was working, or may be what a shell script says after each death.
+        self._routine: set[str] = earlier._routine if earlier else set()
+        self._doubted = 0
+        self._has_begun = earlier is None
 
     def __contains__(self, text: str) -> bool:
         return text in self._own or text in self._earlier
@@ -26,11 +29,20 @@ class StartUp:
         if text in self._own:
             if working:
                 self._routine.add(text)
-        elif len(self._own) < _LINES and is_distinctive(text):
+        elif len(self._own) < _LINES + self._doubted and is_distinctive(text):
             self._own[text] = line.writer.key
+            self._doubt_until_begun(line)
         else:
             return
         self._copies[text, line.writer.key] += 1
+
+    def _doubt_until_begun(self, line: Line) -> None:
+        """A later run starts straight below the last one's death, so its first plain lines may not be its own."""
+        echoes = line.text in self._earlier and line.text not in self._routine
+        self._has_begun |= echoes or line.level is not None or is_a_warning(line) or self._doubted == _LINES
+        if not self._has_begun:
+            self._routine.add(line.text)
+            self._doubted += 1
 
     def may_be_flushed(self, line: Line) -> bool:
         """Whether the dead process may have left this one in its buffer."""
