@@ -223,3 +223,8 @@ def test_a_driver_that_raises_did_not_outlive_its_actor():
     log = (ROOT / "tests/recordings/toolkits/with-rllib-killed.log").read_text()
     flushed = "iteration 2 reward 9.0\niteration 3 reward 9.5\n"
     assert tracesift.analyze_text(log + flushed).diagnosis.id == "ray-worker-died"
+
+
+def test_a_scripts_farewell_does_not_finish_a_loop_that_lost_its_loader():
+    log = (ROOT / "tests/recordings/paddle/fit-file-ends.log").read_bytes() + b"All done\n"
+    assert tracesift.analyze(log).diagnosis.id == "missing-file"

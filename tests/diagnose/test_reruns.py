@@ -335,3 +335,11 @@ def test_what_a_shell_script_says_after_each_death_starts_no_run(attempts, said,
     ]
     report = diagnose(*runs, "All done\n")
     assert [incident.outcome for incident in report.incidents] == ["failed"] * attempts
+
+
+def test_the_warnings_of_each_death_start_no_run():
+    tail = (
+        "/env/resource_tracker.py:254: UserWarning: resource_tracker: There appear to be 1 leaked semaphore objects\n"
+    )
+    run = "Loading the tagger's data\nBuilding the tagger\n" + traceback("KeyError: 'rate'") + tail
+    assert [incident.outcome for incident in diagnose(run, run, "All done\n").incidents] == ["failed"] * 2

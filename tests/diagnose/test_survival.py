@@ -558,3 +558,10 @@ def test_a_dropped_ssh_connection_ends_only_a_job_that_prints_no_more():
     assert verdict(steps(1, 9), dropped) == ("failed", "ssh-connection-lost")
     assert verdict(dropped, "Loading the data\n", steps(1, 9))[0] == "recovered"
     assert verdict(steps(1, 9), traceback(OOM), dropped) == FAILED
+
+
+def test_a_finish_with_the_date_is_the_shell_scripts():
+    logged = steps(1, 9) + traceback(OOM, caught=True)
+    said = "Training finished at Sun Mar  9 07:01:02 UTC 2031\n"
+    assert verdict(logged, "Writing the report\n" * 12, said) == FAILED
+    assert diagnose(steps(1, 9), said).finished

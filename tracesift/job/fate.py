@@ -116,7 +116,8 @@ class Fates:
         """Whether the loop broke off a few steps after this."""
         steps = {one.what.counters: one.what for one in self._below(seen) if isinstance(one.what, Step)}
         reached_its_end = any(step.counters[-1:] == (step.total,) for step in steps.values())
-        finished = self._shows(seen, None, "finish") or self._shows(seen, None, "farewell")
+        fell_short = any(step.total for step in steps.values())  # whatever a shell script says below
+        finished = self._shows(seen, None, "finish") or (self._shows(seen, None, "farewell") and not fell_short)
         return 0 < len(steps) <= _BATCHES_OF_A_QUEUE and not (reached_its_end or finished)
 
     def had_finished(self, seen: Observation) -> bool:

@@ -19,13 +19,17 @@ class StartUp:
         # These came again while the program was working, or may be what a shell script says after each death.
         self._routine: set[str] = earlier._routine if earlier else set()
         self._doubted = 0
-        self._has_begun = earlier is None
+        self._has_begun = self._has_echoed = earlier is None
 
     def __contains__(self, text: str) -> bool:
         return text in self._own or text in self._earlier
 
     def see(self, line: Line, *, working: bool) -> None:
         text = line.text
+        if not (self._has_echoed or working) and text in self._earlier and text not in self._routine:
+            # The program starts here. What came since the last death was that death's tail.
+            self._has_begun = self._has_echoed = True
+            self._own, self._doubted = {}, 0
         if text in self._own:
             if working:
                 self._routine.add(text)
@@ -38,8 +42,7 @@ class StartUp:
 
     def _doubt_until_begun(self, line: Line) -> None:
         """A later run starts straight below the last one's death, so its first plain lines may not be its own."""
-        echoes = line.text in self._earlier and line.text not in self._routine
-        self._has_begun |= echoes or line.level is not None or is_a_warning(line) or self._doubted == _LINES
+        self._has_begun |= line.level is not None or is_a_warning(line) or self._doubted == _LINES
         if not self._has_begun:
             self._routine.add(line.text)
             self._doubted += 1
