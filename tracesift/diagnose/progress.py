@@ -52,7 +52,7 @@ def has_finished(run: Run, troubled: bool) -> bool:
     """A script's farewell follows a crash too, so it counts only in a run without trouble."""
     steps = {seen.line.source: seen.first for seen, step in run.seen(Step) if step.training}
     return any(
-        done.by == "scheduler"
+        done.by in ("runner", "scheduler")
         or (seen.first >= steps.get(seen.line.source, -1) and not (troubled and done.by == "script"))
         for seen, done in run.seen(Finished)
     )

@@ -55,7 +55,8 @@ def final_pace(run: Run) -> Pace:
 
 def _by_the_clock(run: Run, end: Observation) -> Pace | None:
     steps = [(seen, seen.clock) for seen, step in run.seen(Step) if step.training and seen.clock]
-    if end.clock is None or len(steps) < _FEWEST_STEPS or any(done.by != "script" for _, done in run.seen(Finished)):
+    finished = any(done.by in ("program", "runner") for _, done in run.seen(Finished))
+    if end.clock is None or len(steps) < _FEWEST_STEPS or finished:
         return None
     start = steps[0][1]
     work = [(seen, seen.clock) for kind in (Step, Result, Saved) for seen, _ in run.seen(kind) if seen.clock]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, takewhile
 
-from tracesift.job.events import ends_a_process, is_stop, is_trouble
+from tracesift.job.events import ends_a_process, is_refusal, is_stop, is_trouble
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import ANONYMOUS, THE_LAUNCHER, Process
 from tracesift.job.run import Run
@@ -57,7 +57,7 @@ class Fates:
                 if seen.clock and not (other.clock and seconds_between(seen.clock, other.clock) > 0):
                     self._stamped[key] = seen
         self._exited = {run.processes.of(seen) for stretch in self._stretches for seen in stretch.exits}
-        self._succeeded = any(done.by == "scheduler" for _, done in run.seen(Finished)) and not self._exited
+        self._finished_by = set() if self._exited else {done.by for _, done in run.seen(Finished)}
 
     def went_on(self, seen: Observation, fatal: bool) -> bool:
         """`fatal`: by its own lines, the error ended its process."""
@@ -84,7 +84,7 @@ class Fates:
             shares_them = process.rank == 0 or process == THE_LAUNCHER
             unlabelled = shares_them and self._shows(seen, ANONYMOUS, "many live steps")
             return unlabelled or (moved and self._is_alone(seen, process))
-        if self._succeeded or self._in_a_moving_bar(seen):
+        if self._ended_well(seen) or self._in_a_moving_bar(seen):
             return True
         # What a process flushed as it exited shows nothing about its last error.
         if self._is_last_before_an_exit(seen):
@@ -95,6 +95,22 @@ class Fates:
         moved = any(self._shows(seen, one, sign) for sign in signs for one in (whose, process))
         is_noise = not (fatal or _names_a_cause(seen)) and self.had_finished(seen)
         return moved or is_noise or self._finished_elsewhere(seen)
+
+    def _ended_well(self, seen: Observation) -> bool:
+        """A scheduler's success counts only with something that the job may have done after this error."""
+        if "runner" in self._finished_by:
+            return True
+        if "scheduler" not in self._finished_by or is_refusal(seen) or self._lost_a_child:
+            return False
+        return bool(self._sources_of_work - {seen.line.source}) or self.lines_after(seen) >= MANY_LINES
+
+    @cached_property
+    def _lost_a_child(self) -> bool:
+        return any(error.wrapper == "points" for _, error in self._run.seen(Error))
+
+    @cached_property
+    def _sources_of_work(self) -> set[str]:
+        return {seen.line.source for kind in (Step, Result, Saved) for seen, _ in self._run.seen(kind)}
 
     def _lost_an_actor(self, seen: Observation) -> bool:
         """Whether a driver stepped on without a worker. One that cannot do without it raises an error."""
@@ -173,7 +189,7 @@ class Fates:
     def worked_after(self, seen: Observation, until: Observation | None = None) -> bool:
         """Whether any sign of work follows, be it only one step."""
         below = self._below(seen, until)
-        return self.went_on(seen, fatal=False) or any(isinstance(one.what, Step | Result | Finished) for one in below)
+        return self.went_on(seen, fatal=False) or any(_is_work(one) for one in below)
 
     def printed_on(self, seen: Observation) -> bool:
         """Whether more follows than an ending takes, however alike the lines are."""
@@ -273,6 +289,10 @@ class Fates:
 
     def _stretch(self, seen: Observation) -> Stretch:
         return self._stretches[max(0, bisect_right(self._starts, seen.line.position) - 1)]
+
+
+def _is_work(seen: Observation) -> bool:
+    return isinstance(seen.what, Step | Result) or (isinstance(seen.what, Finished) and seen.what.by != "scheduler")
 
 
 def _names_a_cause(seen: Observation) -> bool:

@@ -273,7 +273,7 @@ class _Watch:
     def _see_trouble(self, index: int, seen: Observation) -> bool:
         what, end = seen.what, self._end
         if not (ends_a_process(seen) or is_refusal(seen)):
-            if end and verdict_of(end) and isinstance(what, Finished) and what.by == "scheduler":
+            if end and verdict_of(end) and isinstance(what, Finished) and what.by == "runner":
                 return True
             self._sequel.results += isinstance(what, Result)
             if isinstance(what, Finished) and what.by == "script":

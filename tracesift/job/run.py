@@ -103,7 +103,7 @@ class Run:
     @cached_property
     def lost_tasks(self) -> set[Observation]:
         """The deaths that other tasks in the same stream ran on after, unless their workflow succeeded by a retry."""
-        if any(done.by == "scheduler" for _, done in self.seen(Finished)):
+        if any(done.by == "runner" for _, done in self.seen(Finished)):
             return set()
         return {
             part.observations[index]

@@ -13,6 +13,7 @@ from tracesift.job.restarts import find_restarts
 from tracesift.job.run import Opening, Part
 from tracesift.model.log import Line
 from tracesift.model.observations import (
+    LAUNCHER,
     Error,
     Exited,
     Finished,
@@ -54,7 +55,7 @@ def split_runs(transcript: Transcript) -> list[Part]:
             break
         searched[opening] = at = cuts.pop().at
         first, last = observations[at].line, observations[-1].line
-        logs = any(seen.line.level for seen in observations[at : at + _LINES_OF_SOME_WORK])
+        logs = any(seen.line.level and seen.writer != LAUNCHER for seen in observations[at : at + _LINES_OF_SOME_WORK])
         is_live = opening == "again" and (logs or last.number - first.number >= _LINES_OF_SOME_WORK)
         sequel_start = first if is_live or opening == "other program" else None
     edges = [0, *(_first_position(observations, cut) for cut in cuts[1:]), transcript.lines[-1].position + 1]
@@ -126,7 +127,9 @@ def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:
         return True
     if isinstance(what, Interrupted):
         return what.stack is not None and what.stack.language == "python"
-    return is_trouble(seen) or isinstance(what, Finished) or (isinstance(what, Result | Saved) and opening != "command")
+    if isinstance(what, Finished):
+        return what.by != "scheduler"
+    return is_trouble(seen) or (isinstance(what, Result | Saved) and opening != "command")
 
 
 def _stages(observations: Sequence[Observation], starts: Sequence[tuple[int, Started]]) -> dict[int, Opening]:

@@ -92,7 +92,7 @@ class Stretch:
                 has_later_average = True
             elif isinstance(what, Result) or (isinstance(what, Saved) and what.done):
                 self._note(run.processes.of(seen), "result", seen)
-            elif isinstance(what, Finished):
+            elif isinstance(what, Finished) and what.by != "scheduler":
                 self._note(run.processes.of(seen), "farewell" if what.by == "script" else "finish", seen)
 
     def _note(self, process: Process, sign: Sign, seen: Observation) -> None:

@@ -69,7 +69,9 @@ class Saved(NamedTuple):
 
 
 class Finished(NamedTuple):
-    by: str  # "program", "scheduler", or "script" for a farewell that may follow a crash too
+    # "program"; "runner", which knows the program's exit status; "script" for a farewell that may follow a crash too;
+    # "scheduler", which knows only the status of that script's last command
+    by: str
 
 
 class Error(NamedTuple):

@@ -6,6 +6,7 @@ from operator import attrgetter
 
 from tracesift.model.log import Line, Reading
 from tracesift.model.observations import Observation, Snapshot, Transcript
+from tracesift.parse.accounting import find_accounting
 from tracesift.parse.observe import Observer
 from tracesift.parse.passages import split_passages
 from tracesift.parse.prose import is_all_prose
@@ -27,11 +28,12 @@ def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Tran
         lines = list(own)
         observations: list[Observation] = []
         unplaced: list[Line] = []
-        for started, passage in split_passages(lines, survey.marks):
+        accounting = find_accounting(lines, survey.marks)
+        for started, passage in split_passages(lines, survey.marks, accounting):
             first = passage[0]
             if started:
                 observations.append(Observation(started, first, first.writer, first.position, first.position, None))
-            found, stray = observer.observe(passage)
+            found, stray = observer.observe(passage, accounting)
             observations += found
             unplaced += stray
         transcripts.append(

@@ -18,6 +18,7 @@ from tracesift.model.observations import (
     Layout,
     Observation,
     Output,
+    Remark,
     Result,
     Saved,
     Stalled,
@@ -26,6 +27,7 @@ from tracesift.model.observations import (
     Step,
     What,
 )
+from tracesift.parse.accounting import Accounting
 from tracesift.parse.clocks import ClockReader, read_duration
 from tracesift.parse.errors import ErrorReader
 from tracesift.parse.exits import SIGINT, find_exits
@@ -51,15 +53,15 @@ class Observer:
         self._survey, self._marks, self._database, self._searcher = survey, survey.marks, database, searcher
         self._clocks = ClockReader()
 
-    def observe(self, lines: Sequence[Line]) -> tuple[list[Observation], Sequence[Line]]:
+    def observe(self, lines: Sequence[Line], accounting: Accounting) -> tuple[list[Observation], Sequence[Line]]:
         """In print order, with the frame lines that fit no stack."""
         survey, marks_of = self._survey, self._marks
-        carried = _carried(lines, marks_of)
+        carried = _carried(lines, marks_of) | accounting.script
         own = [line for line in lines if line.position not in carried] if carried else lines
         parsed = find_stacks(own, survey.of_stacks, marks_of)
         steps = find_steps(parsed.rest, survey.no_steps, lines)
         if _logs_everything_as_an_error(parsed.rest, steps):
-            return self.observe([line._replace(level=None) for line in lines])
+            return self.observe([line._replace(level=None) for line in lines], accounting)
         prose = find_prose(parsed.rest, survey.no_prose, has_fences=any(map(attrgetter("fenced"), lines)))
         marked = [(line, marks_of[line.text]) for line in own if line.text in marks_of and line.position not in prose]
         # In a paste of a few lines, any of them may be a complaint.
@@ -92,6 +94,8 @@ class Observer:
             settle_failed_tasks(found, lines, tasks)
         if lines and "side-log" in marks_of.get(lines[0].text, NO_MARKS):
             _drop_unknown_errors(found)
+        if lines and lines[0].position in accounting.report:
+            _give_to_the_scheduler(found)
         found.sort(key=attrgetter("line.position"))
         return found, parsed.unplaced
 
@@ -265,6 +269,13 @@ def _drop_unknown_errors(found: Sequence[Observation]) -> None:
     for seen in found:
         if isinstance(seen.what, Error) and not seen.what.matches:
             seen.what = _OUTPUT
+
+
+def _give_to_the_scheduler(found: Sequence[Observation]) -> None:
+    """Its report shows no work of the job's, and is nobody's remark."""
+    for seen in found:
+        if isinstance(seen.what, Output | Remark | Result):
+            seen.what, seen.writer = _OUTPUT, LAUNCHER
 
 
 def _marked(marks: Marks, plain: bool) -> Iterator[What]:

@@ -1,9 +1,11 @@
 """Cuts a source where one person's or one command's output plainly ends, so that no traceback is read across."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 
 from tracesift.model.log import Line
 from tracesift.model.observations import Started
+from tracesift.parse.accounting import Accounting
 from tracesift.parse.markers import Marks
 from tracesift.text.patterns import LazyPattern
 
@@ -14,14 +16,17 @@ _TRACE_WORDS = ('File "', "KeyboardInterrupt", "stack traceback")
 
 
 def split_passages(
-    lines: Sequence[Line], marks: Mapping[str, Marks]
+    lines: Sequence[Line], marks: Mapping[str, Marks], accounting: Accounting
 ) -> Iterator[tuple[Started | None, Sequence[Line]]]:
-    """Each passage, with the start that no marker shows."""
+    """Each passage, with the start that no marker shows. A scheduler's report is a passage of its own."""
     start, opening = 0, None
-    for index, started in _cuts(lines, marks):
+    cuts = [cut for cut in _cuts(lines, marks) if lines[cut[0]].position not in accounting.report]
+    inside = [line.position in accounting.report for line in lines] if accounting.report else []
+    cuts += [(index, None) for index in range(1, len(inside)) if inside[index] != inside[index - 1]]
+    for index, started in sorted(cuts, key=itemgetter(0)):
         if index > start:
             yield opening, lines[start:index]
-        start, opening = index, started
+        start, opening = index, started or (opening if index == start else None)
     yield opening, lines[start:]
 
 
