@@ -58,3 +58,13 @@ def is_unbuffered(seen: Observation) -> bool:
 def is_nearly_done(step: Step) -> bool | None:
     """None for a loop that does not give its length."""
     return step.counters[-1] >= _NEARLY_ALL * step.total if step.total and step.counters else None
+
+
+def names_a_cause(seen: Observation) -> bool:
+    """In the program's main line of work, which goes on after its training: it saves, evaluates, copies."""
+    what = seen.what
+    if not isinstance(what, Error) or what.warning or what.goes_on:
+        return False
+    is_aside = what.stack is not None and (what.stack.role != "main" or what.stack.fate == "ignored")
+    sure = (one.signature for one in what.matches if one.rule.confidence == "high" and not one.rule.warning)
+    return not is_aside and any(signature.kind == "cause" for signature in sure)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, takewhile
 
-from tracesift.job.events import ends_a_process, is_refusal, is_stop, is_trouble
+from tracesift.job.events import ends_a_process, is_refusal, is_stop, is_trouble, names_a_cause
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import ANONYMOUS, THE_LAUNCHER, Process
 from tracesift.job.run import Run
@@ -93,7 +93,7 @@ class Fates:
         whose = process if process.rank is not None and process in self._exited else None
         signs: tuple[Sign, ...] = ("steps", "result", "finish")
         moved = any(self._shows(seen, one, sign) for sign in signs for one in (whose, process))
-        is_noise = not (fatal or _names_a_cause(seen)) and self.had_finished(seen)
+        is_noise = not (fatal or names_a_cause(seen)) and self.had_finished(seen)
         return moved or is_noise or self._finished_elsewhere(seen)
 
     def _ended_well(self, seen: Observation) -> bool:
@@ -293,13 +293,3 @@ class Fates:
 
 def _is_work(seen: Observation) -> bool:
     return isinstance(seen.what, Step | Result) or (isinstance(seen.what, Finished) and seen.what.by != "scheduler")
-
-
-def _names_a_cause(seen: Observation) -> bool:
-    """In the program's main line of work, which goes on after its training: it saves, evaluates, copies."""
-    what = seen.what
-    if not isinstance(what, Error) or what.warning or what.goes_on:
-        return False
-    is_aside = what.stack is not None and (what.stack.role != "main" or what.stack.fate == "ignored")
-    sure = (one.signature for one in what.matches if one.rule.confidence == "high" and not one.rule.warning)
-    return not is_aside and any(signature.kind == "cause" for signature in sure)

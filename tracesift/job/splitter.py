@@ -6,6 +6,7 @@ from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
+from tracesift.job.echoes import mark_echoes
 from tracesift.job.events import ends_a_process, eventful, is_logged_error, is_stop, is_trouble, verdict_of
 from tracesift.job.logged_reruns import find_logged_reruns
 from tracesift.job.order import SECONDS_OF_A_BREAK, pause_before
@@ -40,6 +41,7 @@ class _Cut(NamedTuple):
 
 def split_runs(transcript: Transcript) -> list[Part]:
     observations = transcript.observations
+    mark_echoes(observations)
     if not observations:
         return [Part((), transcript.lines)]
     starts = list({cut.at: cut for cut in (_Cut(0, "top"), *_start_lines(observations))}.values())
@@ -128,7 +130,7 @@ def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:
     if isinstance(what, Interrupted):
         return what.stack is not None and what.stack.language == "python"
     if isinstance(what, Finished):
-        return what.by != "scheduler"
+        return what.by in ("program", "runner") or (what.by == "script" and opening != "again")
     return is_trouble(seen) or (isinstance(what, Result | Saved) and opening != "command")
 
 

@@ -46,7 +46,7 @@ Signs = dict[tuple[Process | None, Sign], Observation]  # where the last of each
 
 
 class Stretch:
-    """Output that is known to be continuous: what follows a person's remark or a code fence may be from any time."""
+    """Output that is known to be continuous: what follows a remark, a prompt or a code fence may be from any time."""
 
     def __init__(self, run: Run, observations: Sequence[Observation]) -> None:
         self._run, self.observations = run, observations
@@ -199,6 +199,7 @@ def continuous(observations: Sequence[Observation]) -> list[Sequence[Observation
     # A model's samples can read like a person's words, in a log that is plainly no post.
     is_post = len(observations) < _LINES_OF_A_POST
     starts = {index for index, seen in enumerate(observations) if isinstance(seen.what, Remark)} if is_post else set()
+    starts.update(at for at, seen in enumerate(observations) if type(seen.what) is Output and seen.what.typed)
     fenced = [seen.line.fenced for seen in observations]
     starts.update(compress(count(1), map(ne, fenced, fenced[1:])))
     return [observations[start:end] for start, end in pairwise(sorted({0, *starts, len(observations)}))]

@@ -61,6 +61,7 @@ class Result(NamedTuple):
     """Work that is no step: a request served, a score."""
 
     lags: bool = False  # an average, which a timer logs over the seconds before
+    notice: bool = False  # it only says where results are, as a shell script may too
 
 
 class Saved(NamedTuple):
@@ -175,6 +176,7 @@ class Output(NamedTuple):
 
     tolerant: bool = False  # it says that the job can do without what failed
     sets_up: bool = False  # a program prints this as it starts, and none as it exits
+    typed: bool = False  # a command at a shell's prompt, whose output is not the job's
 
 
 What = (

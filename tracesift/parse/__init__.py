@@ -6,7 +6,8 @@ from operator import attrgetter
 
 from tracesift.model.log import Line, Reading
 from tracesift.model.observations import Observation, Snapshot, Transcript
-from tracesift.parse.accounting import find_accounting
+from tracesift.parse.accounting import find_accounting, give_to_the_scheduler
+from tracesift.parse.code import find_code, without_code
 from tracesift.parse.observe import Observer
 from tracesift.parse.passages import split_passages
 from tracesift.parse.prose import is_all_prose
@@ -29,12 +30,15 @@ def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Tran
         observations: list[Observation] = []
         unplaced: list[Line] = []
         accounting = find_accounting(lines, survey.marks)
+        code = find_code(lines) | accounting.script
         for started, passage in split_passages(lines, survey.marks, accounting):
             first = passage[0]
             if started:
                 observations.append(Observation(started, first, first.writer, first.position, first.position, None))
-            found, stray = observer.observe(passage, accounting)
-            observations += found
+            found, stray = observer.observe(passage)
+            if first.position in accounting.report:
+                give_to_the_scheduler(found)
+            observations += without_code(found, code) if code else found
             unplaced += stray
         transcripts.append(
             Transcript(attempts.get(name), lines, observations, unplaced, not is_all_prose(observations))

@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tracesift.model.log import Line
+from tracesift.model.observations import LAUNCHER, Observation, Output, Remark, Result
 from tracesift.parse.markers import NO_MARKS, Marks
 from tracesift.parse.messages import may_raise
 from tracesift.text.patterns import LazyPattern
@@ -62,3 +63,10 @@ def _block(lines: Sequence[Line], index: int, marks: Mapping[str, Marks]) -> lis
     top = max((at + 1 for at, line in enumerate(above) if _part(line, marks) == "head"), default=0)
     rules = takewhile(lambda line: _RULE.match(line.text), above[top:])
     return [*above[:top], *rules, *takewhile(belongs, lines[index : index + _LINES_OF_A_BLOCK])]
+
+
+def give_to_the_scheduler(found: Sequence[Observation]) -> None:
+    """Its report shows no work of the job's, and is nobody's remark."""
+    for seen in found:
+        if isinstance(seen.what, Output | Remark | Result):
+            seen.what, seen.writer = Output(), LAUNCHER

@@ -18,7 +18,6 @@ from tracesift.model.observations import (
     Layout,
     Observation,
     Output,
-    Remark,
     Result,
     Saved,
     Stalled,
@@ -27,7 +26,6 @@ from tracesift.model.observations import (
     Step,
     What,
 )
-from tracesift.parse.accounting import Accounting
 from tracesift.parse.clocks import ClockReader, read_duration
 from tracesift.parse.errors import ErrorReader
 from tracesift.parse.exits import SIGINT, find_exits
@@ -53,15 +51,15 @@ class Observer:
         self._survey, self._marks, self._database, self._searcher = survey, survey.marks, database, searcher
         self._clocks = ClockReader()
 
-    def observe(self, lines: Sequence[Line], accounting: Accounting) -> tuple[list[Observation], Sequence[Line]]:
+    def observe(self, lines: Sequence[Line]) -> tuple[list[Observation], Sequence[Line]]:
         """In print order, with the frame lines that fit no stack."""
         survey, marks_of = self._survey, self._marks
-        carried = _carried(lines, marks_of) | accounting.script
+        carried = _carried(lines, marks_of)
         own = [line for line in lines if line.position not in carried] if carried else lines
         parsed = find_stacks(own, survey.of_stacks, marks_of)
         steps = find_steps(parsed.rest, survey.no_steps, lines)
         if _logs_everything_as_an_error(parsed.rest, steps):
-            return self.observe([line._replace(level=None) for line in lines], accounting)
+            return self.observe([line._replace(level=None) for line in lines])
         prose = find_prose(parsed.rest, survey.no_prose, has_fences=any(map(attrgetter("fenced"), lines)))
         marked = [(line, marks_of[line.text]) for line in own if line.text in marks_of and line.position not in prose]
         # In a paste of a few lines, any of them may be a complaint.
@@ -94,8 +92,6 @@ class Observer:
             settle_failed_tasks(found, lines, tasks)
         if lines and "side-log" in marks_of.get(lines[0].text, NO_MARKS):
             _drop_unknown_errors(found)
-        if lines and lines[0].position in accounting.report:
-            _give_to_the_scheduler(found)
         found.sort(key=attrgetter("line.position"))
         return found, parsed.unplaced
 
@@ -174,7 +170,15 @@ class Observer:
             above = errors.paragraph_above(end)
             start = (above[0] if above else end).position - _LINES_OF_AN_UNTYPED_ERROR
             near = [seen for seen in found if start <= seen.last and seen.first < end.position]
-            if not any(isinstance(seen.what, Error) and (seen.what.exception or seen.what.matches) for seen in near):
+            told = [
+                (seen, what)
+                for seen in near
+                if isinstance(what := seen.what, Error) and (what.exception or what.matches)
+            ]
+            if told and not any(what.exception or what.stack for _, what in told):
+                seen, what = max(told, key=lambda pair: pair[0].first)
+                seen.what = what._replace(uncaught=not what.warning)
+            elif not told:
                 for line in above[:1]:
                     text = " ".join(part.text.strip() for part in above)
                     yield self._at(Error(text, form="fatal", uncaught=True, lines=tuple(above[1:])), line)
@@ -271,13 +275,6 @@ def _drop_unknown_errors(found: Sequence[Observation]) -> None:
             seen.what = _OUTPUT
 
 
-def _give_to_the_scheduler(found: Sequence[Observation]) -> None:
-    """Its report shows no work of the job's, and is nobody's remark."""
-    for seen in found:
-        if isinstance(seen.what, Output | Remark | Result):
-            seen.what, seen.writer = _OUTPUT, LAUNCHER
-
-
 def _marked(marks: Marks, plain: bool) -> Iterator[What]:
     """`plain`: the line is neither an error nor a step."""
     if details := marks.get("collective"):
@@ -297,6 +294,6 @@ def _marked(marks: Marks, plain: bool) -> Iterator[What]:
     elif details := marks.get("finish"):
         yield Finished(details["by"])
     elif "result" in marks:
-        yield Result("lags" in marks["result"])
-    elif marks.keys() & {"tolerated", "sets-up"}:
-        yield Output("tolerated" in marks, "sets-up" in marks)
+        yield Result("lags" in marks["result"], "notice" in marks["result"])
+    elif marks.keys() & {"tolerated", "sets-up", "prompt"}:
+        yield Output("tolerated" in marks, "sets-up" in marks, "prompt" in marks)

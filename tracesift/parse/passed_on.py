@@ -43,7 +43,8 @@ def settle_failed_tasks(found: Sequence[Observation], lines: Sequence[Line], hea
         return
     if len({line.fenced for line in lines}) > 1:  # a post, whose log may end anywhere
         return
-    others = (seen for seen in found if seen.first not in in_records)
+    first = min(in_records, default=0)
+    others = (seen for seen in found if seen.first > first and seen.first not in in_records)
     if any(isinstance(seen.what, Error | Exited | Interrupted | Remark) for seen in others):
         return
     for seen in found:

@@ -1,0 +1,92 @@
+"""A job script's echoes, pasted source code and later commands are no output of the program's."""
+
+import pytest
+from support.job_logs import OOM, diagnose, logged, steps, torchrun, traceback, verdict
+
+SHELL = """#!/bin/bash
+#SBATCH --gres=gpu:4
+# on CUDA out of memory, halve the batch
+if [ ! -d data ]; then
+    echo "ERROR: data not found"
+fi
+CUDA_VISIBLE_DEVICES=0 python fit.py \\
+--epochs 3
+echo "Training finished"
+"""
+PYTHON = """import torch
+
+model = Net().cuda()
+for epoch in range(10):
+    loss = step(model)
+    if loss.isnan():
+        raise RuntimeError("Loss is NaN")
+print("Model saved to model.pt")
+print("Finished Training")
+"""
+NO_SCRIPT = "python: can't open file '/home/dev/fti.py': [Errno 2] No such file or directory\n"
+NO_CONFIG = """Cannot find primary config 'large'. Check that it's in your config search path.
+
+Set the environment variable HYDRA_FULL_ERROR=1 for a complete stack trace.
+"""
+every_failure = pytest.mark.parametrize(
+    ("log", "cause"),
+    [
+        (steps(1, 9) + traceback(OOM), "cuda-out-of-memory"),
+        (NO_SCRIPT, "missing-file"),
+        (NO_CONFIG, "hydra-config-not-found"),
+        ("job.sh: line 9: torchrun: command not found\n", "command-not-found"),
+        ("CUDA error at solver.cu:38: an illegal memory access was encountered\n", "cuda-illegal-memory-access"),
+        (traceback(OOM, rank=1, caught=True) + torchrun([-15, 1], 1), "cuda-out-of-memory"),
+    ],
+)
+every_source = pytest.mark.parametrize("source", [SHELL, PYTHON], ids=["shell", "python"])
+
+
+def fenced(text):
+    return f"```\n{text}```\n"
+
+
+@every_source
+@every_failure
+def test_source_code_beside_a_failure(log, cause, source):
+    for text in (log + source, source + log, fenced(log) + "My script:\n" + fenced(source)):
+        assert verdict(text) == ("failed", cause)
+
+
+@every_source
+def test_source_code_raises_no_alarm(source):
+    assert verdict(source, steps(1, 9)) == verdict(source) == ("no-failure-found", None)
+
+
+def test_a_command_at_the_end_of_a_script_starts_a_run():
+    again = "#!/bin/bash\nexport BATCH=8\ncd fit\nCUDA_VISIBLE_DEVICES=0 python fit.py\n"
+    assert verdict(traceback(OOM), again, steps(1, 9), "Training complete\n") == ("recovered", None)
+
+
+@every_failure
+@pytest.mark.parametrize("echo", ["Training complete!\n", "Results saved to /scratch/out\n"])
+def test_a_scripts_word_of_success_mends_nothing(log, cause, echo):
+    assert verdict(log, echo) == ("failed", cause)
+
+
+def test_a_finish_after_steps_is_the_programs():
+    complaint = "job.sh: line 3: nvidia-smi: command not found\n"
+    assert verdict(complaint, steps(1, 2), "Training complete!\n") == ("no-failure-found", None)
+
+
+def test_a_later_commands_output_is_not_the_jobs():
+    listing = "dev@box:~/fit$ ls\n" + "".join(f"{name}.json\n" for name in "abcdefghijklmno")
+    assert verdict("job.sh: line 9: torchrun: command not found\n", listing) == ("failed", "command-not-found")
+
+
+def test_an_error_a_day_before_the_last_records_is_not_the_last_words():
+    said = ["the plan names no shard", "No package metadata was found for bitsandbytes"]
+    errors = "".join(f"2026-03-13 09:0{at}:00,120 - fit - ERROR - {text}\n" for at, text in enumerate(said))
+    later = "".join(f"2026-03-14 09:00:00,120 - fit - INFO - {text}\n" for text in ("opened", "sorted", "closed"))
+    assert diagnose(errors, later).diagnosis.outcome == "recovered"
+    assert diagnose(logged(1, 9, day=12), errors).diagnosis.outcome == "failed"
+
+
+def test_a_routine_record_above_a_traceback_is_no_handlers():
+    record = "2026-03-14 09:00:00,120 - fit - INFO - Continuing from the last checkpoint\n"
+    assert verdict(record, traceback(OOM), steps(1, 9)) == ("failed", "cuda-out-of-memory")
