@@ -87,6 +87,18 @@ def test_an_error_a_day_before_the_last_records_is_not_the_last_words():
     assert diagnose(logged(1, 9, day=12), errors).diagnosis.outcome == "failed"
 
 
-def test_a_routine_record_above_a_traceback_is_no_handlers():
-    record = "2026-03-14 09:00:00,120 - fit - INFO - Continuing from the last checkpoint\n"
-    assert verdict(record, traceback(OOM), steps(1, 9)) == ("failed", "cuda-out-of-memory")
+@pytest.mark.parametrize(
+    "line",
+    [
+        "2026-03-14 09:00:00,120 - fit - INFO - Continuing from the last checkpoint\n",
+        "Retrying in 8s [Retry 5/5].\n",
+        "The encoder is already loaded, skipping.\n",
+    ],
+)
+def test_a_routine_line_above_a_traceback_is_no_handlers(line):
+    assert verdict(line, traceback(OOM), steps(1, 9)) == ("failed", "cuda-out-of-memory")
+
+
+def test_the_finish_that_a_person_expects_casts_no_doubt():
+    report = diagnose(fenced(traceback(OOM)), "**Expected behavior**\nTraining finished.\n")
+    assert report.diagnosis.confidence == "high"

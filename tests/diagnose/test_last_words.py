@@ -416,3 +416,10 @@ def test_a_python_warning_shows_that_the_script_outlived_a_shells_complaint():
 @pytest.mark.parametrize("message", ["the plan names no shard", "no such columns: ['rate']"])
 def test_a_title_leaves_out_the_bracket_that_closes_its_record(message):
     assert diagnose(f"[2026-03-14 09:00:01,120: ERROR: main: {message}]\n").diagnosis.title == message
+
+
+def test_rusts_hint_is_neither_message_nor_fix():
+    hint = "note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace\n"
+    cause = diagnose("thread 'main' panicked at src/plan.rs:7:5:\nthe plan is stale\n", hint).incidents[0].cause
+    assert cause.message.endswith("the plan is stale")
+    assert not any("BACKTRACE" in step.text for step in cause.advice)

@@ -353,3 +353,14 @@ def test_a_stamped_log_that_holds_sentences_is_no_discussion():
     answer = "I think that my answer is a bird.\n"
     report = diagnose(logged(1, 3), traceback(OOM), answer, traceback(OOM), answer, traceback("KeyError: 3"))
     assert (report.relation, report.diagnosis.exception) == ("attempts", "KeyError")
+
+
+def test_a_script_that_resumes_after_a_crash_starts_a_run():
+    crash = "Fatal Python error: Aborted\nloop.sh: line 9:   857 Aborted                 python -u fit.py\n"
+    start_up = "".join(f"[fit] layer {name} is ready\n" for name in "abcdefghijklmnopqrstuvwx")
+    assert outcomes(steps(1, 9), crash, start_up, steps(10, 19)) == ["failed", "recovered"]
+
+
+def test_a_skipped_item_is_not_the_last_words():
+    skipped = "[eval] corpus 'news' failed (skipping): RuntimeError: the plan names no shard\n"
+    assert verdict(steps(1, 9), skipped) == ("no-failure-found", None)

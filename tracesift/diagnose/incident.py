@@ -207,7 +207,10 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
     # A traceback that a script prints from its top level looks like one that ended it.
     if cause.stack and (cause.stack.role == "main" or not cause.uncaught) and not (fates.has_exits or run.lost_tasks):
         finishes = (seen for seen, done in run.seen(Finished) if done.by == "program")
-        if finish := next((seen for seen in finishes if run.order.before(cause.seen, seen)), None):
+        own = (
+            seen for seen in finishes if seen.line.source != cause.line.source or fates.are_continuous(cause.seen, seen)
+        )
+        if finish := next((seen for seen in own if run.order.before(cause.seen, seen)), None):
             yield (_FINISH_BELOW if cause.uncaught else _FINISH_TOO_EARLY).format(finish.line.number)
         elif (
             _was_caught_in_own_code(cause)

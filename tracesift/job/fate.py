@@ -150,6 +150,9 @@ class Fates:
     def said_farewell(self, seen: Observation) -> bool:
         return (None, "farewell") in self._stretch(seen).signs and not self._exited
 
+    def are_continuous(self, one: Observation, other: Observation) -> bool:
+        return self._stretch(one) is self._stretch(other)
+
     def has_finish(self, seen: Observation) -> bool:
         return (None, "finish") in self._stretch(seen).signs or self.said_farewell(seen)
 

@@ -267,6 +267,8 @@ class _Watch:
         # A rank announces its abort before the others are killed.
         if self._reaped and isinstance(end.what, Exited) and end.what.launcher and not end.what.aborted:
             return not (before and self._writers.several_nodes)
+        if self._reaped and not self._writers.shared and self._sequel.lines >= LINES_OF_DEATH_THROES:
+            return True  # a process that is gone has nothing to flush, so this one resumed its work
         is_new = is_unbuffered(seen) or self._sequel.has_logged or (self._sequel.sets_up and not self._writers.shared)
         return before is None and (self._reaped or is_new or failed_at_import(end))
 

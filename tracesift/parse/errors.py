@@ -153,7 +153,7 @@ class ErrorReader:
         from_the_top = from_the_top and not self._near.shows_its_catch(stack)
         # Libraries warn at length of what they skip or fall back on. A handler is brief, or quotes its error.
         quote = stack.message[:_LENGTH_OF_A_QUOTE] or stack.exception or "\n"
-        own = (one for one in beside if not from_the_top or quote in one.text or _may_be_a_handlers(one, stack))
+        own = (one for one in beside if not from_the_top or quote in one.text or self._may_be_a_handlers(one, stack))
         goes_on = self._near.marked("goes-on", own)
         ends = from_the_top or stack.role == "worker" or stack.origin is not None or self._near.ended(printed)
         ignored = stack.fate in ("ignored", "snapshot") or self._near.is_ignored(stack.lines[0])
@@ -180,6 +180,11 @@ class ErrorReader:
             trial=self._trial(stack),
             sizes=_sizes(printed, matches),
         )
+
+    def _may_be_a_handlers(self, line: Line, stack: Stack) -> bool:
+        """Above the traceback, an INFO record is the program's last before it failed, and so is its last retry."""
+        is_routine = line.level in QUIET_LEVELS or "retries" in self._marks.get(line.text, NO_MARKS).get("goes-on", ())
+        return len(line.text) <= _LONGEST_ASIDE and not (is_routine and line.position < stack.lines[0].position)
 
     def _matches(self, printed: Printed) -> Sequence[MessageMatch]:
         if not has_phrase(printed.text, self._database, self._searcher):
@@ -209,12 +214,6 @@ class ErrorReader:
             elif frames and frames[-1].code is None:
                 frames[-1] = frames[-1]._replace(code=line.text.strip())
         return tuple(frames)
-
-
-def _may_be_a_handlers(line: Line, stack: Stack) -> bool:
-    """An INFO record above the traceback, such as "Continuing from step 9", is the program's last before it failed."""
-    is_routine = line.level in QUIET_LEVELS and line.position < stack.lines[0].position
-    return len(line.text) <= _LONGEST_ASIDE and not is_routine
 
 
 @lru_cache(maxsize=16)

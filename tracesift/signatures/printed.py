@@ -28,8 +28,8 @@ _SETTING = LazyPattern(
 )
 # Ways to learn more or to hide the error cure nothing. And a log is untrusted: pass on no address or shell pipe.
 _NO_CURE = LazyPattern(
-    r"(?i)debug|verbose|buffering|(?:for|to get|to see) (?:(?:even )?more|details|a complete)|stack ?trace|trace ?back"
-    r"|\breport\b|\ban issue\b|to (?:continue this|start a new) run|`repo_type` argument if needed"
+    r"(?i)debug|verbose|buffering|(?:for|to get|to see) (?:(?:even )?more|details|a complete)|(?:stack ?|back)trace"
+    r"|trace ?back|\breport\b|\ban issue\b|to (?:continue this|start a new) run|`repo_type` argument if needed"
     r"|suppress|silence|device-side assertions|anomaly detection|://|\bwww\.|\||\$\(|\b(?:sudo|curl|wget|rm) "
 )
 
