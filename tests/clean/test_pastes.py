@@ -185,11 +185,32 @@ def test_joiners_stay_only_inside_the_scripts_that_need_them():
     assert texts("Key\u200dError: '👩\u200d💻 می\u200cرود'") == ["KeyError: '👩\u200d💻 می\u200cرود'"]
 
 
-def test_numbers_are_line_numbers_only_if_every_line_has_the_next():
+def test_numbers_are_line_numbers_only_if_every_line_has_a_higher_one():
     assert texts("7:loading\n8:\n9:step 1\n10:Killed\n") == ["loading", "", "step 1", "Killed"]
-    for log in ("loading\n1:a\n2:b\n3:c\n4:d\n", "10:a\n20:b\n30:c\n40:d\n"):
+    for log in (
+        "loading\n1:a\n2:b\n3:c\n4:d\n",
+        "10:a\n30:b\n20:c\n40:d\n",
+        "11:30 a\n12:30 b\n",
+    ):
         assert texts(log) == log.splitlines()
     assert [line.writer.task for line in clean("".join(f"{task}: Killed\n" for task in range(4)))] == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("file", ["", "logs/slurm-81.out"])
+def test_what_grep_puts_before_a_match_and_its_context(file):
+    match, context = (f"{file}{mark}" if file else "" for mark in ":-")
+    log = f"{context}6-    fit()\n{match}7:KeyError: 'label'\n--\n{match}90:2026-03-14 09:00:00,120 - fit - ERROR - lost\n"
+    assert texts(log) == ["    fit()", "KeyError: 'label'", "", "lost"]
+    assert texts(f"{match}5:curl: (22) error: 503\n") == ["curl: (22) error: 503"]
+
+
+def test_each_file_that_grep_names_is_a_writer():
+    lines = clean("a/train.log:KeyError: 'label'\nb/stderr:Killed\n")
+    assert [(line.writer.name, line.text) for line in lines] == [
+        ("a/train.log", "KeyError: 'label'"),
+        ("b/stderr", "Killed"),
+    ]
+    assert texts("train.log: No such file or directory\n") == ["train.log: No such file or directory"]
 
 
 @pytest.mark.parametrize("prompt", ["(fit) dev@box:~/fit$ ", "[dev@box fit]$ ", "(fit) [dev@box fit]$"])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from operator import attrgetter
 
+from tracesift.clean.grep import strip_grep_prefixes
 from tracesift.clean.rows import HEADER, LUA_HEADER, TRACE_MARK, Row, compiled, indent_of
 
 LONGEST_PASTE = 20_000  # lines; a longer log was saved rather than copied off a screen
@@ -12,7 +13,7 @@ _PREFIXED = r"\[(?:rank|default)\d+\]:|\[?\d{4}-\d\d-\d\d[ T]\d\d:|\[?[EWIF]\d{3
 _FIRST_FRAME = r'  File "|\s*(?:\[C\]|\S+:\d+): '
 _FEWEST_DOUBLED_LINES = 4
 _FEWEST_NUMBERED_LINES = 4
-_LINE_NUMBER = r" {0,7}(\d{1,9})(?:\t|:| [│|](?: |$)|$)"  # of `cat -n`, `grep -n` and editors
+_LINE_NUMBER = r" {0,7}(\d{1,9})(?:\t|:| [│|](?: |$)|$)"  # of `cat -n` and editors
 # After a log whose last line is unfinished. Only its brackets show where a prompt starts.
 _GLUED_PROMPT = r"(.{0,2000}[^\s)])((?:\([\w.-]+\) \[?|\[)[\w.-]+@[\w.-]+[: ][^$#%]{0,200}[$#%] ?)"
 
@@ -20,6 +21,7 @@ _GLUED_PROMPT = r"(.{0,2000}[^\s)])((?:\([\w.-]+\) \[?|\[)[\w.-]+@[\w.-]+[: ][^$
 def restore_layout(rows: list[Row], whole: str) -> list[Row]:
     for block in blocks(rows):
         _strip_line_numbers(block)
+        strip_grep_prefixes(block)
     if rows and "@" in rows[-1].text[-300:] and (glued := compiled(_GLUED_PROMPT).fullmatch(rows[-1].text)):
         rows = rows[:-1] + rows[-1].split(glued.groups())
     if len(rows) > LONGEST_PASTE:
