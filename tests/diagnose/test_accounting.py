@@ -114,3 +114,7 @@ def test_success_clears_a_caught_error_if_another_file_shows_work():
     caught = traceback("KeyError: 'label'", caught=True)
     assert outcome(caught, steps(1, 9)) == "recovered"
     assert outcome(caught, "") == outcome(traceback(OOM), steps(1, 9)) == "failed"
+
+
+def test_a_few_lines_below_a_report_are_no_paste():
+    assert verdict(steps(1, 9), TIME, "Unable to open the plots\n") == ("no-failure-found", None)

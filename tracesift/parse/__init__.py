@@ -35,7 +35,7 @@ def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Tran
             first = passage[0]
             if started:
                 observations.append(Observation(started, first, first.writer, first.position, first.position, None))
-            found, stray = observer.observe(passage)
+            found, stray = observer.observe(passage, accounting.cuts_off(passage, len(lines)))
             if first.position in accounting.report:
                 give_to_the_scheduler(found)
             observations += without_code(found, code) if code else found

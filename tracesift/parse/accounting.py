@@ -21,6 +21,10 @@ class Accounting(NamedTuple):
     report: set[int]
     script: set[int]  # the job's, which LSF quotes in its report
 
+    def cuts_off(self, passage: Sequence[Line], total: int) -> bool:
+        """Whether this is only a part of the job's own output, among so many lines in all."""
+        return bool(self.report) and len(passage) < total - len(self.report)
+
 
 def find_accounting(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Accounting:
     found = Accounting(set(), set())

@@ -51,15 +51,15 @@ class Observer:
         self._survey, self._marks, self._database, self._searcher = survey, survey.marks, database, searcher
         self._clocks = ClockReader()
 
-    def observe(self, lines: Sequence[Line]) -> tuple[list[Observation], Sequence[Line]]:
-        """In print order, with the frame lines that fit no stack."""
+    def observe(self, lines: Sequence[Line], is_a_piece: bool) -> tuple[list[Observation], Sequence[Line]]:
+        """In print order, with the frame lines that fit no stack. `is_a_piece`: of a longer log, and so no paste."""
         survey, marks_of = self._survey, self._marks
         carried = _carried(lines, marks_of)
         own = [line for line in lines if line.position not in carried] if carried else lines
         parsed = find_stacks(own, survey.of_stacks, marks_of)
         steps = find_steps(parsed.rest, survey.no_steps, lines)
         if _logs_everything_as_an_error(parsed.rest, steps):
-            return self.observe([line._replace(level=None) for line in lines])
+            return self.observe([line._replace(level=None) for line in lines], is_a_piece)
         prose = find_prose(parsed.rest, survey.no_prose, has_fences=any(map(attrgetter("fenced"), lines)))
         marked = [(line, marks_of[line.text]) for line in own if line.text in marks_of and line.position not in prose]
         # In a paste of a few lines, any of them may be a complaint.
@@ -72,7 +72,7 @@ class Observer:
             one.stack or "Error: " in one.text for one in messages
         )
         # What a cell displays is mostly data, and what fails there raises.
-        is_short = is_short and not any("cell" in marks.get("start", ()) for _, marks in marked[:1])
+        is_short = is_short and not is_a_piece and not any("cell" in marks.get("start", ()) for _, marks in marked[:1])
         errors = ErrorReader(lines, marks_of, self._database, self._searcher, is_short)
         code = {line.position for stack in parsed.stacks for line in stack.lines if line != stack.message_line}
         found = self._exits([pair for pair in marked if pair[0].position not in code])
