@@ -82,8 +82,9 @@ def dense(bench: Bench, baseline: str, chosen: list[Case]) -> Iterator[Row]:
         command = f"{TRACESIFT} analyze {case.write(bench)} --format json"
         # The baseline takes a minute for each of the biggest.
         ours, theirs = bench.side_by_side(command, f"{baseline} {command}", runs=1 if case.speedup > 3 else 0)
-        diagnosis = json.loads(ours.output)["diagnosis"]
-        right = (diagnosis["id"], diagnosis["rank"]) == (case.cause, case.rank)
+        report = json.loads(ours.output)
+        diagnosis = report["diagnosis"]
+        right = (diagnosis["id"], diagnosis["rank"], len(report["incidents"])) == (case.cause, case.rank, 1)
         measured = f"{_compared(ours.cpu, theirs.cpu)}, {ours.megabytes:.0f} MB" + ("" if right else ", WRONG")
         met = right and theirs.cpu >= case.speedup * ours.cpu and ours.megabytes < MEMORY_MB
         yield Row(f"{case.name}, {case.size}", measured, f"{case.speedup}x, {MEMORY_MB} MB, the right answer", met)

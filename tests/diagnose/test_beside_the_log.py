@@ -102,3 +102,8 @@ def test_a_routine_line_above_a_traceback_is_no_handlers(line):
 def test_the_finish_that_a_person_expects_casts_no_doubt():
     report = diagnose(fenced(traceback(OOM)), "**Expected behavior**\nTraining finished.\n")
     assert report.diagnosis.confidence == "high"
+
+
+def test_a_warning_above_a_traceback_may_be_its_handlers():
+    warning = "2026-03-14 09:00:00,120 - fit - WARNING - bad image, skipping this sample\n"
+    assert verdict(warning, traceback("KeyError: 'label'"), steps(1, 9)) == ("recovered", None)

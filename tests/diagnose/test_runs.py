@@ -364,3 +364,10 @@ def test_a_script_that_resumes_after_a_crash_starts_a_run():
 def test_a_skipped_item_is_not_the_last_words():
     skipped = "[eval] corpus 'news' failed (skipping): RuntimeError: the plan names no shard\n"
     assert verdict(steps(1, 9), skipped) == ("no-failure-found", None)
+
+
+def test_an_error_that_is_caught_at_each_step_starts_no_run():
+    rounds = (logged(step, step, minute=step) + traceback(f"KeyError: 'k{'x' * step}'") for step in range(1, 9))
+    log = "".join(rounds) + logged(9, 9, minute=9)
+    assert outcomes(log) == ["recovered"]
+    assert (outcomes(log, traceback(OOM)), verdict(log, traceback(OOM))[1]) == (["failed"], "cuda-out-of-memory")

@@ -44,7 +44,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
         elif (
             failure in outlived
             or _went_on(failure, seen, fatal, fates)
-            or (_place(failure) in got_past and (goes_on or routine))
+            or (_place(failure) in got_past and (goes_on or routine or fates.logged_a_step(seen)))
         ):
             # What the run has outlived before does not end it the next time.
             got_past.update((_place(failure), failure.wording))

@@ -194,6 +194,14 @@ class Fates:
         below = self._below(seen, until)
         return self.went_on(seen, fatal=False) or any(_is_work(one) for one in below)
 
+    def logged_a_step(self, seen: Observation) -> bool:
+        """Whether a lone process's logger tells of one before the next trouble."""
+        if self._exited or self._run.processes.share_a_stream:
+            return False
+        return any(
+            isinstance(one.what, Step) and one.line.level for one in until_trouble(self._stretch(seen).after(seen))
+        )
+
     def printed_on(self, seen: Observation) -> bool:
         """Whether more follows than an ending takes, however alike the lines are."""
         return any(islice(self._stretch(seen).output_below(seen), LINES_OF_AN_ENDING, None))

@@ -384,6 +384,7 @@ class _Watch:
             return True
         if earlier and (seen.writer.key or not self._writers.shared):
             differs = isinstance(earlier.what, Error) and earlier.what.text != what.text and not results
+            differs = differs and not self._onward  # a loop may catch an error at each step
             return started_up or (self._reaped and bool(seen.writer.key)) or (differs and not self._writers.shared)
         return started_up and not results and not self._writers.several_nodes
 

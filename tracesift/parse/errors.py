@@ -182,9 +182,9 @@ class ErrorReader:
         )
 
     def _may_be_a_handlers(self, line: Line, stack: Stack) -> bool:
-        """Above the traceback, an INFO record is the program's last before it failed, and so is its last retry."""
-        is_routine = line.level in QUIET_LEVELS or "retries" in self._marks.get(line.text, NO_MARKS).get("goes-on", ())
-        return len(line.text) <= _LONGEST_ASIDE and not (is_routine and line.position < stack.lines[0].position)
+        """Above the traceback, a notice of a retry is that of the last try."""
+        retries = "retries" in self._marks.get(line.text, NO_MARKS).get("goes-on", ())
+        return len(line.text) <= _LONGEST_ASIDE and not (retries and line.position < stack.lines[0].position)
 
     def _matches(self, printed: Printed) -> Sequence[MessageMatch]:
         if not has_phrase(printed.text, self._database, self._searcher):
