@@ -5,6 +5,12 @@ from datetime import datetime, timedelta
 import pytest
 from support.job_logs import LOST_PEER, OOM, diagnose, traceback, verdict
 
+from tracesift.job import build_job
+from tracesift.parse import SIGNS, parse
+from tracesift.read import NamedInput, read_inputs
+from tracesift.signatures import load_database
+from tracesift.signatures.searcher import Searcher
+
 OPENING = ["INFO Reading the settings from fit.yaml", "INFO Opening the training split"]
 EPOCHS = [f"INFO Epoch {number}/3 loss: 0.{9 - number}" for number in (1, 2, 3)]
 
@@ -165,3 +171,16 @@ def test_an_unknown_error_is_no_last_words_if_its_process_logs_on_for_long():
     assert "The feed sent no prices" in diagnose(error).diagnosis.title
     findings = diagnose(error, attempt(1, *others, opening=())).incidents[0].findings
     assert [finding.id for finding in findings] == ["missing-file"]
+
+
+def test_the_time_of_lines_that_were_left_out_is_no_silence():
+    served = '192.0.2.9:50312 - "POST /v1/completions HTTP/1.1" 200 OK\n'
+    log = attempt(0, "ERROR The request has no prompt", served, opening=[served, OPENING[0]]) + attempt(90, "INFO Idle")
+    reading = read_inputs([NamedInput("serve.log", log.encode())], load_database().literals)
+
+    def runs(gap):
+        lines = [line._replace(after_gap=line.number == gap) for line in reading.lines]
+        searcher = Searcher(load_database(), SIGNS)
+        return len(build_job(parse(reading._replace(lines=lines), load_database(), searcher)).runs)
+
+    assert (runs(gap=None), runs(gap=5)) == (2, 1)

@@ -55,7 +55,8 @@ class _Attempts:
     def rerun(self, error: int, start: int, stop: int) -> Rerun | None:
         """If one starts at `start`. The next error stands at `stop`."""
         observations = self._observations
-        lines = observations[start : min(stop, start + _LINES_OF_AN_OPENING)]
+        first = observations[start : min(stop, start + _LINES_OF_AN_OPENING)]
+        lines = list(takewhile(lambda seen: not seen.line.after_gap, first))
         stamped = next((seen for seen in lines if seen.clock), lines[0])
         pause = pause_before(stamped, observations[max(0, error - LINES_OF_AN_ENDING) : start])
         may_start = lines[0].line.text in self._opening if pause is None else pause >= _SECONDS_TO_START
