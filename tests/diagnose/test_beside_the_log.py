@@ -58,6 +58,10 @@ def test_source_code_raises_no_alarm(source):
     assert verdict(source, steps(1, 9)) == verdict(source) == ("no-failure-found", None)
 
 
+def test_an_indented_error_below_source_code_counts():
+    assert verdict(PYTHON, f"  {OOM}\n") == ("failed", "cuda-out-of-memory")
+
+
 def test_a_command_at_the_end_of_a_script_starts_a_run():
     again = "#!/bin/bash\nexport BATCH=8\ncd fit\nCUDA_VISIBLE_DEVICES=0 python fit.py\n"
     assert verdict(traceback(OOM), again, steps(1, 9), "Training complete\n") == ("recovered", None)

@@ -4,28 +4,14 @@ from collections.abc import Container, Sequence
 from itertools import zip_longest
 
 from tracesift.model.log import Line
-from tracesift.model.observations import Observation, Started
+from tracesift.model.observations import Error, Observation, Started
 from tracesift.text.patterns import LazyPattern
 
 _FEWEST_LINES = 3
-_OPENINGS = (
-    "#!/",
-    "#SBATCH ",
-    "#BSUB ",
-    "#PBS ",
-    "import ",
-    "from ",
-    "def ",
-    "class ",
-    "print(",
-    "echo ",
-    "for ",
-    "if ",
-    "try:",
-)
+_OPENINGS = ("#", "import ", "from ", "def ", "class ", "print(", "echo ", "for ", "if ", "try:")
 _OPENING = LazyPattern(
-    r"#!/|#[A-Z]+ -|import [\w.]+(?:$|, | as )|from [\w.]+ import |(?:def|class) \w+[(:]|print\(|echo [\"'$]|try:$"
-    r"|for [\w, ()]+ in .*(?::|; do)$|if (?:\[|__name__)"
+    r"#!/|#(?:SBATCH|BSUB|PBS) -|import [\w.]+(?:$|, | as )|from [\w.]+ import |(?:def|class) \w+[(:]"
+    r"|print\(|echo [\"'$]|try:$|for [\w, ()]+ in .*(?::|; do)$|if (?:\[|__name__)"
 )
 _STATEMENT = LazyPattern(
     r"""(?x) \s | $ | [\#@)\]}] | \./
@@ -52,12 +38,13 @@ def find_code(lines: Sequence[Line]) -> set[int]:
 
 
 def without_code(found: Sequence[Observation], code: Container[int]) -> list[Observation]:
-    """A command at the end of a script may be what printed the lines below it."""
+    """An indented error below the code is no statement, and a script's last command may have printed what follows."""
     return [
         seen
         for seen, following in zip_longest(found, found[1:])
         if seen.first not in code
         or seen.stack
+        or (isinstance(seen.what, Error) and seen.what.form in ("exception", "fatal"))
         or (isinstance(seen.what, Started) and following and following.first not in code)
     ]
 
