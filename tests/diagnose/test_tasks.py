@@ -1,7 +1,7 @@
 """Tasks that write to one file with no label, as after `python fit.py &` in a loop."""
 
 import pytest
-from support.job_logs import diagnose, logged, traceback, verdict
+from support.job_logs import OOM, ROOT, diagnose, logged, traceback, verdict
 
 DEATH = traceback("KeyError: 'label'")
 DONE = "2026-03-14 09:01:00,120 - fit - INFO - Training complete\n"
@@ -60,3 +60,9 @@ def test_a_run_that_began_after_the_others_end_is_a_rerun():
 def test_conda_runs_held_back_steps_are_no_rerun_until_they_start_over():
     assert verdict(DEATH, CONDA, printed(1, 40))[0] == "failed"
     assert verdict(DEATH, CONDA, printed(1, 40), printed(1, 90), "Training complete\n")[0] == "recovered"
+
+
+def test_a_task_that_the_job_got_past_clears_no_error_above_it():
+    retried = (ROOT / "tests/recordings/workers/retried-optuna-raises.log").read_text()
+    assert verdict("CondaError: Run 'conda init' before 'conda activate'\n\n", retried) == ("recovered", None)
+    assert verdict(traceback(OOM), retried) == ("failed", "cuda-out-of-memory")

@@ -48,7 +48,7 @@ def settle_failed_tasks(found: Sequence[Observation], lines: Sequence[Line], hea
     if any(isinstance(seen.what, Error | Exited | Interrupted | Remark) for seen in others):
         return
     for seen in found:
-        if isinstance(seen.what, Error):
+        if isinstance(seen.what, Error) and seen.first in in_records:
             seen.what = seen.what._replace(uncaught=False, handled=True)
 
 
