@@ -154,8 +154,9 @@ def _are_last_words(failure: Failure, fates: Fates) -> bool:
         return False
     if fates.logged_much(seen) or fates.lines_after(seen, _LINES_AFTER_LAST_WORDS + 1) > _LINES_AFTER_LAST_WORDS:
         return False
-    outlived = fates.kept_logging(seen) and not fates.has_exits
-    return not (outlived or fates.follows_an_exit(seen) or fates.heads_a_traceback(seen))
+    if fates.follows_an_exit(seen) or fates.heads_a_traceback(seen):
+        return False
+    return fates.has_exits or not fates.kept_logging(seen)
 
 
 def _claim_if_caught(failure: Failure, seen: Observation, run: Run, fates: Fates, stopped: bool) -> Claim:

@@ -29,11 +29,13 @@ class Accounting(NamedTuple):
 def find_accounting(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Accounting:
     found = Accounting(set(), set())
     for index in [at for at, line in enumerate(lines) if line.text in marks and "accounting" in marks[line.text]]:
+        if lines[index].position in found.report:
+            continue
         part = _part(lines[index], marks)
-        if part == "first" and lines[index].position not in found.report:
+        if part == "first":
             _add_report(found, lines[index : index + _LINES_OF_A_REPORT], marks)
             found.report.update(line.position for line in lines[max(0, index - 1) : index] if _RULE.match(line.text))
-        elif part == "usage" and lines[index].position not in found.report:
+        elif part == "usage":
             found.report.update(line.position for line in _block(lines, index, marks))
     return found
 

@@ -1,7 +1,6 @@
 """Cuts a source where one person's or one command's output plainly ends, so that no traceback is read across."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from operator import itemgetter
 
 from tracesift.model.log import Line
 from tracesift.model.observations import Started
@@ -20,13 +19,13 @@ def split_passages(
 ) -> Iterator[tuple[Started | None, Sequence[Line]]]:
     """Each passage, with the start that no marker shows. A scheduler's report is a passage of its own."""
     start, opening = 0, None
-    cuts = [cut for cut in _cuts(lines, marks) if lines[cut[0]].position not in accounting.report]
     inside = [line.position in accounting.report for line in lines] if accounting.report else []
-    cuts += [(index, None) for index in range(1, len(inside)) if inside[index] != inside[index - 1]]
-    for index, started in sorted(cuts, key=itemgetter(0)):
+    cuts: dict[int, Started | None] = {at: None for at in range(1, len(inside)) if inside[at] != inside[at - 1]}
+    cuts.update(cut for cut in _cuts(lines, marks) if lines[cut[0]].position not in accounting.report)
+    for index in sorted(cuts):
         if index > start:
             yield opening, lines[start:index]
-        start, opening = index, started or (opening if index == start else None)
+        start, opening = index, cuts[index]
     yield opening, lines[start:]
 
 
