@@ -197,7 +197,9 @@ class StandIn(LoopbackServer):
         if re.search(r"/app(/|$)|/installation$", request.path):
             try:
                 options = {"verify_iat": False, "verify_exp": False}  # checked below, on the stand-in's clock
-                claims = jwt.decode(token, self.app_public_key, ["RS256"], options, issuer=APP_ID)
+                claims = jwt.decode(
+                    token, jwt.Key.load(self.app_public_key, "RS256"), ["RS256"], options, issuer=APP_ID
+                )
             except jwt.PyJWTError:
                 return error(401, "A JSON web token could not be decoded")
             assert claims["iat"] + 60 <= self.now() < claims["exp"] <= self.now() + 600

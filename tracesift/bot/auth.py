@@ -74,7 +74,7 @@ class App:
     def __init__(self, client: Client, app_id: str, key: str) -> None:
         self._client = client
         self._app_id = app_id
-        self._key = _rsa_key(key)
+        self._key = jwt.Key.load(_rsa_key(key), "RS256")
         self._installations: dict[int, Installation] = {}
 
     def token(self) -> str:
