@@ -6,7 +6,7 @@ packed several lines into one (whose pieces may have prefixes again), and at las
 
 from collections.abc import Sequence
 
-from tracesift.clean import bars, escaped, flattened, frames, layout, markup, secrets, terminal, wraps
+from tracesift.clean import bars, escaped, flattened, frames, layout, markup, secrets, terminal, torn, wraps
 from tracesift.clean.fragments import join_container_fragments, join_mpi_fragments
 from tracesift.clean.json_lines import unpack_records
 from tracesift.clean.prefixes import PrefixStripper
@@ -116,7 +116,7 @@ def _repair_traces(rows: list[Row], distinct: set[str]) -> tuple[list[Row], set[
         rows = wraps.join_frame_lines(rows, cut)
         distinct = {row.text for row in rows}
     repairs = {text: escaped.unescape_quotes(text) for text in distinct if "\\" in text and "\\'" in text}
-    repairs |= frames.restored_frames(distinct)
+    repairs |= frames.restored_frames(distinct) | torn.mended_last_words(distinct)
     if repairs:
         for row in rows:
             row.text = repairs.get(row.text, row.text)

@@ -22,8 +22,8 @@ def title(failure: Failure) -> str:
     """Nothing marks where a message ends, so its later lines are used only if the first is plainly unfinished."""
     text = failure.text
     if failure.exception and text.startswith(NATIVE_THROWS) and failure.error:
-        below = (line.text.partition("what():")[2] for line in failure.error.lines[:1])
-        said = next(below, "") or failure.line.text.partition(f"{failure.exception}: ")[2]
+        below = (line.text.partition("what():")[2].strip() for line in failure.error.lines)
+        said = next(filter(None, below), "") or failure.line.text.partition(f"{failure.exception}: ")[2]
         text = f"Uncaught C++ exception {failure.exception}: {said.strip()}".removesuffix(": ")
     elif failure.error and failure.error.lines:
         second = next(filter(None, (line.text.strip() for line in failure.error.lines)), None)
