@@ -268,3 +268,21 @@ def test_a_model_server_is_told_nothing_of_launchers_or_of_training():
     incident = diagnose(start, loading, traceback("KeyError: 'plume'")).incidents[0]
     assert incident.culprit.reason == "the message names no rank"
     assert "training" not in " ".join(incident.cause.remarks)
+
+
+def labelled(label, text):
+    return "".join(f"{label}{line}" for line in text.splitlines(keepends=True))
+
+
+def test_a_worker_on_two_axes_is_named_by_its_process():
+    first, second = "(Worker_PP0_TP1 pid=102) ", "(Worker_PP1_TP0 pid=103) "
+    loading = f"{first}Loading the model\n{second}Loading the model\n"
+    found = culprit(loading, labelled(second, traceback(OOM)))
+    assert (found.rank, found.pid) == (None, 103)
+    assert "Worker_PP1_TP0" in found.reason
+    assert culprit(loading, labelled(second, traceback(OOM)), labelled(first, traceback(OOM))) is None
+
+
+def test_the_file_names_that_grep_prints_give_the_rank():
+    found = culprit(f"logs/rank0.log:{LOST_PEER}\nlogs/rank1.log:{OOM}\nlogs/rank2.log:{LOST_PEER}\n")
+    assert found.rank == 1

@@ -423,3 +423,41 @@ def test_rusts_hint_is_neither_message_nor_fix():
     cause = diagnose("thread 'main' panicked at src/plan.rs:7:5:\nthe plan is stale\n", hint).incidents[0].cause
     assert cause.message.endswith("the plan is stale")
     assert not any("BACKTRACE" in step.text for step in cause.advice)
+
+
+CHORES = [
+    "rm: cannot remove 'out/*.pt': No such file or directory\n",
+    "mkdir: cannot create directory 'out': File exists\n",
+    "/home/ada/.bashrc: line 7: /opt/conda/etc/profile.d/conda.sh: No such file or directory\n",
+]
+NO_DATA = "cp: cannot stat '/data/birds.tar': No such file or directory\n"
+
+
+@pytest.mark.parametrize("chore", CHORES)
+def test_a_chore_that_fails_ends_only_a_job_that_prints_no_more(chore):
+    assert verdict(chore)[0] == "failed"
+    assert verdict(chore, "Loaded 500 samples\n")[0] != "failed"
+    assert "birds.tar" in shown(lead(chore, NO_DATA))
+
+
+def test_a_start_up_file_still_explains_a_missing_command():
+    missing = "job.sh: line 9: python: command not found\n"
+    assert verdict(CHORES[2], missing) == ("failed", "environment-not-activated")
+
+
+def test_a_scripts_farewell_clears_no_failed_copy():
+    unpacking = "tar: birds.tar: Cannot open: No such file or directory\n"
+    assert verdict(NO_DATA, "Job finished\n") == ("failed", "missing-file")
+    assert lead(NO_DATA, unpacking, "Job finished\n").evidence[0].number == 1
+
+
+def test_a_program_that_logs_below_a_failed_copy_has_outlived_it():
+    records = [f"INFO:fit:{what} is ready\n" for what in ("the plan", "the model", "the loader", "the optimizer")]
+    assert verdict(NO_DATA, *records)[0] == "recovered"
+
+
+def test_a_failed_unit_test_was_not_caught_by_its_program():
+    report = "FAIL: test_fit (__main__.Fit.test_fit)\n" + traceback("AssertionError: 52 not less than 51", caught=True)
+    cause = lead(steps(1, 4), report, "\nRan 3 tests in 0.001s\n\nFAILED (failures=1)\n")
+    assert cause.exception == "AssertionError"
+    assert "caught" not in " ".join(cause.remarks)

@@ -5,9 +5,10 @@ import threading
 import pytest
 from support.reading import CRASH, LITERALS, Pipe, read, steps, texts, zipped
 
+from tracesift.clean.file_names import writer_of
 from tracesift.errors import InputError
 from tracesift.read import NamedInput, read_inputs
-from tracesift.read.paths import job_order, writer_of
+from tracesift.read.paths import job_order
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links and FIFOs")
 

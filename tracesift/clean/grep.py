@@ -1,7 +1,10 @@
 """Takes off the file names and line numbers that `grep` puts before the lines that it picks from logs."""
 
+from functools import lru_cache
 from re import Match
+from typing import Any
 
+from tracesift.clean.file_names import writer_of
 from tracesift.clean.rows import Row, compiled
 
 # A colon marks a match, and a dash a line of its context. A number is none if it starts a clock or a date.
@@ -27,4 +30,11 @@ def strip_grep_prefixes(rows: list[Row]) -> None:
         prefix = prefixes.get(row)
         row.text = row.text[prefix.end() :] if prefix else ""
         if prefix and prefix["file"]:
-            row.stream = row.stream.nested("grep", prefix["file"], {"name": prefix["file"]})
+            row.stream = row.stream.nested("grep", prefix["file"], _fields_of(prefix["file"]))
+
+
+@lru_cache(maxsize=64)
+def _fields_of(path: str) -> dict[str, Any]:
+    writer = writer_of(path)
+    ranks = {"rank": writer.rank, "local_rank": writer.local_rank}
+    return {"name": path, **{field: rank for field, rank in ranks.items() if rank is not None}}

@@ -123,6 +123,10 @@ def _standing(failure: Failure, cause: Failure, run: Run) -> Standing:
         same_process = run.processes.of(failure.seen) == run.processes.of(cause.seen)
         if same_process and (failure.id or failure.text) != (cause.id or cause.text):
             return "survived"
+    # A script runs one command after another.
+    by_a_shell = failure.error is not None and failure.error.form == "shell"
+    if by_a_shell and failure.line.source == cause.line.source and cause.line.number - failure.line.number > 1:
+        return "survived"
     if failure.stops:
         return "independent" if cause.claim == Claim.DIVERGED else "symptom"
     lacks_input = failure.is_in(MISSING_INPUT)

@@ -150,7 +150,7 @@ def _are_last_words(failure: Failure, fates: Fates) -> bool:
     seen = failure.seen
     if fates.went_on(seen, fatal=False) or fates.did_other_work(seen) or (failure.error and failure.error.goes_on):
         return False
-    if failure.error and failure.error.form == "shell" and fates.ran_a_program(seen):
+    if failure.error and (failure.error.form == "shell" or failure.error.chore) and fates.ran_a_program(seen):
         return False
     if fates.logged_much(seen) or fates.lines_after(seen, _LINES_AFTER_LAST_WORDS + 1) > _LINES_AFTER_LAST_WORDS:
         return False

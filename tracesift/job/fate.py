@@ -19,10 +19,12 @@ from tracesift.job.stretch import (
     Stretch,
     continuous,
     distinct_lines,
+    is_the_jobs_output,
     kinds_of_line,
     until_trouble,
 )
 from tracesift.model.observations import (
+    LAUNCHER,
     Error,
     Exited,
     Finished,
@@ -37,6 +39,7 @@ from tracesift.model.observations import (
 LINES_OF_A_LAST_BURST = 200  # every rank may log the same last words
 _BATCHES_OF_A_QUEUE = 16
 _MANY_RECORDS = 100  # no ending logs so many
+_RECORDS_OF_A_FAREWELL = 3  # a shell script may log a few
 _SECONDS_OF_A_SHUTDOWN = 600
 _KINDS_OF_A_MONITOR = 2  # of line; it logs on beside a job that is dead or stuck
 _LINES_OF_A_LAUNCHERS_REMARK = 3
@@ -207,8 +210,12 @@ class Fates:
         return any(islice(self._stretch(seen).output_below(seen), LINES_OF_AN_ENDING, None))
 
     def ran_a_program(self, seen: Observation) -> bool:
-        """After a shell's complaint: only a Python that is running warns."""
-        return self.printed_on(seen) or any(is_a_warning(one.line) for one in self._stretch(seen).output_below(seen))
+        """After a shell's complaint: only a Python that is running warns, and after a chore's any line will do."""
+        if isinstance(seen.what, Error) and seen.what.chore:
+            return any(is_the_jobs_output(one) or _is_the_jobs_error(one) for one in self._below(seen))
+        stretch = self._stretch(seen)
+        warned = any(is_a_warning(one.line) for one in stretch.output_below(seen))
+        return warned or self.printed_on(seen) or stretch.records_below(seen) > _RECORDS_OF_A_FAREWELL
 
     def logged_much(self, seen: Observation) -> bool:
         """Whether a great many records of its process follow, however alike. Plain prints may be an old buffer's."""
@@ -300,6 +307,10 @@ class Fates:
 
     def _stretch(self, seen: Observation) -> Stretch:
         return self._stretches[max(0, bisect_right(self._starts, seen.line.position) - 1)]
+
+
+def _is_the_jobs_error(seen: Observation) -> bool:
+    return isinstance(seen.what, Error) and not seen.what.chore and seen.writer != LAUNCHER
 
 
 def _is_work(seen: Observation) -> bool:

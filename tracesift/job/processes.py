@@ -1,7 +1,7 @@
 """Gives each process one identity, whether a prefix, a path, a pid or a launcher's table told it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from tracesift.job.events import eventful
 from tracesift.model.log import Writer
 from tracesift.model.observations import LAUNCHER, Exited, Layout, Observation
 from tracesift.model.stacks import Announcement
+from tracesift.text.patterns import without_numbers
 
 LARGEST_WORLD = 1_000_000
 
@@ -71,6 +72,16 @@ class Processes:
         own = seen.writer.key == seen.line.writer.key
         writers = (seen.writer, *(copy.writer for copy in seen.line.copies if own))
         return (rank for writer in writers if (rank := self.rank_of(writer)) is not None)
+
+    def lone_worker(self, observations: Iterable[Observation]) -> Writer | None:
+        """Their writer, if they have but one and it is one of several numbered processes, such as `Worker_PP1_TP0`."""
+        lines = [seen.line for seen in observations]
+        writers = {line.writer for line in lines} | {copy.writer for line in lines for copy in line.copies}
+        own = writers.pop()
+        if not (own.name and own.pid) or any(other.pid != own.pid for other in writers):
+            return None
+        names = {other.name for other in self._printing if other.name and other.pid != own.pid} - {own.name}
+        return own if without_numbers(own.name) in map(without_numbers, names) else None
 
     @cached_property
     def one_node(self) -> bool:

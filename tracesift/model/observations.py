@@ -94,6 +94,7 @@ class Error(NamedTuple):
     at_start: bool = False  # the program never began to run
     goes_on: bool = False  # it, or the line beside it, says that the program carries on
     retries: bool = False  # and carries on only by trying again
+    chore: bool = False  # of a job script's tidying up, which ends a job only under `set -e`
     handled: bool = False  # a library logged it as one task's, and the job ended without raising it
     in_a_request: bool = False  # a server logged it as one request's
     feeds: bool = False  # it ended a thread that prepares batches

@@ -87,6 +87,7 @@ class ErrorReader:
             at_start="refusal" in marks,
             goes_on="goes-on" in marks and not any(one.rule.last_resort for one in matches),
             retries="retries" in marks.get("goes-on", ()),
+            chore="chore" in marks,
             wrapper=_wrapper(marks),
             lines=printed.later_lines,
             left_open=announces_more(printed.line.text.rstrip()),

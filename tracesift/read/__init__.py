@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from tracesift.clean import clean_lines, clean_name
+from tracesift.clean.file_names import writer_of
 from tracesift.model.limits import Limits
 from tracesift.model.log import Reading, Source
 from tracesift.read.budget import LineBudget
@@ -14,7 +15,7 @@ from tracesift.read.containers import text_files
 from tracesift.read.copies import CopyCollector
 from tracesift.read.inputs import File, Input, NamedInput, chunks_of, list_files, note_missing_log
 from tracesift.read.lines import LineReader
-from tracesift.read.paths import attempt_of, job_order, writer_of
+from tracesift.read.paths import attempt_of, job_order
 from tracesift.read.sources import RawSource, SourceReader
 from tracesift.read.state import ReadState
 from tracesift.read.streams import ByteStream

@@ -5,11 +5,12 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from tracesift.clean import LITERALS
+from tracesift.clean.file_names import writer_of
 from tracesift.clean.records import LEVELS
 from tracesift.model.log import ERROR_LEVELS, RawLine
 from tracesift.read.blocks import Splitter
 from tracesift.read.kept import KeptLines
-from tracesift.read.paths import attempt_of, writer_of
+from tracesift.read.paths import attempt_of
 from tracesift.read.state import ReadState, size_in_words
 from tracesift.text.phrases import PhraseFinder
 

@@ -1,8 +1,8 @@
-"""What a file's path tells: who wrote it, in which attempt, where it comes in the job, and whether it is a log."""
+"""What a file's path tells: its attempt, where it comes in the job, and whether it is a log."""
 
 import re
 
-from tracesift.model.log import ANONYMOUS, Writer
+from tracesift.clean.file_names import plain_path
 
 _TOOL_FOLDERS = frozenset(
     {".git", ".hg", ".ipynb_checkpoints", "__MACOSX", "__pycache__", "node_modules", "site-packages"}
@@ -16,20 +16,9 @@ _CODE = (
 
 # The patterns are compiled on first use: most paths never reach them.
 _ATTEMPT = r"(?:^|/)attempt[_-]?(\d{1,6})/"
-_LOCAL_RANKS = (
-    r"(?:^|/)attempt_\d+/(\d{1,6})(?=/[^/]+$)",  # torchrun --log-dir
-    r"(?:^|/)workerlog\.(\d{1,6})(?=(?:\.[a-z]\w*)*$)",  # paddle.distributed.launch
-    r"(?<![a-z])local[_-]?rank[_.=-]?(\d{1,6})(?=(?:[_.-][^/]*)?(?:/[^/]+)?$)",
-)
-_GLOBAL_RANKS = (
-    r"(?<![a-z])(?<!local[_-])(?<!node[_-])(?<![dtpe]p[_-])rank[_.=-]?(\d{1,6})(?=(?:[_.-][^/]*)?$)",  # train_rank3.log
-    r"(?:^|/)(?:global[_-]?)?rank[_.=-]?(\d{1,6})(?=/[^/]+$)",  # rank_3/train.log, Open MPI's 1/rank.3/stderr
-    r"(?:^|/)[^/]*@\d+\.(\d{1,6})(?=\.(?:out|err)[^/]*$)",  # Open MPI 5's NAME.prterun-HOST-PID@1.3.err
-)
 # kubelet's 0.log.20310309-060000, logrotate's fit.log-20310309 and Python's fit.log.2031-03-09_06
 _DATED_ROTATION = r"(?<=\.(?:log|out|err))[.-](\d{4}-?\d\d-?\d\d(?:[-_T]?\d\d){0,3})(?:\.[a-z]\w*)?$"
 _COUNTED_ROTATION = r"(?<=\.log)\.(\d{1,4})(?:\.[a-z]\w*)?$"
-_MATRIX_RANK = r"(?<![a-z])(?:q?lora|dora|low|svd|adapter)(?![a-z])[^/]*$"
 
 
 def skip_reason(path: str) -> str | None:
@@ -41,23 +30,8 @@ def skip_reason(path: str) -> str | None:
 
 
 def attempt_of(path: str) -> int | None:
-    found = re.findall(_ATTEMPT, _plain(path)) if "attempt" in path else None
+    found = re.findall(_ATTEMPT, plain_path(path)) if "attempt" in path else None
     return int(found[-1]) if found else None
-
-
-def writer_of(path: str) -> Writer:
-    path = _plain(path)
-    if not any(word in path for word in ("rank", "attempt_", "workerlog", "@")):
-        return ANONYMOUS
-    local = next(filter(None, (re.search(pattern, path) for pattern in _LOCAL_RANKS)), None)
-    world = next(filter(None, (re.search(pattern, path) for pattern in _GLOBAL_RANKS)), None)
-    if world and re.search(_MATRIX_RANK, path[: world.end()]):
-        world = None
-    local_rank = int(local[1]) if local else None
-    if world:
-        return Writer(f"rank{int(world[1])}", rank=int(world[1]), local_rank=local_rank)
-    # Every node has the same local ranks, so only the whole path tells their processes apart.
-    return Writer(path[: local.end()], local_rank=local_rank) if local else ANONYMOUS
 
 
 def job_order(path: str) -> tuple[float, list[str | int], tuple[int, int]]:
@@ -77,7 +51,3 @@ def _rotation(path: str) -> tuple[str, tuple[int, int]]:
     if counted := re.search(_COUNTED_ROTATION, path):
         return path[: counted.start()], (1, -int(counted[1]))
     return re.sub(r"\.(?:gz|bz2|xz|zst)$", "", path), (2, 0)
-
-
-def _plain(path: str) -> str:
-    return path[-512:].replace("\\", "/").lower()

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from tracesift.clean.file_names import writer_of
 from tracesift.model.capture_file import ENDED, FORMAT, NOT_PYTHON, CaptureFile, SpyThread
 from tracesift.model.dumps import Dump, SampledProcess, SampledThread
 from tracesift.model.log import ANONYMOUS, Writer
@@ -16,7 +17,6 @@ from tracesift.model.stacks import Frame, Sample
 from tracesift.read.dumps.errors import NotADumpError, TooBigError
 from tracesift.read.dumps.plain_pickle import MOST_CONTAINERS
 from tracesift.read.dumps.recorder import MOST_RANKS
-from tracesift.read.paths import writer_of
 
 T = TypeVar("T")
 
