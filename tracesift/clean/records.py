@@ -186,7 +186,7 @@ def _level_first(text: str) -> Header | None:
     # The logging module's default format, then vLLM's and its like.
     if match := compiled(rf"({LEVEL}):(?:[A-Za-z_][\w.-]{{0,120}}):(?!:|//|\\)").match(text):
         return Header(match.end(), None, LEVELS[match[1]])
-    if match := compiled(rf"({LEVEL}) {{1,5}}(?=[\[(](?i:rank))").match(text):
+    if match := compiled(rf"({LEVEL})(?: {{1,5}}(?=[\[(](?i:rank))| :(?: {{3,6}}|$))").match(text):  # or Flower's
         return Header(match.end(), None, LEVELS[match[1]])
     source = r"(?:\[?[\w./-]{1,120}:\d+\](?: |$))?"
     if match := compiled(rf"({LEVEL}):? {{1,5}}\[?({_NUMERIC_TIME})\]?(?: |$){source}").match(text):

@@ -42,6 +42,7 @@ class ErrorReader:
         self._near = Surroundings(lines, marks)
         self._is_short = is_short
         self._in_requests: set[int] = set()  # chains, of which only one link need show it
+        self._logged: set[int] = set()  # likewise
 
     def read(self, printed: Printed, marks: Marks) -> Error | Interrupted | Snapshot | None:
         printed = self._without_closing_line(printed) if printed.later_lines else printed
@@ -161,7 +162,9 @@ class ErrorReader:
         ignored = ignored or (not ends and self._near.is_in_a_warning(stack))
         if self._near.marked("request-below", [*above, *stack.lines[1:3]]):
             self._in_requests.add(stack.process)
-        caught = ignored or stack.role == "thread" or level is not None
+        if self._near.marked("logged-below", (one for one in above if one.level)):
+            self._logged.add(stack.process)
+        caught = ignored or stack.role == "thread" or level is not None or stack.process in self._logged
         return Error(
             printed.text,
             matches,

@@ -17,11 +17,14 @@ def settle_passed_on(found: Sequence[Observation]) -> None:
     errors = sorted(
         ((seen, seen.what) for seen in found if isinstance(seen.what, Error)), key=lambda pair: pair[0].first
     )
+    relayed: dict[int, bool] = {}  # of each such chain, whether it was uncaught
     for (above, first), (below, second) in pairwise(errors):
-        headless = second.stack is not None and second.stack.integrity == "cut-off"
         distance = below.first - above.line.position
-        if first.wrapper and first.stack and headless and distance <= _LINES_TO_THE_RELAYED:
-            below.what = second._replace(uncaught=first.uncaught)
+        chain = second.stack.process if second.stack and second.stack.integrity == "cut-off" else None
+        if chain is not None and chain in relayed and first.stack and first.stack.fate in ("cause", "handled"):
+            below.what = second._replace(uncaught=relayed[chain])
+        elif chain is not None and first.wrapper and first.stack and distance <= _LINES_TO_THE_RELAYED:
+            below.what, relayed[chain] = second._replace(uncaught=first.uncaught), first.uncaught
         elif distance <= _LINES_TO_THE_RERAISE and _is_raised_anew(first, second):
             above.what, below.what = first._replace(uncaught=True), second._replace(wrapper="points")
     _share_the_carriers_fate(found)
