@@ -1,7 +1,7 @@
 """A job script's echoes, pasted source code and later commands are no output of the program's."""
 
 import pytest
-from support.job_logs import OOM, diagnose, logged, steps, torchrun, traceback, verdict
+from support.job_logs import OOM, ROOT, diagnose, logged, steps, torchrun, traceback, verdict
 
 SHELL = """#!/bin/bash
 #SBATCH --gres=gpu:4
@@ -111,3 +111,61 @@ def test_the_finish_that_a_person_expects_casts_no_doubt():
 def test_a_warning_above_a_traceback_may_be_its_handlers():
     warning = "2026-03-14 09:00:00,120 - fit - WARNING - bad image, skipping this sample\n"
     assert verdict(warning, traceback("KeyError: 'label'"), steps(1, 9)) == ("recovered", None)
+
+
+WORDS = [first + second for first in ("red", "old", "big", "raw", "new", "top") for second in "abcdefgh"]
+GPUS = f"""Mon Mar  9 07:10:00 2026
++{"-" * 40}+
+| NVIDIA-SMI 550.54.15    Driver Version: 550.54.15 |
+{"".join(f"| {word} | 0MiB / 81920MiB |{chr(10)}" for word in WORDS)}+{"-" * 40}+
+"""
+LISTINGS = {
+    "nvidia-smi": GPUS,
+    "collect_env": "Collecting environment information...\n"
+    + "".join(f"{word} version: 1.2\n" for word in WORDS)
+    + "[pip3] deepspeed==0.16.1\n",
+    "transformers env": "- `transformers` version: 5.1.0\n" + "".join(f"- {word}: yes\n" for word in WORDS),
+    "pip list": "Package    Version\n---------- -------\n" + "".join(f"{word:10} 1.2\n" for word in WORDS),
+    "pip freeze": "".join(f"{word}==1.2\n" for word in (*WORDS[:40], "numpy", "deepspeed")),
+    "ls": "total 96\n" + "".join(f"-rw-r--r-- 1 ada ada 4096 Mar  9 07:10 {word}.pt\n" for word in WORDS),
+    "tar": "".join(f"out/{word}.pt\n" for word in WORDS),
+    "cp": "".join(f"'out/{word}.pt' -> '/home/ada/{word}.pt'\n" for word in WORDS),
+    "set -x": "+ echo 'Training finished'\nTraining finished\n" + "".join(f"+ unset {word}\n" for word in WORDS),
+}
+every_listing = pytest.mark.parametrize("listing", LISTINGS.values(), ids=LISTINGS)
+
+
+@every_listing
+@pytest.mark.parametrize(
+    "log",
+    [
+        steps(1, 9) + traceback(OOM),
+        steps(1, 9) + traceback("KeyError: 'label'", caught=True),
+        steps(1, 9) + "ERROR: the plan is stale\n",
+        "job.sh: line 9: torchrun: command not found\n",
+    ],
+    ids=["uncaught", "caught", "last words", "shell"],
+)
+def test_a_listing_below_a_failure_changes_nothing(log, listing):
+    alone, both = (diagnose(*pieces).diagnosis for pieces in ((log,), (log, listing)))
+    assert (both.outcome, both.id, both.confidence, both.title) == ("failed", alone.id, alone.confidence, alone.title)
+
+
+@every_listing
+def test_a_listing_hides_no_rerun(listing):
+    assert verdict(listing, logged(1, 6), traceback(OOM), logged(1, 12, minute=30))[0] == "recovered"
+
+
+def test_a_table_of_results_is_no_part_of_the_listing_below_it():
+    table = "| task | metric |\n| sums | exact |\n| dates | exact |\n| names | fuzzy |\n"
+    assert verdict("ERROR: the plan is stale\n", table, GPUS)[0] == "no-failure-found"
+
+
+def test_a_scripts_farewell_clears_no_failed_download():
+    refused = "fatal: unable to access 'https://git.example/model.git/': The requested URL returned error: 403\n"
+    assert verdict(refused, "Job finished\n") == ("failed", "download-failed")
+
+
+def test_a_scripts_farewell_does_not_end_a_wait_that_was_stopped():
+    log = (ROOT / "tests/recordings/slurm/step-pending.log").read_text()
+    assert verdict(log, "Job finished\n") == ("hung", "slurm-step-pending")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tracesift.diagnose.failures import Claim, Failure
 from tracesift.diagnose.stacks import Stacks
 from tracesift.job import Run
-from tracesift.job.events import is_refusal, is_stop
+from tracesift.job.events import is_refusal
 from tracesift.job.fate import LINES_OF_A_LAST_BURST, Fates
 from tracesift.job.stretch import LINES_OF_AN_ENDING, MANY_LINES
 from tracesift.model.observations import Error, Observation, Output, Step
@@ -24,7 +24,7 @@ class Survival(NamedTuple):
 
 
 def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates) -> Survival:
-    stopped = bool(run.interrupts) or any(is_stop(seen) for seen, _ in run.seen(Error))
+    stopped = fates.was_stopped
     live: list[Failure] = []
     survived: list[Failure] = []
     got_past: set[object] = set()
@@ -142,7 +142,8 @@ def _went_on(failure: Failure, seen: Observation, fatal: bool, fates: Fates) -> 
     if error is None or error.stack or error.exception or fatal or failure.stops:
         return False
     # A shell script says farewell after a crash too, so that clears only what was never shown to be an error.
-    mild = failure.claim == Claim.WARNING or failure.line.level == "info"
+    is_the_end = not (error.warning or error.goes_on) and fates.lines_after(seen) <= _LINES_AFTER_LAST_WORDS
+    mild = (failure.claim == Claim.WARNING and not is_the_end) or failure.line.level == "info"
     return (mild and fates.said_farewell(seen)) or (error.goes_on and not (error.retries or fates.has_exits))
 
 

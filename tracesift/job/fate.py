@@ -195,7 +195,17 @@ class Fates:
     def worked_after(self, seen: Observation, until: Observation | None = None) -> bool:
         """Whether any sign of work follows, be it only one step."""
         below = self._below(seen, until)
-        return self.went_on(seen, fatal=False) or any(_is_work(one) for one in below)
+        return self.went_on(seen, fatal=False) or any(map(self._is_work, below))
+
+    def _is_work(self, seen: Observation) -> bool:
+        """A script's farewell may follow a program that finished quietly, but also one that was stopped."""
+        if isinstance(seen.what, Finished):
+            return seen.what.by in ("program", "runner") or (seen.what.by == "script" and not self.was_stopped)
+        return isinstance(seen.what, Step | Result)
+
+    @cached_property
+    def was_stopped(self) -> bool:
+        return bool(self._run.interrupts) or any(is_stop(seen) for seen, _ in self._run.seen(Error))
 
     def logged_a_step(self, seen: Observation) -> bool:
         """Whether a lone process's logger tells of one before the next trouble."""
@@ -311,7 +321,3 @@ class Fates:
 
 def _is_the_jobs_error(seen: Observation) -> bool:
     return isinstance(seen.what, Error) and not seen.what.chore and seen.writer != LAUNCHER
-
-
-def _is_work(seen: Observation) -> bool:
-    return isinstance(seen.what, Step | Result) or (isinstance(seen.what, Finished) and seen.what.by != "scheduler")

@@ -174,6 +174,8 @@ class _Watch:
 
     def _see_output(self, seen: Observation) -> bool:
         """A program that prints its first lines again was started again."""
+        if type(seen.what) is Output and seen.what.aside:
+            return False
         self._sequel.lines += 1
         if not self._has_died:
             self._pids.add(seen.line.writer.pid)

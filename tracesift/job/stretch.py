@@ -25,13 +25,15 @@ from tracesift.model.observations import (
     Saved,
     Step,
 )
-from tracesift.text.patterns import without_numbers
+from tracesift.text.patterns import LazyPattern, without_numbers
 
 MANY_LINES, LINES_OF_AN_ENDING = 30, 10
 LINES_LOOKED_AT = 300
 _LINES_OF_A_POST = 200  # frames apart
 _STEPS_THAT_NO_PEER_WAITS_FOR = 20
 _SECONDS_OF_A_FLUSH = 2
+# As `tar`, `rsync`, `cp` and `aws` list the files that a script fetches after its program.
+_COPIED = LazyPattern(r"(?:(?:up|down)load: |copy: )?[\w.'/+=@-]{1,300}(?: (?:->|to) \S{1,300})?$")
 
 Sign = Literal[
     "steps",  # two different ones: one alone may be a bar that is drawn again as it closes
@@ -176,7 +178,13 @@ def _is_a_shells(seen: Observation) -> bool:
 
 
 def is_the_jobs_output(seen: Observation) -> bool:
-    return isinstance(seen.what, Output | Remark) and seen.writer != LAUNCHER and not seen.line.text[:1].isspace()
+    what, text = seen.what, seen.line.text
+    is_plain = isinstance(what, Remark) or (isinstance(what, Output) and not what.aside)
+    return is_plain and seen.writer != LAUNCHER and not (text[:1].isspace() or _is_copied(text))
+
+
+def _is_copied(text: str) -> bool:
+    return "/" in text and _COPIED.match(text) is not None
 
 
 def distinct_lines(following: Iterator[Observation], until: Observation | None = None) -> int:

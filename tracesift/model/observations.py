@@ -177,6 +177,7 @@ class Output(NamedTuple):
 
     tolerant: bool = False  # it says that the job can do without what failed
     sets_up: bool = False  # a program prints this as it starts, and none as it exits
+    aside: bool = False  # of a scheduler's report, a tool's listing or a shell's trace
     typed: bool = False  # a command at a shell's prompt, whose output is not the job's
 
 

@@ -7,7 +7,8 @@ from operator import attrgetter
 from tracesift.model.log import Line, Reading
 from tracesift.model.observations import Observation, Snapshot, Transcript
 from tracesift.parse.accounting import find_accounting, give_to_the_scheduler
-from tracesift.parse.code import find_code, without_code
+from tracesift.parse.code import find_code, find_traced, give_to_the_script, without_code
+from tracesift.parse.listings import find_listings
 from tracesift.parse.observe import Observer
 from tracesift.parse.passages import split_passages
 from tracesift.parse.prose import is_all_prose
@@ -30,6 +31,7 @@ def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Tran
         observations: list[Observation] = []
         unplaced: list[Line] = []
         accounting = find_accounting(lines, survey.marks)
+        accounting.report.update(find_listings(lines, survey.marks))
         code = find_code(lines) | accounting.script
         for started, passage in split_passages(lines, survey.marks, accounting):
             first = passage[0]
@@ -40,6 +42,8 @@ def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Tran
                 give_to_the_scheduler(found)
             observations += without_code(found, code) if code else found
             unplaced += stray
+        if traced := find_traced(lines):
+            give_to_the_script(observations, traced)
         transcripts.append(
             Transcript(attempts.get(name), lines, observations, unplaced, not is_all_prose(observations))
         )

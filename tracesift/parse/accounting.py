@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tracesift.model.log import Line
-from tracesift.model.observations import LAUNCHER, Observation, Output, Remark, Result
+from tracesift.model.observations import LAUNCHER, Layout, Observation, Output, Remark, Result
 from tracesift.parse.markers import NO_MARKS, Marks
 from tracesift.parse.messages import may_raise
 from tracesift.text.patterns import LazyPattern
@@ -72,7 +72,7 @@ def _block(lines: Sequence[Line], index: int, marks: Mapping[str, Marks]) -> lis
 
 
 def give_to_the_scheduler(found: Sequence[Observation]) -> None:
-    """Its report shows no work of the job's, and is nobody's remark."""
+    """Its report shows no work of the job's, and is nobody's remark. A launcher that it names need not have run."""
     for seen in found:
-        if isinstance(seen.what, Output | Remark | Result):
-            seen.what, seen.writer = Output(), LAUNCHER
+        if isinstance(seen.what, Output | Remark | Result) or seen.what == Layout(peers=True):
+            seen.what, seen.writer = Output(aside=True), LAUNCHER

@@ -296,4 +296,4 @@ def _marked(marks: Marks, plain: bool) -> Iterator[What]:
     elif "result" in marks:
         yield Result("lags" in marks["result"], "notice" in marks["result"])
     elif marks.keys() & {"tolerated", "sets-up", "prompt"}:
-        yield Output("tolerated" in marks, "sets-up" in marks, "prompt" in marks)
+        yield Output("tolerated" in marks, "sets-up" in marks, typed="prompt" in marks)
