@@ -128,6 +128,7 @@ LISTINGS = {
     "pip list": "Package    Version\n---------- -------\n" + "".join(f"{word:10} 1.2\n" for word in WORDS),
     "pip freeze": "".join(f"{word}==1.2\n" for word in (*WORDS[:40], "numpy", "deepspeed")),
     "ls": "total 96\n" + "".join(f"-rw-r--r-- 1 ada ada 4096 Mar  9 07:10 {word}.pt\n" for word in WORDS),
+    "config": "batch_size: 4\niou: 0.7\n" + "".join(f"{word}: true\n" for word in WORDS),
     "tar": "".join(f"out/{word}.pt\n" for word in WORDS),
     "cp": "".join(f"'out/{word}.pt' -> '/home/ada/{word}.pt'\n" for word in WORDS),
     "set -x": "+ echo 'Training finished'\nTraining finished\n" + "".join(f"+ unset {word}\n" for word in WORDS),
@@ -169,3 +170,13 @@ def test_a_scripts_farewell_clears_no_failed_download():
 def test_a_scripts_farewell_does_not_end_a_wait_that_was_stopped():
     log = (ROOT / "tests/recordings/slurm/step-pending.log").read_text()
     assert verdict(log, "Job finished\n") == ("hung", "slurm-step-pending")
+
+
+def test_a_farewell_clears_nothing_below_it():
+    waiting = "INFO:trl.extras.vllm_client:Server is not up yet. Retrying in 2.0 seconds...\n" * 3
+    assert verdict("Done.\n", waiting) == verdict(waiting) == ("failed", "rollout-server-unreachable")
+
+
+def test_a_short_summary_of_results_is_no_config():
+    summary = "batch_size: 4\nlearning_rate: 0.001\naccuracy: 0.91\n"
+    assert verdict(steps(1, 9), traceback("KeyError: 'label'", caught=True), summary)[0] == "recovered"

@@ -151,7 +151,8 @@ class Fates:
         return not starts_more and distinct_lines(iter(between), until=seen) < MANY_LINES
 
     def said_farewell(self, seen: Observation) -> bool:
-        return (None, "farewell") in self._stretch(seen).signs and not self._exited
+        farewell = self._stretch(seen).signs.get((None, "farewell"))
+        return farewell is not None and farewell.first > seen.first and not self._exited
 
     def are_continuous(self, one: Observation, other: Observation) -> bool:
         return self._stretch(one) is self._stretch(other)

@@ -8,7 +8,7 @@ from tracesift.parse.markers import NO_MARKS, Marks
 from tracesift.parse.messages import may_raise
 from tracesift.text.patterns import LazyPattern
 
-_FEWEST_ROWS = 2
+_FEWEST_ROWS, _FEWEST_SETTINGS = 2, 12  # a summary of results looks like a few settings
 _TELLING = frozenset({"error", "exit", "finish", "launcher", "prompt", "result", "start"})
 # By a marker's `rows`.
 _ROWS = {
@@ -20,6 +20,7 @@ _ROWS = {
     ),
     "files": LazyPattern(r"[-dl][-rwxsStT]{9}[.+@]? |total \d"),
     "requirements": LazyPattern(r"[\w.-]{1,80}(?:==| @ )\S+$|-e \S+$|# Editable "),
+    "settings": LazyPattern(r"\s*(?:- )?[a-z_][\w.]{0,80}:(?: \S{1,300})?(?: +#.*)?$|\s*(?:- \S+|#.*)?$"),
     "variables": LazyPattern(r"[A-Za-z_]\w{0,80}="),
 }
 _ROWS_ABOVE = {"box": 2, "bullets": 0, "columns": 0, "fields": 0}  # the marker of the others may be on any row
@@ -39,15 +40,17 @@ def find_listings(lines: Sequence[Line], marks: Mapping[str, Marks]) -> set[int]
         stop = index + 1 + _count_rows((lines[at] for at in range(index + 1, len(lines))), kind, marks)
         if kind == "fields":
             stop = max((at + 1 for at in range(index, stop) if lines[at].text.startswith(_LAST_FIELDS)), default=stop)
-        if stop - start >= _FEWEST_ROWS:
+        if stop - start >= (_FEWEST_SETTINGS if kind == "settings" else _FEWEST_ROWS):
             found.update(line.position for line in lines[start:stop])
     return found
 
 
 def _count_rows(lines: Iterable[Line], kind: str, marks: Mapping[str, Marks]) -> int:
+    telling = _TELLING - {"result"} if kind == "settings" else _TELLING
+
     def is_a_row(line: Line) -> bool:
         text = line.text[:300]
-        is_the_jobs = line.level or line.writer.key or not _TELLING.isdisjoint(marks.get(line.text, NO_MARKS))
+        is_the_jobs = line.level or line.writer.key or not telling.isdisjoint(marks.get(line.text, NO_MARKS))
         return not (is_the_jobs or may_raise(text.partition(":")[0])) and _ROWS[kind].match(text) is not None
 
     return sum(1 for _ in takewhile(is_a_row, lines))
