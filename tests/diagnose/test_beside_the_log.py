@@ -180,3 +180,24 @@ def test_a_farewell_clears_nothing_below_it():
 def test_a_short_summary_of_results_is_no_config():
     summary = "batch_size: 4\nlearning_rate: 0.001\naccuracy: 0.91\n"
     assert verdict(steps(1, 9), traceback("KeyError: 'label'", caught=True), summary)[0] == "recovered"
+
+
+@pytest.mark.parametrize("command", ["dev@box:~/fit$ tail -n 50 -f nohup.out\n", "$ kubectl logs --follow fit-0\n"])
+@pytest.mark.parametrize(
+    "log",
+    [steps(1, 9), "ERROR: the plan is stale\n", (ROOT / "tests/recordings/horovod/plain-stuck.log").read_text()],
+    ids=["running", "failed", "hung"],
+)
+def test_the_ctrl_c_that_ends_a_viewer_is_not_the_jobs(command, log):
+    assert verdict(command, log, "^C\n$\n") == verdict(log)
+
+
+def test_a_ctrl_c_below_a_later_command_is_the_jobs():
+    assert (
+        verdict("dev@box:~$ tail -f old.log\n^C\ndev@box:~$ python fit.py\n", steps(1, 9), "^C\n")[0] == "interrupted"
+    )
+
+
+def test_a_long_listing_makes_no_attempt_of_a_dead_jobs_tail():
+    log = (ROOT / "tests/recordings/workers/search-all-fits.log").read_text()
+    assert verdict(log, LISTINGS["pip list"] * 8) == ("failed", "input-has-nan")

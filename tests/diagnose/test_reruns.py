@@ -1,7 +1,7 @@
 """Attempts that were appended to one file with no start line between them."""
 
 import pytest
-from support.job_logs import LIB, LOST_PEER, OOM, diagnose, frames, logged, steps, torchrun, traceback, verdict
+from support.job_logs import LIB, LOST_PEER, OOM, ROOT, diagnose, frames, logged, steps, torchrun, traceback, verdict
 
 WARNING = "/srv/fit.py:12: FutureWarning: the default of this option will change\n  model = build()\n"
 STARTED = "2026-03-14 09:00:00,120 - fit - INFO - reading the settings\n"
@@ -343,3 +343,13 @@ def test_the_warnings_of_each_death_start_no_run():
     )
     run = "Loading the tagger's data\nBuilding the tagger\n" + traceback("KeyError: 'rate'") + tail
     assert [incident.outcome for incident in diagnose(run, run, "All done\n").incidents] == ["failed"] * 2
+
+
+def test_a_caught_error_that_ends_each_of_two_attempts_was_not_outlived():
+    log = (ROOT / "tests/recordings/cuda/label-printed.log").read_text()
+    assert verdict(log, log) == ("failed", "cuda-assert-label-range")
+
+
+def test_a_destructors_error_is_no_third_attempt():
+    log = (ROOT / "tests/recordings/workers/gymnasium-sigkill.log").read_text()
+    assert [incident.outcome for incident in diagnose(log, log).incidents] == ["failed", "failed"]

@@ -47,7 +47,8 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
             or (_place(failure) in got_past and (goes_on or routine or fates.logged_a_step(seen)))
         ):
             # What the run has outlived before does not end it the next time.
-            got_past.update((_place(failure), failure.wording))
+            if not fates.started_over(seen):
+                got_past.update((_place(failure), failure.wording))
             survived.append(failure)
         elif fatal and goes_on and failure.stack:
             live.append(_weakened(failure, Claim.CAUGHT))

@@ -14,6 +14,10 @@ def eventful(observations: Iterable[Observation]) -> list[Observation]:
     return [seen for seen in observations if type(seen.what) not in _ROUTINE]
 
 
+def is_aside(seen: Observation) -> bool:
+    return type(seen.what) is Output and seen.what.aside
+
+
 def is_stop(seen: Observation) -> bool:
     """Whether the job was told to end, from outside."""
     what = seen.what
@@ -65,6 +69,6 @@ def names_a_cause(seen: Observation) -> bool:
     what = seen.what
     if not isinstance(what, Error) or what.warning or what.goes_on:
         return False
-    is_aside = what.stack is not None and (what.stack.role != "main" or what.stack.fate == "ignored")
+    is_minor = what.stack is not None and (what.stack.role != "main" or what.stack.fate == "ignored")
     sure = (one.signature for one in what.matches if one.rule.confidence == "high" and not one.rule.warning)
-    return not is_aside and any(signature.kind == "cause" for signature in sure)
+    return not is_minor and any(signature.kind == "cause" for signature in sure)

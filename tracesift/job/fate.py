@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, takewhile
 
-from tracesift.job.events import ends_a_process, is_refusal, is_stop, is_trouble, names_a_cause
+from tracesift.job.events import ends_a_process, is_nearly_done, is_refusal, is_stop, is_trouble, names_a_cause
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import ANONYMOUS, THE_LAUNCHER, Process
 from tracesift.job.run import Run
@@ -207,6 +207,17 @@ class Fates:
     @cached_property
     def was_stopped(self) -> bool:
         return bool(self._run.interrupts) or any(is_stop(seen) for seen, _ in self._run.seen(Error))
+
+    def started_over(self, seen: Observation) -> bool:
+        """Whether the loop broke off at this, and then began again."""
+        stretch = self._stretch(seen)
+        above, below = (
+            next((one.what for one in islice(lines, MANY_LINES) if isinstance(one.what, Step)), None)
+            for lines in (stretch.before(seen), stretch.after(seen))
+        )
+        if not (above and below) or above.series != below.series:
+            return False
+        return is_nearly_done(above) is False and below.counters < above.counters
 
     def logged_a_step(self, seen: Observation) -> bool:
         """Whether a lone process's logger tells of one before the next trouble."""

@@ -11,7 +11,16 @@ from tracesift.job.deaths import (
     is_a_result,
     passes_on_another_error,
 )
-from tracesift.job.events import ends_a_process, eventful, is_refusal, is_stop, is_trouble, is_unbuffered, verdict_of
+from tracesift.job.events import (
+    ends_a_process,
+    eventful,
+    is_aside,
+    is_refusal,
+    is_stop,
+    is_trouble,
+    is_unbuffered,
+    verdict_of,
+)
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
 from tracesift.job.run import Opening
 from tracesift.job.sequel import LINES_OF_DEATH_THROES, Sequel
@@ -174,7 +183,7 @@ class _Watch:
 
     def _see_output(self, seen: Observation) -> bool:
         """A program that prints its first lines again was started again."""
-        if type(seen.what) is Output and seen.what.aside:
+        if is_aside(seen):
             return False
         self._sequel.lines += 1
         if not self._has_died:

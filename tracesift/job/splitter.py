@@ -7,7 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from tracesift.job.echoes import mark_echoes
-from tracesift.job.events import ends_a_process, eventful, is_logged_error, is_stop, is_trouble, verdict_of
+from tracesift.job.events import ends_a_process, eventful, is_aside, is_logged_error, is_stop, is_trouble, verdict_of
 from tracesift.job.logged_reruns import find_logged_reruns
 from tracesift.job.order import SECONDS_OF_A_BREAK, pause_before
 from tracesift.job.restarts import find_restarts
@@ -56,9 +56,9 @@ def split_runs(transcript: Transcript) -> list[Part]:
         if cuts[-1].is_an_attempt or _is_an_attempt(observations[cuts[-1].at : searched.get(opening)], opening):
             break
         searched[opening] = at = cuts.pop().at
-        first, last = observations[at].line, observations[-1].line
+        first = observations[at].line
         logs = any(seen.line.level and seen.writer != LAUNCHER for seen in observations[at : at + _LINES_OF_SOME_WORK])
-        is_live = opening == "again" and (logs or last.number - first.number >= _LINES_OF_SOME_WORK)
+        is_live = opening == "again" and (logs or _length(observations[at:]) >= _LINES_OF_SOME_WORK)
         sequel_start = first if is_live or opening == "other program" else None
     edges = [0, *(_first_position(observations, cut) for cut in cuts[1:]), transcript.lines[-1].position + 1]
     stops = [*(cut.at for cut in cuts[1:]), len(observations)]
@@ -116,9 +116,14 @@ def _is_an_attempt(observations: Sequence[Observation], opening: Opening) -> boo
     """Another program's success, such as a script's evaluation after its training has died, mends nothing."""
     if opening == "other program":
         return False
-    length = observations[-1].line.number - observations[0].line.number if observations else 0
     enough = {"again": _LINES_OF_A_QUIET_ATTEMPT, "stage": _LINES_OF_SOME_WORK}.get(opening, inf)
-    return length >= enough or any(_shows_an_attempt(seen, opening) for seen in observations)
+    return _length(observations) >= enough or any(_shows_an_attempt(seen, opening) for seen in observations)
+
+
+def _length(observations: Sequence[Observation]) -> int:
+    """In lines, up to the job's last."""
+    last = next((seen for seen in reversed(observations) if not is_aside(seen)), None)
+    return last.line.number - observations[0].line.number if last else 0
 
 
 def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:
@@ -129,6 +134,8 @@ def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:
         return True
     if isinstance(what, Interrupted):
         return what.stack is not None and what.stack.language == "python"
+    if opening == "again" and seen.stack and seen.stack.fate == "ignored":  # a destructor's, as the last one exits
+        return False
     if isinstance(what, Finished):
         return what.by in ("program", "runner") or (what.by == "script" and opening != "again")
     return is_trouble(seen) or (isinstance(what, Result | Saved) and opening != "command")

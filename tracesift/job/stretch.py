@@ -155,6 +155,10 @@ class Stretch:
     def _index_after(self, seen: Observation) -> int:
         return bisect_right(self.observations, seen.last, key=lambda other: other.line.position)
 
+    def before(self, seen: Observation) -> Iterator[Observation]:
+        """The nearest first."""
+        return (self.observations[index] for index in range(self._index_after(seen) - 1, -1, -1))
+
     def after(self, seen: Observation) -> Iterator[Observation]:
         return (self.observations[index] for index in range(self._index_after(seen), len(self.observations)))
 

@@ -10,7 +10,7 @@ from tracesift.parse.accounting import find_accounting, give_to_the_scheduler
 from tracesift.parse.code import find_code, find_traced, give_to_the_script, without_code
 from tracesift.parse.listings import find_listings
 from tracesift.parse.observe import Observer
-from tracesift.parse.passages import split_passages
+from tracesift.parse.passages import split_passages, without_viewers_ctrl_c
 from tracesift.parse.prose import is_all_prose
 from tracesift.parse.stacks import STACK_LITERALS
 from tracesift.parse.survey import SIGNS, Survey
@@ -27,7 +27,7 @@ def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Tran
     observer = Observer(survey, database, searcher)
     transcripts = []
     for name, own in groupby(reading.lines, attrgetter("source")):
-        lines = list(own)
+        lines = without_viewers_ctrl_c(list(own), survey.marks)
         observations: list[Observation] = []
         unplaced: list[Line] = []
         accounting = find_accounting(lines, survey.marks)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tracesift.model.log import Line
 from tracesift.model.observations import Started
 from tracesift.parse.accounting import Accounting
-from tracesift.parse.markers import Marks
+from tracesift.parse.markers import NO_MARKS, Marks
 from tracesift.text.patterns import LazyPattern
 
 _AUTHOR = LazyPattern(r"\[[A-Za-z][\w-]{2,38}\]$")
@@ -48,6 +48,19 @@ def _cuts(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Iterator[tuple[i
             if interrupted >= 0 and (end := _end_of_traces(lines[interrupted:index])):
                 yield interrupted + end, Started("interrupt")
             interrupted = index
+
+
+def without_viewers_ctrl_c(lines: list[Line], marks: Mapping[str, Marks]) -> list[Line]:
+    """The Ctrl-C that ends a command such as `tail -f` does not reach the job."""
+    if not any("viewer" in kinds for kinds in marks.values()):
+        return lines
+    kept, is_viewing = [], False
+    for line in lines:
+        kinds = marks.get(line.text, NO_MARKS)
+        ends_it = is_viewing and line.text.endswith("^C")
+        is_viewing = "viewer" in kinds or (is_viewing and not (ends_it or "prompt" in kinds))
+        kept.append(line._replace(text=line.text.removesuffix("^C")) if ends_it else line)
+    return kept
 
 
 def is_ctrl_c(line: Line) -> bool:
