@@ -58,7 +58,7 @@ def split_runs(transcript: Transcript) -> list[Part]:
         searched[opening] = at = cuts.pop().at
         first = observations[at].line
         logs = any(seen.line.level and seen.writer != LAUNCHER for seen in observations[at : at + _LINES_OF_SOME_WORK])
-        is_live = opening == "again" and (logs or _length(observations[at:]) >= _LINES_OF_SOME_WORK)
+        is_live = opening == "again" and (logs or _length(observations, at) >= _LINES_OF_SOME_WORK)
         sequel_start = first if is_live or opening == "other program" else None
     edges = [0, *(_first_position(observations, cut) for cut in cuts[1:]), transcript.lines[-1].position + 1]
     stops = [*(cut.at for cut in cuts[1:]), len(observations)]
@@ -120,10 +120,10 @@ def _is_an_attempt(observations: Sequence[Observation], opening: Opening) -> boo
     return _length(observations) >= enough or any(_shows_an_attempt(seen, opening) for seen in observations)
 
 
-def _length(observations: Sequence[Observation]) -> int:
+def _length(observations: Sequence[Observation], start: int = 0) -> int:
     """In lines, up to the job's last."""
     last = next((seen for seen in reversed(observations) if not is_aside(seen)), None)
-    return last.line.number - observations[0].line.number if last else 0
+    return last.line.number - observations[start].line.number if last else 0
 
 
 def _shows_an_attempt(seen: Observation, opening: Opening) -> bool:

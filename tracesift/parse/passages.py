@@ -1,6 +1,7 @@
 """Cuts a source where one person's or one command's output plainly ends, so that no traceback is read across."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
 
 from tracesift.model.log import Line
 from tracesift.model.observations import Started
@@ -52,7 +53,7 @@ def _cuts(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Iterator[tuple[i
 
 def without_viewers_ctrl_c(lines: list[Line], marks: Mapping[str, Marks]) -> list[Line]:
     """The Ctrl-C that ends a command such as `tail -f` does not reach the job."""
-    if not any("viewer" in kinds for kinds in marks.values()):
+    if not any("viewer" in kinds for kinds in filter(None, map(marks.get, map(attrgetter("text"), lines)))):
         return lines
     kept, is_viewing = [], False
     for line in lines:
