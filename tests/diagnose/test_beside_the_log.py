@@ -201,3 +201,7 @@ def test_a_ctrl_c_below_a_later_command_is_the_jobs():
 def test_a_long_listing_makes_no_attempt_of_a_dead_jobs_tail():
     log = (ROOT / "tests/recordings/workers/search-all-fits.log").read_text()
     assert verdict(log, LISTINGS["pip list"] * 8) == ("failed", "input-has-nan")
+
+
+def test_a_score_under_a_path_of_a_name_is_no_copied_file():
+    assert verdict(steps(1, 9), traceback("KeyError: 'label'", caught=True), "eval/accuracy=0.91\n")[0] == "recovered"

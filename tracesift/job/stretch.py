@@ -8,7 +8,7 @@ from itertools import compress, count, islice, pairwise, takewhile
 from operator import ne
 from typing import Literal
 
-from tracesift.job.events import is_refusal, is_trouble, is_unbuffered
+from tracesift.job.events import is_aside, is_refusal, is_trouble, is_unbuffered
 from tracesift.job.handlers import printed_by_handlers
 from tracesift.job.order import seconds_between
 from tracesift.job.processes import Process
@@ -25,15 +25,13 @@ from tracesift.model.observations import (
     Saved,
     Step,
 )
-from tracesift.text.patterns import LazyPattern, without_numbers
+from tracesift.text.patterns import without_numbers
 
 MANY_LINES, LINES_OF_AN_ENDING = 30, 10
 LINES_LOOKED_AT = 300
 _LINES_OF_A_POST = 200  # frames apart
 _STEPS_THAT_NO_PEER_WAITS_FOR = 20
 _SECONDS_OF_A_FLUSH = 2
-# As `tar`, `rsync`, `cp` and `aws` list the files that a script fetches after its program.
-_COPIED = LazyPattern(r"(?:(?:up|down)load: |copy: )?[\w.'/+=@-]{1,300}(?: (?:->|to) \S{1,300})?$")
 
 Sign = Literal[
     "steps",  # two different ones: one alone may be a bar that is drawn again as it closes
@@ -182,13 +180,8 @@ def _is_a_shells(seen: Observation) -> bool:
 
 
 def is_the_jobs_output(seen: Observation) -> bool:
-    what, text = seen.what, seen.line.text
-    is_plain = isinstance(what, Remark) or (isinstance(what, Output) and not what.aside)
-    return is_plain and seen.writer != LAUNCHER and not (text[:1].isspace() or _is_copied(text))
-
-
-def _is_copied(text: str) -> bool:
-    return "/" in text and _COPIED.match(text) is not None
+    is_plain = isinstance(seen.what, Output | Remark) and not is_aside(seen)
+    return is_plain and seen.writer != LAUNCHER and not seen.line.text[:1].isspace()
 
 
 def distinct_lines(following: Iterator[Observation], until: Observation | None = None) -> int:

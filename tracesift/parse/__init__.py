@@ -7,7 +7,7 @@ from operator import attrgetter
 from tracesift.model.log import Line, Reading
 from tracesift.model.observations import Observation, Snapshot, Transcript
 from tracesift.parse.accounting import find_accounting, give_to_the_scheduler
-from tracesift.parse.code import find_code, find_traced, give_to_the_script, without_code
+from tracesift.parse.code import find_code, find_copied, find_traced, give_to_the_script, without_code
 from tracesift.parse.listings import find_listings
 from tracesift.parse.observe import Observer
 from tracesift.parse.passages import split_passages, without_viewers_ctrl_c
@@ -42,8 +42,8 @@ def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Tran
                 give_to_the_scheduler(found)
             observations += without_code(found, code) if code else found
             unplaced += stray
-        if traced := find_traced(lines):
-            give_to_the_script(observations, traced)
+        if scripted := find_traced(lines) | find_copied(lines):
+            give_to_the_script(observations, scripted)
         transcripts.append(
             Transcript(attempts.get(name), lines, observations, unplaced, not is_all_prose(observations))
         )

@@ -14,6 +14,7 @@ _OPENING = LazyPattern(
     r"|print\(|echo [\"'$]|try:$|for [\w, ()]+ in .*(?::|; do)$|if (?:\[|__name__)"
 )
 _TRACED = LazyPattern(r"\+{1,9} (?:[a-z_./']|\[\[|[A-Z_]\w{0,60}=)")
+_COPIED = LazyPattern(r"(?:(?:up|down)load: |copy: )?[\w.'/+@-]{1,300}+(?: (?:->|to) \S{1,300})?$")
 _STATEMENT = LazyPattern(
     r"""(?x) \s | $ | [\#@)\]}] | \./
     | [A-Za-z_][\w.,\ \[\]'"]{0,60}?(?:\ [-+*]?=\ |(?<=[A-Z\d])=)
@@ -60,9 +61,14 @@ def find_traced(lines: Sequence[Line]) -> set[int]:
     return found
 
 
-def give_to_the_script(found: Sequence[Observation], traced: Container[int]) -> None:
+def find_copied(lines: Sequence[Line]) -> set[int]:
+    """By position: the files that `tar`, `rsync`, `cp` or `aws` lists, as a script fetches them after its program."""
+    return {line.position for line in lines if "/" in line.text and line.level is None and _COPIED.match(line.text)}
+
+
+def give_to_the_script(found: Sequence[Observation], positions: Container[int]) -> None:
     """It runs its commands however the program has ended."""
-    for seen in (seen for seen in found if seen.first in traced):
+    for seen in (seen for seen in found if seen.first in positions):
         if isinstance(seen.what, Finished):
             seen.what = Finished("script")
         elif isinstance(seen.what, Output | Remark | Result) and seen.what != Output(tolerant=True):
