@@ -124,8 +124,7 @@ def _standing(failure: Failure, cause: Failure, run: Run) -> Standing:
         if same_process and (failure.id or failure.text) != (cause.id or cause.text):
             return "survived"
     # A script runs one command after another.
-    by_a_shell = failure.error is not None and failure.error.form == "shell"
-    if by_a_shell and failure.line.source == cause.line.source and cause.line.number - failure.line.number > 1:
+    if failure.by_a_shell and failure.line.source == cause.line.source and cause.line.number - failure.line.number > 1:
         return "survived"
     if failure.stops:
         return "independent" if cause.claim == Claim.DIVERGED else "symptom"

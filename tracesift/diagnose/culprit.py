@@ -72,7 +72,7 @@ def find_culprit(causes: Sequence[Failure], live: Standings, run: Run, gpu: str 
         relayed = cause.seen.writer.rank != cause.line.writer.rank and cause.line.writer.name and not cause.stack
         raised = "the failure is reported of it" if relayed else "the error was raised there"
         return Culprit(min(ranks), "its exit is the first failure" if cause.exit else raised)
-    if (worker := run.processes.lone_worker(one.seen for one in causes)) and not (cause.exit or passed_on):
+    if not (cause.exit or passed_on) and (worker := run.processes.lone_worker(one.seen for one in causes)):
         return Culprit(None, f"the error was raised there, in {worker.name}", worker.host, worker.pid)
     stacks = [one.stack for one in causes if one.stack and one.stack.role != "launcher"]
     refusals = sum(one.line.repeats for one in causes if is_refusal(one.seen))

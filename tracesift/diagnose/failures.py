@@ -100,6 +100,10 @@ class Failure:
         return self.error is not None and self.error.uncaught
 
     @property
+    def by_a_shell(self) -> bool:
+        return self.error is not None and self.error.form == "shell"
+
+    @property
     def feeds(self) -> bool:
         return self.error is not None and self.error.feeds
 

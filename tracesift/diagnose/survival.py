@@ -39,7 +39,7 @@ def sort_out(failures: Sequence[Failure], run: Run, stacks: Stacks, fates: Fates
         if failure.claim == Claim.LAST_WORDS:
             if not (stopped or failure.wording in chronic or failure in outlived) and _are_last_words(failure, fates):
                 live.append(failure)
-        elif failure.error and failure.error.form == "shell" and not stopped and _are_last_words(failure, fates):
+        elif failure.by_a_shell and not stopped and _are_last_words(failure, fates):
             live.append(replace(failure, claim=min(failure.claim, Claim.LAST_WORDS)))
         elif (
             failure in outlived
@@ -143,16 +143,23 @@ def _went_on(failure: Failure, seen: Observation, fatal: bool, fates: Fates) -> 
     if error is None or error.stack or error.exception or fatal or failure.stops:
         return False
     # A shell script says farewell after a crash too, so that clears only what was never shown to be an error.
-    is_the_end = not (error.warning or error.goes_on) and fates.lines_after(seen) <= _LINES_AFTER_LAST_WORDS
-    mild = (failure.claim == Claim.WARNING and not is_the_end) or failure.line.level == "info"
-    return (mild and fates.said_farewell(seen)) or (error.goes_on and not (error.retries or fates.has_exits))
+    cleared = fates.said_farewell(seen) and _is_mild(failure, error, seen, fates)
+    return cleared or (error.goes_on and not (error.retries or fates.has_exits))
+
+
+def _is_mild(failure: Failure, error: Error, seen: Observation, fates: Fates) -> bool:
+    if failure.line.level == "info":
+        return True
+    return failure.claim == Claim.WARNING and (
+        error.warning or error.goes_on or fates.lines_after(seen) > _LINES_AFTER_LAST_WORDS
+    )
 
 
 def _are_last_words(failure: Failure, fates: Fates) -> bool:
     seen = failure.seen
     if fates.went_on(seen, fatal=False) or fates.did_other_work(seen) or (failure.error and failure.error.goes_on):
         return False
-    if failure.error and (failure.error.form == "shell" or failure.error.chore) and fates.ran_a_program(seen):
+    if (failure.by_a_shell or (failure.error and failure.error.chore)) and fates.ran_a_program(seen):
         return False
     if fates.logged_much(seen) or fates.lines_after(seen, _LINES_AFTER_LAST_WORDS + 1) > _LINES_AFTER_LAST_WORDS:
         return False
@@ -185,7 +192,7 @@ def _is_shrugged_off(failure: Failure, fates: Fates) -> bool:
     """With nothing worse in the run, an error after which the process printed on did not end it."""
     if failure.claim == Claim.WARNING:
         # A shell's complaint may be followed by a scheduler's closing lines.
-        seen, by_a_shell = failure.seen, failure.error and failure.error.form == "shell"
+        seen, by_a_shell = failure.seen, failure.by_a_shell
         return (
             not failure.signature
             or fates.did_other_work(seen)

@@ -7,11 +7,12 @@ from operator import attrgetter
 from tracesift.model.log import Line, Reading
 from tracesift.model.observations import Observation, Snapshot, Transcript
 from tracesift.parse.accounting import find_accounting, give_to_the_scheduler
-from tracesift.parse.code import find_code, find_copied, find_traced, give_to_the_script, without_code
+from tracesift.parse.code import find_code, without_code
 from tracesift.parse.listings import find_listings
 from tracesift.parse.observe import Observer
 from tracesift.parse.passages import split_passages, without_viewers_ctrl_c
 from tracesift.parse.prose import is_all_prose
+from tracesift.parse.script import find_copied, find_traced, give_to_the_script
 from tracesift.parse.stacks import STACK_LITERALS
 from tracesift.parse.survey import SIGNS, Survey
 from tracesift.signatures import Database

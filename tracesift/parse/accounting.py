@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tracesift.model.log import Line
 from tracesift.model.observations import LAUNCHER, Layout, Observation, Output, Remark, Result
-from tracesift.parse.markers import NO_MARKS, Marks
+from tracesift.parse.markers import NO_MARKS, Marks, indexes_marked
 from tracesift.parse.messages import may_raise
 from tracesift.text.patterns import LazyPattern
 
@@ -28,7 +28,7 @@ class Accounting(NamedTuple):
 
 def find_accounting(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Accounting:
     found = Accounting(set(), set())
-    for index in [at for at, line in enumerate(lines) if line.text in marks and "accounting" in marks[line.text]]:
+    for index in indexes_marked("accounting", lines, marks):
         if lines[index].position in found.report:
             continue
         part = _part(lines[index], marks)

@@ -1,10 +1,10 @@
-"""Finds source code beside a log: a job script that is pasted or traced. What it says, the program has not."""
+"""Finds source code that stands beside a log, as a job script does in a bug report. What it would print, it has not."""
 
 from collections.abc import Container, Sequence
 from itertools import zip_longest
 
 from tracesift.model.log import Line
-from tracesift.model.observations import Error, Finished, Observation, Output, Remark, Result, Started
+from tracesift.model.observations import Error, Observation, Started
 from tracesift.text.patterns import LazyPattern
 
 _FEWEST_LINES = 3
@@ -13,8 +13,6 @@ _OPENING = LazyPattern(
     r"#!/|#(?:SBATCH|BSUB|PBS) -|import [\w.]+(?:$|, | as )|from [\w.]+ import |(?:def|class) \w+[(:]"
     r"|print\(|echo [\"'$]|try:$|for [\w, ()]+ in .*(?::|; do)$|if (?:\[|__name__)"
 )
-_TRACED = LazyPattern(r"\+{1,9} (?:[a-z_./']|\[\[|[A-Z_]\w{0,60}=)")
-_COPIED = LazyPattern(r"(?:(?:up|down)load: |copy: )?[\w.'/+@-]{1,300}+(?: (?:->|to) \S{1,300})?$")
 _STATEMENT = LazyPattern(
     r"""(?x) \s | $ | [\#@)\]}] | \./
     | [A-Za-z_][\w.,\ \[\]'"]{0,60}?(?:\ [-+*]?=\ |(?<=[A-Z\d])=)
@@ -49,30 +47,6 @@ def without_code(found: Sequence[Observation], code: Container[int]) -> list[Obs
         or (isinstance(seen.what, Error) and seen.what.form in ("exception", "fatal"))
         or (isinstance(seen.what, Started) and following and following.first not in code)
     ]
-
-
-def find_traced(lines: Sequence[Line]) -> set[int]:
-    """By position: the commands that `set -x` prints, and what a traced `echo` then says."""
-    found = set()
-    for index in [at for at, line in enumerate(lines) if line.text.startswith("+") and _TRACED.match(line.text)]:
-        found.add(lines[index].position)
-        said = lines[index].text.partition(" echo ")[2].replace("'", "").strip()
-        found.update(line.position for line in lines[index + 1 : index + 2] if said and line.text.strip() == said)
-    return found
-
-
-def find_copied(lines: Sequence[Line]) -> set[int]:
-    """By position: the files that `tar`, `rsync`, `cp` or `aws` lists, as a script fetches them after its program."""
-    return {line.position for line in lines if "/" in line.text and line.level is None and _COPIED.match(line.text)}
-
-
-def give_to_the_script(found: Sequence[Observation], positions: Container[int]) -> None:
-    """It runs its commands however the program has ended."""
-    for seen in (seen for seen in found if seen.first in positions):
-        if isinstance(seen.what, Finished):
-            seen.what = Finished("script")
-        elif isinstance(seen.what, Output | Remark | Result) and seen.what != Output(tolerant=True):
-            seen.what = Output(aside=True)
 
 
 def _is_a_statement(lines: Sequence[Line], index: int) -> bool:

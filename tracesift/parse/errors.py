@@ -22,7 +22,7 @@ from tracesift.text.patterns import LazyPattern
 
 _LINES_TO_USER_CODE = 60
 _LINES_OF_A_REPORT = 24
-_LONGEST_ASIDE, _LENGTH_OF_A_QUOTE = 120, 20
+_LONGEST_HANDLERS_LINE, _LENGTH_OF_A_QUOTE = 120, 20
 _WARNING = LazyPattern(r"(?:\S{0,400}:\d+: )?\W{0,3}(?:\w{0,40}Warning|WARNING|WARN)\b")
 _QUOTED_ERROR = LazyPattern(r"\b([A-Z][A-Za-z]{1,40}Error): (?!-?\d[-\d.e]*(?:\W|$))[^`]{3,300}")
 _QUOTED_OUTPUT = LazyPattern(r"[`\"“]|\b[A-Z]\w{0,40}Error: ")
@@ -188,7 +188,7 @@ class ErrorReader:
     def _may_be_a_handlers(self, line: Line, stack: Stack) -> bool:
         """Above the traceback, a notice of a retry is that of the last try."""
         retries = "retries" in self._marks.get(line.text, NO_MARKS).get("goes-on", ())
-        return len(line.text) <= _LONGEST_ASIDE and not (retries and line.position < stack.lines[0].position)
+        return len(line.text) <= _LONGEST_HANDLERS_LINE and not (retries and line.position < stack.lines[0].position)
 
     def _matches(self, printed: Printed) -> Sequence[MessageMatch]:
         if not has_phrase(printed.text, self._database, self._searcher):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 
 from tracesift.model.log import Line
-from tracesift.parse.markers import NO_MARKS, Marks
+from tracesift.parse.markers import NO_MARKS, Marks, indexes_marked
 from tracesift.parse.messages import may_raise
 from tracesift.text.patterns import LazyPattern
 
@@ -31,7 +31,7 @@ def find_listings(lines: Sequence[Line], marks: Mapping[str, Marks]) -> set[int]
     """By position: the rows around each line that gives a listing away."""
     found: set[int] = set()
     stop = 0
-    for index in [at for at, line in enumerate(lines) if line.text in marks and "listing" in marks[line.text]]:
+    for index in indexes_marked("listing", lines, marks):
         kind = marks[lines[index].text]["listing"].get("rows", "")
         if index < stop or kind not in _ROWS or lines[index].level or lines[index].writer.key:
             continue

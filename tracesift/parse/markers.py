@@ -1,9 +1,10 @@
 """Finds the markers of the signature database in lines of text."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 
+from tracesift.model.log import Line
 from tracesift.model.signature import Marker
 from tracesift.signatures import Database
 from tracesift.signatures.searcher import Searcher
@@ -17,6 +18,10 @@ _NOT_OURS = ("announcement", "complaint", "context", "keep")
 Marks = Mapping[str, Mapping[str, str]]  # by kind: the details, and under "phrase" the phrase that was found
 NO_MARKS: Marks = {}
 _Candidates = list[tuple[Marker, str]]  # in the database's order, each with its phrase
+
+
+def indexes_marked(kind: str, lines: Sequence[Line], marks: Mapping[str, Marks]) -> list[int]:
+    return [at for at, line in enumerate(lines) if line.text in marks and kind in marks[line.text]]
 
 
 def find_marks(texts: Iterable[str], database: Database, searcher: Searcher) -> dict[str, Marks]:

@@ -29,7 +29,7 @@ from tracesift.model.observations import (
 from tracesift.parse.clocks import ClockReader, read_duration
 from tracesift.parse.errors import ErrorReader
 from tracesift.parse.exits import SIGINT, find_exits
-from tracesift.parse.markers import NO_MARKS, Marks, find_marks
+from tracesift.parse.markers import NO_MARKS, Marks, find_marks, indexes_marked
 from tracesift.parse.messages import Printed, Roles, find_messages
 from tracesift.parse.passages import is_ctrl_c
 from tracesift.parse.passed_on import settle_failed_tasks, settle_passed_on
@@ -260,7 +260,7 @@ def _logs_everything_as_an_error(lines: Sequence[Line], steps: Container[int]) -
 def _carried(lines: Sequence[Line], marks: Mapping[str, Marks]) -> set[int]:
     """The positions of text that the job only carries: a marked line, and the pieces that were escaped inside it."""
     positions = set()
-    for index in [at for at, line in enumerate(lines) if line.text in marks and "carried" in marks[line.text]]:
+    for index in indexes_marked("carried", lines, marks):
         number = lines[index].number
         while index < len(lines) and lines[index].number == number:
             positions.add(lines[index].position)

@@ -1,12 +1,11 @@
 """Cuts a source where one person's or one command's output plainly ends, so that no traceback is read across."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from operator import attrgetter
 
 from tracesift.model.log import Line
 from tracesift.model.observations import Started
 from tracesift.parse.accounting import Accounting
-from tracesift.parse.markers import NO_MARKS, Marks
+from tracesift.parse.markers import NO_MARKS, Marks, indexes_marked
 from tracesift.text.patterns import LazyPattern
 
 _AUTHOR = LazyPattern(r"\[[A-Za-z][\w-]{2,38}\]$")
@@ -53,7 +52,7 @@ def _cuts(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Iterator[tuple[i
 
 def without_viewers_ctrl_c(lines: list[Line], marks: Mapping[str, Marks]) -> list[Line]:
     """The Ctrl-C that ends a command such as `tail -f` does not reach the job."""
-    if not any("viewer" in kinds for kinds in filter(None, map(marks.get, map(attrgetter("text"), lines)))):
+    if not indexes_marked("viewer", lines, marks):
         return lines
     kept, is_viewing = [], False
     for line in lines:
