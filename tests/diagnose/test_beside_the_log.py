@@ -205,3 +205,36 @@ def test_a_long_listing_makes_no_attempt_of_a_dead_jobs_tail():
 
 def test_a_score_under_a_path_of_a_name_is_no_copied_file():
     assert verdict(steps(1, 9), traceback("KeyError: 'label'", caught=True), "eval/accuracy=0.91\n")[0] == "recovered"
+
+
+@pytest.mark.parametrize("wording", ["No space left on device", "CUDA error: device-side assert triggered"])
+@pytest.mark.parametrize(
+    "mention",
+    [
+        "HEAD is now at 1a2b3c4 Survive {} in eval",
+        "1a2b3c4 Fix {}",
+        "* {}? See the wiki.",
+        "Description: rerun after {}",
+        "Namespace(lr=0.1, notes='a smaller batch after {}', seed=1)",
+        "Keeping one checkpoint to avoid '{}' errors",
+        "# work around {} on the new nodes",
+        'Jobs that fail with "{}" should be reported.',
+        "  --safe    skip a batch on {}",
+    ],
+)
+def test_a_wording_that_is_only_mentioned_is_no_error(mention, wording):
+    line = mention.format(wording) + "\n"
+    assert verdict(line, traceback("KeyError: 'label'")) == ("failed", None)
+    assert verdict(line, "".join(f"Loading {word}\n" for word in WORDS[:9])) == ("no-failure-found", None)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Saving a copy to avoid losing it: No space left on device",
+        "Tried to fix No space left on device",
+        "description: No space left on device",
+    ],
+)
+def test_a_wording_after_such_words_may_still_be_an_error(line):
+    assert verdict(line + "\n") == ("failed", "disk-full")

@@ -371,3 +371,17 @@ def test_an_error_that_is_caught_at_each_step_starts_no_run():
     log = "".join(rounds) + logged(9, 9, minute=9)
     assert outcomes(log) == ["recovered"]
     assert (outcomes(log, traceback(OOM)), verdict(log, traceback(OOM))[1]) == (["failed"], "cuda-out-of-memory")
+
+
+def test_a_drivers_lines_between_trials_are_no_trial():
+    agent = "2026-03-14 09:00:0{},103 - wandb.wandb_agent - INFO - {}\n"
+    said = (
+        "Agent received command: run",
+        "Agent starting run with config:",
+        "About to run command: python fit.py --lr={}",
+    )
+    trials = (
+        "".join(agent.format(rate, line.format(rate)) for line in said) + traceback("KeyError: 'label'")
+        for rate in (1, 2, 3)
+    )
+    assert outcomes(*trials) == ["failed"] * 3

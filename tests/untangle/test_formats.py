@@ -56,12 +56,27 @@ def test_chatter_before_the_exception_is_not_the_exception(chatter):
         ("RuntimeError: lost\nAny idea why?", "lost"),
         ("RuntimeError: lost\nsrun: error: n4: task 0: Exited.", "lost"),
         ("KeyboardInterrupt\nStopped by hand.", ""),
+        ("RuntimeError: lost\nRerun with CUDA_LAUNCH_BLOCKING=1", "lost\nRerun with CUDA_LAUNCH_BLOCKING=1"),
+        ("RuntimeError: lost\nEND fold 3 (rc=1)", "lost"),
+        ("RuntimeError: lost\nRemoving the scratch folder...", "lost"),
+        ("ZeroDivisionError: division by zero\nDone.", "division by zero"),
+        ("OSError: [Errno 5] Input/output error\nDone.", "[Errno 5] Input/output error"),
     ],
 )
 def test_messages_of_several_lines(printed, message):
     parsed = read(TOP + printed)
     assert parsed.stacks[0].message == message
     assert rest(parsed) == printed.splitlines()[1:]
+
+
+def test_a_slower_processs_notice_is_no_part_of_a_message():
+    notice = "The old flag is going away. Use --report instead.\n"
+    assert read(f"{notice}{TOP}ValueError: bad plan\n{notice}").stacks[0].message == "bad plan"
+
+
+def test_a_message_that_was_logged_first_keeps_its_later_lines():
+    message = "the plan names no shard\nList one under `shards`."
+    assert read(f"gave up: {message}\n{TOP}ValueError: {message}\n").stacks[0].message == message
 
 
 def test_a_message_is_bounded():

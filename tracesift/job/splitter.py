@@ -46,8 +46,16 @@ def split_runs(transcript: Transcript) -> list[Part]:
         return [Part((), transcript.lines)]
     starts = list({cut.at: cut for cut in (_Cut(0, "top"), *_start_lines(observations))}.values())
     cuts: list[_Cut] = []
-    for cut, stop in zip(starts, [*(one.at for one in starts[1:]), len(observations)], strict=True):
+    for cut, following in pairwise([*starts, _Cut(len(observations), "top")]):
+        stop = following.at
         restarts = [_Cut(at, opening, cut.label) for at, opening in find_restarts(observations, cut.at, stop)]
+        # A sweep's driver prints the same lines before each trial.
+        if (
+            restarts
+            and following.opening == "stage"
+            and not _is_an_attempt(observations[restarts[-1].at : stop], "again")
+        ):
+            restarts.pop()
         cuts += _with_logged_reruns([cut, *_without_other_tasks(restarts, observations, stop)], observations, stop)
     # `$ pip list` under a traceback is no new attempt, and neither is a program that only starts like the last one.
     searched: dict[Opening, int] = {}  # from where on

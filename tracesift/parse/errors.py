@@ -51,10 +51,12 @@ class ErrorReader:
         if (printed.exception == "KeyboardInterrupt" and "no-interrupt" not in marks) or interrupts:
             return Interrupted(stack, marks.get("interrupt", {}).get("by") == "debugger")
         is_hint = "hint" in marks and line.level in (None, *QUIET_LEVELS)
-        is_hint = is_hint or (line.level in ERROR_LEVELS and self._fits("announcement", line))
+        is_hint = is_hint or (line.level in ERROR_LEVELS and self._fits("announcement", line.text))
         if (is_hint or "carried-below" in marks) and not (stack or printed.raised):
             return None
         matches = self._matches(printed)
+        if matches and not (stack or printed.raised) and self._only_mentions(printed, matches):
+            return None
         stated = marks.get("error", {})
         complains = bool(stated) or self._is_complaint(printed)
         if not (stack or printed.raised or complains or line.level or matches or "Error: " in printed.text):
@@ -109,11 +111,18 @@ class ErrorReader:
 
     def _is_complaint(self, printed: Printed) -> bool:
         line = printed.line
-        return self._is_short and not (line.level or line.time) and self._fits("complaint", line)
+        return self._is_short and not (line.level or line.time) and self._fits("complaint", line.text)
 
-    def _fits(self, kind: str, line: Line) -> bool:
+    def _only_mentions(self, printed: Printed, matches: Sequence[MessageMatch]) -> bool:
+        """Whether the words before a known wording show that it did not happen here, as "to avoid" does."""
+        lowered = printed.text[:2000].lower()
+        starts = (lowered.find(phrase.lower()) for one in matches for phrase in one.rule.text)
+        start = min((at for at in starts if at >= 0), default=0)
+        return printed.line.level not in ERROR_LEVELS and start > 0 and self._fits("mention", printed.text[:start])
+
+    def _fits(self, kind: str, text: str) -> bool:
         """For kinds of marker that would fit too many lines to be looked for in all."""
-        return any(marker_fits(one, line.text[:2000], self._searcher) for one in _markers_of(kind, self._database))
+        return any(marker_fits(one, text[:2000], self._searcher) for one in _markers_of(kind, self._database))
 
     def _without_closing_line(self, printed: Printed) -> Printed:
         """Hydra's fixed line, and whatever follows it, is no part of the message above."""

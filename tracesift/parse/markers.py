@@ -13,7 +13,7 @@ from tracesift.text.patterns import LazyPattern, with_zeros
 _HEAD, _TAIL = 1700, 300  # of a long line; a launcher may print an exit status after the whole command
 _ADDED_UP = ("collective", "size", "speaker")  # of any other kind, the first marker that fits is used
 _SYNTAX, _DIGIT = LazyPattern(r"\{\d*,?\d*\}|\\x20"), LazyPattern(r"\d")
-_NOT_OURS = ("announcement", "complaint", "context", "keep")
+_NOT_OURS = ("announcement", "complaint", "context", "keep", "mention")
 
 Marks = Mapping[str, Mapping[str, str]]  # by kind: the details, and under "phrase" the phrase that was found
 NO_MARKS: Marks = {}

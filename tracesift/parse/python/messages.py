@@ -1,32 +1,39 @@
 """Finds the later lines of an exception's message. Nothing marks where one ends, so this stops early."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 
 from tracesift.model.log import Line
 from tracesift.parse.prose import is_prose
 from tracesift.parse.python.openings import QUOTES, announces_more
+from tracesift.text.patterns import LazyPattern
 from tracesift.tracebacks.tokens import BLANK, EXCEPTION, FRAME, LINK, Token
 from tracesift.tracebacks.traces import Draft, Trace
 
 MAX_LINES = 40
 MAX_CHARACTERS = 6000
 _LINES_OF_A_GRAPH_ERROR = 12
+_LENGTH_OF_AN_ENDING = 20
+# The interpreter words these itself, in one line.
+_ONE_LINE = ("KeyError", "NameError", "UnboundLocalError", "ZeroDivisionError")
+_SETTING = LazyPattern(r"[A-Z_]{6}=1\b")  # as in CUDA_LAUNCH_BLOCKING=1
 _LOG_OR_TALK = (
     *("[", "$", "#", ">", "=", "--", "**", "```", "^C", "/", "(", "<", "+", "|", "@"),
     *("Epoch", "epoch", "Step", "step", "Iter", "iter", "INFO", "WARN", "ERROR", "DEBUG", "FATAL", "Train", "Test"),
     *("srun:", "slurmstepd", "wandb:", "terminate called", "Killed", "Aborted", "Segmentation", "Bus error", "make:"),
     *("Exception ignored", "Error in ", "Process ", "Fatal Python", "Command ", "Exit", "Traceback", "Retry", "Resum"),
-    *("For simplicity, JAX", "Stack trace:"),
+    *("For simplicity, ", "Stack trace:", "parallel: ", "Exception in "),
     *("I ", "I'", "i ", "Any", "any", "How ", "What ", "Why ", "Can ", "Could ", "Thank", "My ", "We ", "Hi", "Does "),
 )
 
 
 def extend_messages(draft: Draft, lines: Sequence[Line], tokens: Sequence[Token]) -> None:
     unused = {at for at, line in draft.rest if line is lines[at]}
+    # The line above each of those that came before any error.
+    start_up = {lines[at].text: lines[at - 1].text if at else "" for at in range(_first_traceback(draft))}
     for trace in draft.traces:
         if trace.exception and (trace.last + 1 in unused or trace.last + 2 in unused):
-            later = _later_lines(trace, trace.last, lines, tokens, unused)
+            later = _later_lines(trace, trace.last, lines, tokens, unused, start_up)
             if later:
                 trace.message = "\n".join([trace.message, *later]).strip()[:MAX_CHARACTERS]
         elif trace.last + 1 in unused and _has_untyped_message(trace, lines[trace.last + 1], tokens[trace.last + 1]):
@@ -45,6 +52,10 @@ def extend_messages(draft: Draft, lines: Sequence[Line], tokens: Sequence[Token]
             carrier.message = "\n".join([*before, *later])[:MAX_CHARACTERS]
 
 
+def _first_traceback(draft: Draft) -> int:
+    return min((trace.body for trace in draft.traces), default=0)
+
+
 def _has_untyped_message(trace: Trace, below: Line, token: Token) -> bool:
     """A hook that calls `print_tb` and prints the error writes neither the header nor the type."""
     if trace.opening != "missing" or trace.inferred or trace.frames[0].function != "<module>":
@@ -59,7 +70,7 @@ def _after_a_stack(
     carrier: Trace, start: int, lines: Sequence[Line], tokens: Sequence[Token], unused: set[int]
 ) -> list[str]:
     if tokens[start].kind == EXCEPTION:
-        return [lines[start].text.strip(), *_later_lines(carrier, start, lines, tokens, unused)]
+        return [lines[start].text.strip(), *_later_lines(carrier, start, lines, tokens, unused, {})]
     # A graph's error ends at the name of its node.
     reach = list(takewhile(unused.__contains__, range(start, start + _LINES_OF_A_GRAPH_ERROR)))
     said = [lines[at].text.strip() for at in reach]
@@ -68,7 +79,12 @@ def _after_a_stack(
 
 
 def _later_lines(
-    trace: Trace, start: int, lines: Sequence[Line], tokens: Sequence[Token], unused: set[int]
+    trace: Trace,
+    start: int,
+    lines: Sequence[Line],
+    tokens: Sequence[Token],
+    unused: set[int],
+    start_up: Mapping[str, str],
 ) -> list[str]:
     first = lines[start]
     said = first.text.rstrip()
@@ -96,7 +112,9 @@ def _later_lines(
         if not enclosed and is_prose(line, has_fences=False):
             break
         promised = (announces_more(said) or said.endswith(",")) and blanks <= 2
-        if not (enclosed or promised or _reads_on(trace, text, token, margin, blanks)):
+        # A process that is slower to start prints what this one did, unless that was the same error.
+        is_a_peers = line.text in start_up and not start_up[line.text].rstrip().endswith(said[-_LENGTH_OF_AN_ENDING:])
+        if not (enclosed or promised) and (is_a_peers or not _reads_on(trace, text, token, margin, blanks)):
             break
         later += [""] * min(blanks, 1) + [line.text[margin:].rstrip()]
         said, blanks = text, 0
@@ -110,10 +128,12 @@ def _is_log_record(line: Line, first: Line) -> bool:
 def _reads_on(trace: Trace, text: str, token: Token, margin: int, blanks: int) -> bool:
     if token.indent > margin:
         return blanks <= 1 and not (trace.inferred and token.indent == 4) and not text[0].isdigit()
-    if blanks or text[0].isdigit() or text.startswith(_LOG_OR_TALK) or text.endswith("?"):
+    if blanks or text[0].isdigit() or text.startswith(_LOG_OR_TALK) or text.endswith(("?", "...")):
+        return False
+    if trace.exception in _ONE_LINE or trace.message.startswith("[Errno "):
         return False
     if token.kind == EXCEPTION:
         return text.startswith("nccl")
     if (trace.exception or "").endswith("OutOfMemoryError") and text.endswith(("iB", " bytes")):
         return True  # the driver's allocator lists its figures below
-    return text.endswith((".", ":")) or "=1" in text
+    return text.endswith((".", ":")) or _SETTING.search(text) is not None
