@@ -44,6 +44,31 @@ def test_settings_do_not_show_that_a_process_went_on():
         ("|    total_timesteps      | 4096        |", "step 4096"),
         ("| total_timesteps | 1000000 |", None),
         ("        Learning iteration 12/1500        ", "iteration 12 of 1500"),
+        ("Epoch: [2/100]  [  40/1251]  eta: 0:10:00  loss: 0.5", "epoch 2 of 100, step 40 of 1251"),
+        ("Epoch [2/9][60/300]  lr: 0.004", "epoch 2 of 9, step 60 of 300"),
+        ("===> Epoch[2](600/2500): Loss: 0.3", "epoch 2, step 600 of 2500"),
+        ("Train Epoch: 2 [640/60000 (1%)]\tLoss: 0.3", "epoch 2, sample 640 of 60000"),
+        ("Epoch 2 (12.5s) loss 0.3", "epoch 2"),
+        ("[epoch:  2, iter:  19,000, lr:(1.0e-04,)] loss: 0.3", "epoch 2, iter 19,000"),
+        ("step 1,200/5,000 loss 0.3", "step 1,200 of 5,000"),
+        ("step:22K smpl:179K ep:311 loss:0.145", "step 22k"),
+        ("Round 6, average loss 0.3", "round 6"),
+        ("Episode 70 reward: 12.5", "episode 70"),
+        ("ep=3 step=120/193 loss=0.3", "ep 3, step 120 of 193"),
+        ("it 40/1000 loss 0.3", "it 40 of 1000"),
+        ("loss 0.3 at 1.0it/s 1:02", None),
+        ("num_episodes=70 lr=0.002", None),
+        ("step:19/1770 train_time:2470ms step_avg:130.1ms", "step 19 of 1770"),
+        ("global_step=3800, episodic_return=[19.]", "step 3800"),
+        ("fps step: 90000 fps total: 70000 epoch: 19/500 frames: 1245184", "epoch 19 of 500"),
+        ("48it [00:44,  1.25it/s, loss=0.3]", "step 48"),
+        ("[2,  4000] loss: 1.8", "epoch 2, step 4000"),
+        ("[2/5][50/782]\tLoss_D: 0.4", "epoch 2, step 50 of 782"),
+        ("[7]\tvalidation_0-rmse:0.06", "iteration 7"),
+        ("9:\tlearn: 0.18\ttotal: 48.6ms", "iteration 9"),
+        ("tick 19    kimg 76.0     time 19m 02s", "tick 19"),
+        ("[step=19/7000,epoch=0]", "step 19 of 7000"),
+        ("3epoch:train:101-200batch: iter_time=0.001, loss=0.3", "epoch 3, batch 200"),
         ("outer_iter 6 loss 0.5", "iter 6"),
         ("step 7 loss 0.5 overflow=False", "step 7"),
         ("{'loss': 0.5, 'grad_norm': None, 'epoch': 0.25}", "epoch 0.25"),
@@ -93,3 +118,30 @@ def test_a_long_first_step_that_raised_an_error_is_no_stall():
 )
 def test_keras_names_the_epoch_above_its_bar(line):
     assert last(f"Epoch 2/9\n{line}\nEpoch 3/9\n{line}\n") == "epoch 3 of 9, step 30 of 80"
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "Epoch: [0/100]  [ {0}0/1251]  loss: 0.{0}",
+        "[01/01 10:0{0}:00 d2.utils.events]:  eta: 1:00:00  iter: {0}9  total_loss: 0.{0}",
+        "{0}0it [00:{0}0,  1.00it/s, loss=0.{0}]",
+        "[{0}]\ttrain-rmse:0.{0}",
+    ],
+)
+def test_steps_in_any_layout_show_that_a_process_went_on(layout):
+    above, below = ("".join(layout.format(count) + "\n" for count in counts) for counts in ((1, 2), (3, 4, 5)))
+    assert verdict(above, traceback("KeyError: 'label'", caught=True), below)[0] == "recovered"
+
+
+def test_bars_over_nothing_are_no_rerun():
+    assert verdict(traceback(OOM), "Listing jobs\n0it [00:00, ?it/s]\n" * 3) == ("failed", "cuda-out-of-memory")
+
+
+@pytest.mark.parametrize(
+    ("name", "found"),
+    [("reduced_train_loss", True), ("train/CrossEntropyLoss", True), ("TrainLoss", True), ("avg_val_loss", False)],
+)
+def test_names_of_the_training_loss(name, found):
+    log = "".join(f"step {count} lr 0.1 {name}: {'nan' if count > 3 else 0.5}\n" for count in range(1, 9))
+    assert (verdict(log)[1] == "non-finite-loss") == found

@@ -122,7 +122,8 @@ def _later_lines(
 
 
 def _is_log_record(line: Line, first: Line) -> bool:
-    return line.fenced != first.fenced or (line.level is not None and line.level != first.level) or "%|" in line.text
+    has_own_header = (line.level is not None and line.level != first.level) or bool(line.time and not first.time)
+    return has_own_header or line.fenced != first.fenced or "%|" in line.text
 
 
 def _reads_on(trace: Trace, text: str, token: Token, margin: int, blanks: int) -> bool:
