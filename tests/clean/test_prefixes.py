@@ -261,3 +261,20 @@ def test_a_number_in_brackets_is_a_rank_only_in_an_mpi_job_and_stays_in_a_messag
         (2, "ValueError: size [2] is not [3]"),
         (2, "loss[1] = 0.3"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("line", "level"),
+    [
+        ("2031-03-09 07:11:02,120   INFO  lost the plan", "info"),
+        ("2031-03-09 07:11:02,120  ERROR  lost the plan", "error"),
+        ("2031-03-09T07:11:02.120456Z  WARN lost the plan", "warning"),
+        ("[WARNING:swift] lost the plan", "warning"),
+        ("[2031-03-09 07:11:02,120  |  __main__  |  ERROR]:\tlost the plan", "error"),
+        ("2031-03-09 07:11:02, INFO: lost the plan", "info"),
+        ("[gpu-b] 2031-03-09 07:11:02,120 (trainer:732) INFO: lost the plan", "info"),
+    ],
+)
+def test_a_level_is_read_however_it_is_padded(line, level):
+    (read,) = clean(line + "\n")
+    assert (read.level, read.text.removeprefix("INFO: ")) == (level, "lost the plan")

@@ -69,6 +69,7 @@ def test_settings_do_not_show_that_a_process_went_on():
         ("tick 19    kimg 76.0     time 19m 02s", "tick 19"),
         ("[step=19/7000,epoch=0]", "step 19 of 7000"),
         ("3epoch:train:101-200batch: iter_time=0.001, loss=0.3", "epoch 3, batch 200"),
+        ("| step      | 700      |", "step 700"),
         ("outer_iter 6 loss 0.5", "iter 6"),
         ("step 7 loss 0.5 overflow=False", "step 7"),
         ("{'loss': 0.5, 'grad_norm': None, 'epoch': 0.25}", "epoch 0.25"),

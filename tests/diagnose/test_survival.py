@@ -565,3 +565,9 @@ def test_a_finish_with_the_date_is_the_shell_scripts():
     said = "Training finished at Sun Mar  9 07:01:02 UTC 2031\n"
     assert verdict(logged, "Writing the report\n" * 12, said) == FAILED
     assert diagnose(steps(1, 9), said).finished
+
+
+def test_a_caught_error_with_many_like_lines_below_is_in_doubt():
+    rows = "".join(f"{count},0.{count}\n" for count in range(40))
+    sure, doubted = (diagnose(traceback(OOM, caught=True), below).diagnosis for below in ("", rows))
+    assert (sure.confidence, doubted.outcome, doubted.confidence) == ("high", "failed", "medium")

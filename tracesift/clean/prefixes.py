@@ -136,7 +136,7 @@ class PrefixStripper:
                 timed = time is not None
             elif text.startswith(" [2") and read_timestamp(text[1:]):  # Megatron's
                 end, time, level = 1, None, None
-            elif text[0] not in " \t" and (header := read_header(text, timed)):
+            elif (timed or text[0] not in " \t") and (header := read_header(text, timed)):
                 end, time, level, fields = header
                 if fields:
                     _name_writer(row, fields)

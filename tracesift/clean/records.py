@@ -28,14 +28,16 @@ _NAMED_TIME = (
     rf"(?:[A-Z][a-z]{{2}},? )?(?:{_MONTH} [ \d]?\d(?:,? \d{{4}})?|\d\d? {_MONTH} \d{{4}}) {CLOCK}"
     rf"(?: [AP]M\b)?(?: [A-Z]{{3,4}}(?= \d{{4}})| {_ZONE_NAME})?(?: \d{{4}}\b)?"
 )
-_AFTER_TIME = rf"(?:(?<!Z) [-|] |:? |:?\t|:?$|:?(?=\[)|[:|](?=(?:[\w.]{{1,80}}[:|])?(?:{LEVEL})[:|]))"
+_AFTER_TIME = (
+    rf"(?:(?<!Z) [-|] |:? |:?\t|:?$|:?(?=\[)|, (?=(?:{LEVEL}):)|[:|](?=(?:[\w.]{{1,80}}[:|])?(?:{LEVEL})[:|]))"
+)
 _BRACKETED = r"\[[^\[\]]{1,80}\](?!:|<std)"
 _SEPARATOR = r"(?: {1,8}[-|] | {0,8})"
 # Between the time and the level. A bare word might start the message, unless a dash or a bar sets it off.
 _EARLY_FIELD = (
     rf"(?:{_BRACKETED}{_SEPARATOR}|[\w.:/=-]{{1,80}}(?: \d{{1,7}})? {{1,20}}[-|] "
     r"|(?:[a-z_]\w{0,60}\.[\w.]{1,120}|root|__main__|\d{1,15}):? {1,20}|[\w.:-]{1,80}\t"
-    r"|\(?(?i:rank)[ =]?\d{1,7}\)?(?:\[\w{1,30}\]){0,2}:? |\(\w{1,60}\.py \d+\): )"
+    r"|\(?(?i:rank)[ =]?\d{1,7}\)?(?:\[\w{1,30}\]){0,2}:? |\(\w{1,60}(?:\.py \d+\):|:\d+\)) )"
 )
 _LEVEL_FIELD = (
     rf"(?:\[ ?(?P<boxed>(?i:{LEVEL})) {{0,7}}\](?::(?= ))?|(?P<bare>{LEVEL})(?! THREAD)(?=[ \t]|$))"
@@ -67,7 +69,7 @@ _TIME_INSIDE = (
     # [TIME TP0], [NeMo E TIME file:12], [TIME: W file:12], [INFO|TIME] name:12 >>
     rf"\[(?:(?:\w{{1,20}} )?(?:{LEVEL}|[DIWEFC])(?: - |[ |]))?{_TIME}"
     r"(?:(?:\. {1,5}\d{1,5})?: [DIWEF] \S{1,300}:\d+|:? [^\[\]]{1,100})?\]"
-    r"(?: [\w.]{1,80}:\d+(?: >>|:)(?= ))?(?::? |:?$|(?=[\[(]))",
+    r"(?: [\w.]{1,80}:\d+(?: >>|:)(?= ))?(?::?[ \t]|:?$|(?=[\[(]))",
     rf"[a-z][\w.-]{{0,40}} (?:{LEVEL}) \({_TIME}\) - ",  # Submitit's
     # The program's name, or a rank, comes first.
     rf"\[(?!(?i:{LEVEL})\])[\w.-]{{1,20}}(?: \d{{1,7}})?\] ?\[?(?=\d{{4}}-\d\d-\d\d ){_TIME}\]?{_AFTER_TIME}",
@@ -97,6 +99,9 @@ def may_open_with_header(text: str) -> bool:
 def read_header(text: str, timed: bool) -> Header | None:
     """The first logging header of a text, or a part of one. `timed` says that a timestamp came just before."""
     first = text[0]
+    if first in " \t":  # a level may be padded on its left, as OpenPCDet's is
+        padded = compiled(rf" {{1,7}}({LEVEL})(?:  ?|$)").match(text)
+        return padded and Header(padded.end(), None, LEVELS[padded[1]])
     if first in "DVIWEF[" and (header := _glog(text)):
         return header
     has_clock = ":" in text[:48]
@@ -198,6 +203,8 @@ def _level_and_names(text: str, timed: bool) -> Header | None:
     if not compiled(LEVEL).search(text[:200].upper()):
         return None
     early = _EARLY_FIELD if timed else rf"(?:{_BRACKETED} ?)"
+    if named := compiled(rf"\[({LEVEL}):[a-z]\w{{0,40}}\] ").match(text):  # ms-swift's
+        return Header(named.end(), None, LEVELS[named[1]])
     match = compiled(rf"{early}{{0,5}}?{_LEVEL_FIELD}").match(text)
     if match is None:
         return _level_with_colon(text) if timed else None

@@ -218,11 +218,7 @@ def _later_output(cause: Failure, run: Run, fates: Fates) -> Iterator[str]:
             and fates.lines_after(cause.seen)
         ):
             yield _ONLY_CAUGHT
-        elif (
-            cause.claim == Claim.CAUGHT
-            and not (cause.uncaught or start)
-            and fates.lines_after(cause.seen) >= MANY_LINES
-        ):
+        elif cause.claim == Claim.CAUGHT and not (cause.uncaught or start) and fates.printed_on(cause.seen):
             yield _PRINTED_ON
 
 

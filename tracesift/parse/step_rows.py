@@ -11,6 +11,9 @@ _LAYOUTS = {
     # Stable-Baselines3 and RSL-RL print a table of figures, in which the counter has a line of its own.
     "timesteps": LazyPattern(r"\| {4}total[_ ]timesteps {1,40}\| (?P<step>\d{1,12}) {1,40}\|$"),
     "learning iteration": LazyPattern(r" {0,60}learning iteration (?P<iteration>\d{1,12})/(?P<total>\d{1,12}) {0,60}$"),
+    # So does the logger of OpenAI's Baselines, which many diffusion projects keep.
+    "| step ": LazyPattern(r"\| step {1,40}\| (?P<step>\d{1,12}|\d(?:\.\d\d?)?e\+\d\d) {1,40}\|$"),
+    " loss ": LazyPattern(rf"\| {{1,4}}loss {{2,40}}\| (?P<loss>{NUMBER}|-?nan|-?inf) {{1,40}}\|$"),
     # XGBoost's and LightGBM's, and CatBoost's.
     "]\t": LazyPattern(r"\[(?P<iteration>\d{1,9})\]\t(?:train|valid|eval|test)[\w' -]{1,60}: ?(?:\d|nan)"),
     ":\tlearn: ": LazyPattern(r"(?P<iteration>\d{1,9}):\tlearn: "),
@@ -23,7 +26,7 @@ _LAYOUTS = {
     # OLMo's, above its figures.
     "[step=": LazyPattern(r"\[step=(?P<step>\d{1,12})/(?P<total>\d{1,12})[,\]]"),
     # ESPnet's.
-    "epoch:train:": LazyPattern(r"(?:.{0,200} )?(?P<epoch>\d{1,6})epoch:train:\d{1,9}-(?P<batch>\d{1,9})batch: "),
+    "epoch:train:": LazyPattern(r"(?:info: )?(?P<epoch>\d{1,6})epoch:train:\d{1,9}-(?P<batch>\d{1,9})batch: "),
 }
 SIGNS = tuple(_LAYOUTS)
 _CELL = LazyPattern(rf"(?:{NUMBER}|-?nan|-?inf|[\d:]{{4,9}}|\d{{1,9}}/\d{{1,9}}|[\d.]{{1,9}}g)$")
