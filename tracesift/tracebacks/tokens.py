@@ -81,6 +81,8 @@ def read_exception(text: str, indent: int = 0) -> Token | None:
         kind = EXCEPTION
     elif not spaced or (short.lower() in _LOG_WORDS and not dotted):
         return None
+    elif dotted and short.isupper() and ("_" in short or name.startswith(("cfg.", "config."))):  # a setting
+        return None
     elif dotted and short[0].isupper():
         kind = EXCEPTION
     elif dotted:  # socket.timeout, struct.error
