@@ -146,3 +146,44 @@ def test_bars_over_nothing_are_no_rerun():
 def test_names_of_the_training_loss(name, found):
     log = "".join(f"step {count} lr 0.1 {name}: {'nan' if count > 3 else 0.5}\n" for count in range(1, 9))
     assert (verdict(log)[1] == "non-finite-loss") == found
+
+
+def undated_bar(start=0, seconds=2, last=60):
+    """As the Trainer draws it, with the loss printed beside it."""
+    states = (
+        f"\r {done // 10}%|#  | {done}/1000 [{done * seconds // 60:02}:{done * seconds % 60:02}<30:00, 2.0s/it]"
+        + (f"\n{{'loss': 0.{done}, 'epoch': 0.{done:03}}}\n" if done % 10 == 0 and done else "")
+        for done in range(start, last + 1)
+    )
+    return "".join(states)
+
+
+BEGINS = "[INFO|trainer.py:2134] 2026-03-14 09:00:00,120 >> ***** Running training *****\n"
+TIME_IS_UP = "slurmstepd: error: *** JOB 81 ON gpu01 CANCELLED AT 2026-03-14T{} DUE TO TIME LIMIT ***\n"
+
+
+def test_a_bars_clock_dates_its_last_step():
+    report = diagnose(BEGINS, undated_bar(), TIME_IS_UP.format("15:17:00"))
+    assert (report.diagnosis.id, report.progress.stall_seconds) == ("silent-stall", pytest.approx(375 * 60, abs=1))
+
+
+def test_a_record_beside_a_bar_dates_it_too():
+    saves = "[INFO|trainer.py:3503] 2026-03-14 09:01:00,120 >> Saving model checkpoint to out/checkpoint-30\n"
+    pieces = undated_bar(last=30), saves, undated_bar(31)
+    assert verdict(*pieces, TIME_IS_UP.format("15:17:00")) == ("hung", "silent-stall")
+    assert verdict(*pieces, TIME_IS_UP.format("09:02:01")) == ("failed", "slurm-time-limit")
+
+
+@pytest.mark.parametrize(
+    ("pieces", "time"),
+    [
+        ((BEGINS, undated_bar()), "09:40:00"),
+        ((BEGINS, undated_bar()), "17:02:20"),
+        ((BEGINS, "Preparing a shard\n" * 30, undated_bar()), "15:17:00"),
+        ((BEGINS, undated_bar(), undated_bar()), "15:17:00"),
+        ((BEGINS, undated_bar(), "".join(f"Scoring {name}\n" for name in "abcdef")), "15:17:00"),
+    ],
+    ids=["a first validation", "another time zone", "an unknown start", "a bar for each epoch", "other work"],
+)
+def test_a_bars_clock_shows_no_stall(pieces, time):
+    assert verdict(*pieces, TIME_IS_UP.format(time)) == ("failed", "slurm-time-limit")

@@ -38,7 +38,9 @@ def test_exception_types(last):
     assert read(TOP + last).stacks[0].exception == last.partition(":")[0]
 
 
-@pytest.mark.parametrize("chatter", ["Epoch: 4", "Saving: 40%", "WARNING: slow", "model.pt", "done(3)", "cfg.ROOT_DIR: fit"])
+@pytest.mark.parametrize(
+    "chatter", ["Epoch: 4", "Saving: 40%", "WARNING: slow", "model.pt", "done(3)", "cfg.ROOT_DIR: fit"]
+)
 def test_chatter_before_the_exception_is_not_the_exception(chatter):
     parsed = read(f"{TOP}{chatter}\nKeyError: 3\n")
     assert (parsed.stacks[0].exception, rest(parsed)) == ("KeyError", [chatter])

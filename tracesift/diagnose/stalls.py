@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from tracesift.diagnose.bar_clock import last_move
 from tracesift.job import Run
 from tracesift.job.events import ends_a_process, is_stop
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
@@ -29,6 +30,7 @@ _SHORTEST_BAR_STALL = 8  # seconds, as all below
 _SHORTEST_SILENCE = 30
 _SHORTEST_SURE_BAR_STALL = 60
 _LONGEST_FIRST_PAUSE = 3600  # a validation or a save that the run has not done before
+_ERROR_OF_A_BARS_CLOCK = 120
 _SLOW_START = 6.0  # a step's time, where there is none to compare with
 _LINES_OF_AN_ENDING = 3
 
@@ -50,7 +52,7 @@ def final_pace(run: Run) -> Pace:
     ends += run.interrupts
     stamped = [seen for seen in ends if seen.clock]
     end = run.order.earliest(stamped or ends, lambda seen: seen, lambda seen: seen.line.text) if ends else None
-    return (end and _by_the_clock(run, end)) or _by_the_bar(run, end)
+    return (end and (_by_the_clock(run, end) or _by_the_bars_clock(run, end))) or _by_the_bar(run, end)
 
 
 def _by_the_clock(run: Run, end: Observation) -> Pace | None:
@@ -74,6 +76,27 @@ def _by_the_clock(run: Run, end: Observation) -> Pace | None:
     if silence < bound or not usual or may_be_a_zone_apart(clock, end.clock, min(bound, _PAUSES_IN_A_STALL * usual)):
         return None
     return Pace(silence, last, end, usual)
+
+
+def _by_the_bars_clock(run: Run, end: Observation) -> Pace | None:
+    """A process that is killed does not draw its bar again, so the bar's clock stops at its last step."""
+    move = last_move(run, end.line.source) if end.clock and end.clock.dated else None
+    if move is None or end.clock is None:
+        return None
+    # A loss is printed below the state that it belongs to.
+    below = [
+        seen for seen, _ in run.seen(Step) if seen.line.source == end.line.source and seen.first >= move.seen.first
+    ]
+    if len(below) > _LINES_OF_AN_ENDING or _new_lines_after(below[-1], run) is None:
+        return None
+    work = (seen.clock for kind in (Step, Result, Saved) for seen, _ in run.seen(kind) if seen.clock)
+    silence = min(seconds_between(clock, end.clock) for clock in (move.clock, *work))
+    usual = _PAUSES_IN_A_STALL * move.longest_pause
+    if silence < max(usual, _LONGEST_FIRST_PAUSE):
+        return None
+    early = move.clock._replace(seconds=move.clock.seconds - move.longest_pause)  # it errs on the late side by a pause
+    is_a_zone = may_be_a_zone_apart(early, end.clock, 2 * move.longest_pause + _ERROR_OF_A_BARS_CLOCK)
+    return None if is_a_zone else Pace(silence, move.seen, end, move.longest_pause)
 
 
 def _pauses(work: Sequence[tuple[Observation, Clock]], is_cut: bool) -> tuple[float, float]:

@@ -77,11 +77,10 @@ def read_exception(text: str, indent: int = 0) -> Token | None:
         return None
     dotted = name != short
     spaced = message[:1] in ("", " ")
+    is_a_setting = short.isupper() and ("_" in short or name.startswith(("cfg.", "config.")))
     if short.endswith(EXCEPTION_ENDINGS) and short != "Error" and not message.startswith(":"):
         kind = EXCEPTION
-    elif not spaced or (short.lower() in _LOG_WORDS and not dotted):
-        return None
-    elif dotted and short.isupper() and ("_" in short or name.startswith(("cfg.", "config."))):  # a setting
+    elif not spaced or is_a_setting or (short.lower() in _LOG_WORDS and not dotted):
         return None
     elif dotted and short[0].isupper():
         kind = EXCEPTION
