@@ -187,3 +187,9 @@ def test_a_record_beside_a_bar_dates_it_too():
 )
 def test_a_bars_clock_shows_no_stall(pieces, time):
     assert verdict(*pieces, TIME_IS_UP.format(time)) == ("failed", "slurm-time-limit")
+
+
+def test_a_time_limit_tells_how_long_the_bar_had_to_go():
+    whole, one_epoch = (diagnose(undated_bar() * bars, TIME_IS_UP.format("09:02:01")).incidents[0] for bars in (1, 2))
+    assert whole.cause.remarks == ("The progress bar had 940 steps to go, and expected that to take 30 min.",)
+    assert one_epoch.cause.remarks == ()

@@ -11,6 +11,7 @@ from tracesift.diagnose.failures import Claim, Failure, at_most, described_failu
 from tracesift.diagnose.findings import FindingMaker, group_failures
 from tracesift.diagnose.folding import fold, were_interleaved
 from tracesift.diagnose.loss import find_divergence
+from tracesift.diagnose.open_bar import time_left
 from tracesift.diagnose.progress import UNFINISHED, find_progress, has_finished, last_step
 from tracesift.diagnose.stacks import Stacks
 from tracesift.diagnose.stalls import Pace, final_pace
@@ -98,6 +99,12 @@ def diagnose_run(run: Run, tools: Tools, from_words: bool = False) -> Incident:
         findings[0] = _with_doubts(findings[0], judgement, pace)
         for doubt in _later_output(judgement.cause, run, fates):
             findings[0] = _doubted(findings[0], doubt)
+        if (
+            judgement.cause.is_a_time_limit
+            and not pace.stall_seconds
+            and (left := time_left(run, judgement.cause.line.source))
+        ):
+            findings[0] = replace(findings[0], remarks=(*findings[0].remarks, left))
         culprit = find_culprit(groups[0][1], ended, run, findings[0].details.get("gpu"), maker.serves)
     if wait and (signature := tools.database.get(wait.id)):
         findings = hangs.lead_with(wait, signature, findings, maker)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tracesift.diagnose.bar_clock import last_move
+from tracesift.diagnose.open_bar import last_move
 from tracesift.job import Run
 from tracesift.job.events import ends_a_process, is_stop
 from tracesift.job.order import may_be_a_zone_apart, seconds_between

@@ -45,6 +45,7 @@ class Step(NamedTuple):
     finite: bool | None = None  # of the loss, if the line has one
     closed: bool = False  # a bar's state that nothing was written over or glued to
     loss: tuple[str, str] | None = None  # its name and its value, as printed
+    remaining: int | None = None  # a progress bar's own estimate, in seconds
 
     @property
     def series(self) -> object:

@@ -26,7 +26,7 @@ _FLAGS_OF_A_CONFIG = 3  # a step may have a few, such as `overflow=False`
 # tqdm's, also for a loop of unknown length; Keras's; and fastai's, whose bracket opens before the count.
 _BAR = LazyPattern(
     r"(?<![\d.])(?P<done>\d{1,12})(?:/(?P<total>\d{1,12}) |it (?=\[[\d:]{4,12}, ))"
-    r"(?:\[?(?P<clock>\d{1,6}(?::\d\d){1,2})[<,]|\[[=>.]{5})"
+    r"(?:\[?(?P<clock>\d{1,6}(?::\d\d){1,2})(?:<(?P<remaining>\d{1,6}(?::\d\d){1,2})?|,)|\[[=>.]{5})"
 )
 _COUNT = r"(?:\d{1,3}(?:,\d{3}){1,3}(?![\d.])|\d{1,12})"
 _COUNTER = LazyPattern(
@@ -138,10 +138,17 @@ def _read_step(text: str) -> Step | None:
         training = named or finite is not None or ("train" in text and not _PREPARES.search(text))
         unit = "epoch " if layout.unit == "epoch" and not parts else "step " if training else ""
         parts["step"] = f"{unit}{bar['done']}" + (f" of {bar['total']}" if bar["total"] else "")
-        elapsed = int(read_duration(bar["clock"])) if bar["clock"] else None
+        elapsed, remaining = (int(read_duration(one)) if one else None for one in bar.group("clock", "remaining"))
         counters.append(float(bar["done"]))
         return Step(
-            ", ".join(parts.values()), tuple(counters), training, elapsed, _count(bar["total"]), finite, loss=loss
+            ", ".join(parts.values()),
+            tuple(counters),
+            training,
+            elapsed,
+            _count(bar["total"]),
+            finite,
+            loss=loss,
+            remaining=remaining,
         )
     return Step(", ".join(parts.values()), tuple(counters), total=_count(total), finite=finite, loss=loss)
 
