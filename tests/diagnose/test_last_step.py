@@ -193,3 +193,17 @@ def test_a_time_limit_tells_how_long_the_bar_had_to_go():
     whole, one_epoch = (diagnose(undated_bar() * bars, TIME_IS_UP.format("09:02:01")).incidents[0] for bars in (1, 2))
     assert whole.cause.remarks == ("The progress bar had 940 steps to go, and expected that to take 30 min.",)
     assert one_epoch.cause.remarks == ()
+
+
+@pytest.mark.parametrize(
+    ("line", "path"),
+    [
+        ("chat template saved in out/checkpoint-465/chat_template.jinja", "out/checkpoint-465"),
+        ("Saved optim to /runs/global_step_20/actor/optim_world_size_8_rank_0.pt", "/runs/global_step_20"),
+        ("Saving model checkpoint to out/final", "out/final"),
+        ("Finished saving checkpoint (finalized tmp dir) to `/runs/fit/2000`.", "/runs/fit/2000"),
+        ("Saving checkpoint at step 200", None),
+    ],
+)
+def test_the_last_checkpoint_is_what_a_job_resumes_from(line, path):
+    assert diagnose(steps(1, 3), line + "\n", steps(4, 5), traceback(OOM)).progress.checkpoint == path
