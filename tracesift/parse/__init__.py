@@ -5,8 +5,8 @@ from itertools import groupby
 from operator import attrgetter
 
 from tracesift.model.log import Line, Reading
-from tracesift.model.observations import Observation, Snapshot, Transcript
-from tracesift.parse.accounting import find_accounting, give_to_the_scheduler
+from tracesift.model.observations import LAUNCHER, Layout, Observation, Output, Remark, Result, Snapshot, Transcript
+from tracesift.parse.accounting import find_accounting
 from tracesift.parse.code import find_code, without_code
 from tracesift.parse.listings import find_listings
 from tracesift.parse.observe import Observer
@@ -32,15 +32,16 @@ def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Tran
         observations: list[Observation] = []
         unplaced: list[Line] = []
         accounting = find_accounting(lines, survey.marks)
-        accounting.report.update(find_listings(lines, survey.marks))
+        asides = accounting.report | find_listings(lines, survey.marks)
         code = find_code(lines) | accounting.script
-        for started, passage in split_passages(lines, survey.marks, accounting):
+        for started, passage in split_passages(lines, survey.marks, asides):
             first = passage[0]
             if started:
                 observations.append(Observation(started, first, first.writer, first.position, first.position, None))
-            found, stray = observer.observe(passage, accounting.cuts_off(passage, len(lines)))
-            if first.position in accounting.report:
-                give_to_the_scheduler(found)
+            is_a_piece = bool(asides) and len(passage) < len(lines) - len(asides)
+            found, stray = observer.observe(passage, is_a_piece)
+            if first.position in asides:
+                _set_aside(found)
             observations += without_code(found, code) if code else found
             unplaced += stray
         if scripted := find_traced(lines) | find_copied(lines):
@@ -49,6 +50,13 @@ def parse(reading: Reading, database: Database, searcher: Searcher) -> list[Tran
             Transcript(attempts.get(name), lines, observations, unplaced, not is_all_prose(observations))
         )
     return [*transcripts, *_sampled(reading)]
+
+
+def _set_aside(found: Sequence[Observation]) -> None:
+    """A scheduler's report or a listing shows no work of the job's. A launcher that it names need not have run."""
+    for seen in found:
+        if isinstance(seen.what, Output | Remark | Result) or seen.what == Layout(peers=True):
+            seen.what, seen.writer = Output(aside=True), LAUNCHER
 
 
 def _sampled(reading: Reading) -> Sequence[Transcript]:

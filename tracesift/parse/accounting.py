@@ -5,7 +5,6 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tracesift.model.log import Line
-from tracesift.model.observations import LAUNCHER, Layout, Observation, Output, Remark, Result
 from tracesift.parse.markers import NO_MARKS, Marks, indexes_marked
 from tracesift.parse.messages import may_raise
 from tracesift.text.patterns import LazyPattern
@@ -20,10 +19,6 @@ class Accounting(NamedTuple):
 
     report: set[int]
     script: set[int]  # the job's, which LSF quotes in its report
-
-    def cuts_off(self, passage: Sequence[Line], total: int) -> bool:
-        """Whether this is only a part of the job's own output, among so many lines in all."""
-        return bool(self.report) and len(passage) < total - len(self.report)
 
 
 def find_accounting(lines: Sequence[Line], marks: Mapping[str, Marks]) -> Accounting:
@@ -69,10 +64,3 @@ def _block(lines: Sequence[Line], index: int, marks: Mapping[str, Marks]) -> lis
     top = max((at + 1 for at, line in enumerate(above) if _part(line, marks) == "head"), default=0)
     rules = takewhile(lambda line: _RULE.match(line.text), above[top:])
     return [*above[:top], *rules, *takewhile(belongs, lines[index : index + _LINES_OF_A_BLOCK])]
-
-
-def give_to_the_scheduler(found: Sequence[Observation]) -> None:
-    """Its report shows no work of the job's, and is nobody's remark. A launcher that it names need not have run."""
-    for seen in found:
-        if isinstance(seen.what, Output | Remark | Result) or seen.what == Layout(peers=True):
-            seen.what, seen.writer = Output(aside=True), LAUNCHER

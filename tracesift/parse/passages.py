@@ -1,10 +1,9 @@
 """Cuts a source where one person's or one command's output plainly ends, so that no traceback is read across."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from tracesift.model.log import Line
 from tracesift.model.observations import Started
-from tracesift.parse.accounting import Accounting
 from tracesift.parse.markers import NO_MARKS, Marks, indexes_marked
 from tracesift.text.patterns import LazyPattern
 
@@ -15,13 +14,13 @@ _TRACE_WORDS = ('File "', "KeyboardInterrupt", "stack traceback")
 
 
 def split_passages(
-    lines: Sequence[Line], marks: Mapping[str, Marks], accounting: Accounting
+    lines: Sequence[Line], marks: Mapping[str, Marks], asides: Collection[int]
 ) -> Iterator[tuple[Started | None, Sequence[Line]]]:
-    """Each passage, with the start that no marker shows. A scheduler's report is a passage of its own."""
+    """Each passage, with the start that no marker shows. Each run of `asides` is a passage of its own."""
     start, opening = 0, None
-    inside = [line.position in accounting.report for line in lines] if accounting.report else []
+    inside = [line.position in asides for line in lines] if asides else []
     cuts: dict[int, Started | None] = {at: None for at in range(1, len(inside)) if inside[at] != inside[at - 1]}
-    cuts.update(cut for cut in _cuts(lines, marks) if lines[cut[0]].position not in accounting.report)
+    cuts.update(cut for cut in _cuts(lines, marks) if lines[cut[0]].position not in asides)
     for index in sorted(cuts):
         if index > start:
             yield opening, lines[start:index]
