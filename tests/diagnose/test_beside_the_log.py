@@ -238,3 +238,10 @@ def test_a_wording_that_is_only_mentioned_is_no_error(mention, wording):
 )
 def test_a_wording_after_such_words_may_still_be_an_error(line):
     assert verdict(line + "\n") == ("failed", "disk-full")
+
+
+def test_a_scripts_listing_and_its_programs_first_line_start_a_rerun():
+    start = LISTINGS["nvidia-smi"] + "Joining over NCCL with four processes\n" * 4
+    died = start + traceback("KeyError: 'label'")
+    assert verdict(died, start, "Success rate: 0.81\nTraining complete\n") == ("recovered", None)
+    assert verdict(died, LISTINGS["nvidia-smi"], "Copying the results\nTraining complete\n") == ("failed", None)

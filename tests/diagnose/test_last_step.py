@@ -1,7 +1,7 @@
 """The last step and the stall are true of the log."""
 
 import pytest
-from support.job_logs import OOM, bar, diagnose, steps, traceback, verdict
+from support.job_logs import OOM, bar, diagnose, logged, steps, traceback, verdict
 
 SETTINGS = [
     "Solver {'dt': 0.01, 'inner_steps': 4, 'stop_time': 0.9, 'clip': True}",
@@ -207,3 +207,22 @@ def test_a_time_limit_tells_how_long_the_bar_had_to_go():
 )
 def test_the_last_checkpoint_is_what_a_job_resumes_from(line, path):
     assert diagnose(steps(1, 3), line + "\n", steps(4, 5), traceback(OOM)).progress.checkpoint == path
+
+
+def test_a_bar_of_unknown_length_that_closes_late_is_no_stall():
+    states = "\r40it [00:40,  1.00it/s]\r41it [00:41,  1.00it/s]\r41it [02:41,  3.90s/it]\n"
+    assert (
+        diagnose(states, traceback("KeyError: 'label'", caught=True), "Training complete\n").progress.stall_seconds
+        is None
+    )
+
+
+def test_an_accuracy_at_rank_1_shows_no_peers():
+    scores = "Rank-1  :93.2%\n"
+    report = diagnose(logged(1, 6), scores, traceback("KeyError: 'label'"), logged(7, 9, minute=1))
+    assert report.diagnosis.outcome == "recovered"
+
+
+def test_a_librarys_error_without_its_frames_is_not_called_the_jobs_own():
+    remarks = diagnose(traceback("kernels.LaunchError: no plan")).incidents[0].cause.remarks
+    assert remarks == ("It was raised in a call from the job's own code.",)

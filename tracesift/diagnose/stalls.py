@@ -151,6 +151,8 @@ def _by_the_bar(run: Run, end: Observation | None) -> Pace:
     (earlier, before), (seen, last) = bars[-2:]
     if last.total != before.total or seen.line.source != earlier.line.source or last.counters[-1] == last.total:
         return Pace()
+    if last.total is None and end is None:  # its loop may have run to the end
+        return Pace()
     done, seconds = before.counters[-1], before.elapsed or 0
     waited = (last.elapsed or 0) - seconds
     moved = next((bar for _, bar in reversed(bars[:-1]) if bar.counters[-1]), None)

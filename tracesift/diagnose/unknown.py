@@ -9,7 +9,7 @@ from tracesift.model.log import Line
 from tracesift.model.observations import NATIVE_THROWS, Result, Started, Step
 from tracesift.model.report import Finding
 from tracesift.model.signature import Advice
-from tracesift.model.stacks import Frame
+from tracesift.model.stacks import Frame, Stack
 from tracesift.signatures.advice import printed_fix
 from tracesift.text.english import ranks_phrase, shortened
 
@@ -40,7 +40,7 @@ def describe(finding: Finding, failure: Failure, library: str | None, run: Run, 
     stack = failure.stack
     parts = []
     if stack and stack.frames:
-        parts.append("in the job's own code" if stack.frames[-1].user else f"in {library}" if library else "")
+        parts.append(_own_place(stack) if stack.frames[-1].user else f"in {library}" if library else "")
     step = last_step(run, run.processes.of(failure.seen).rank)
     if _at_import(failure):
         parts.append("while a module was being imported")
@@ -62,6 +62,13 @@ def describe(finding: Finding, failure: Failure, library: str | None, run: Run, 
         )
     said = ", ".join(filter(None, parts))
     return f"It was {'raised' if failure.exception else 'printed'} {said}." if said else None
+
+
+def _own_place(stack: Stack) -> str:
+    """Native code has no frames, and JAX hides its own. A library's type of error gives such a call away."""
+    code = stack.frames[-1].code
+    is_a_call = "." in (stack.exception or "") and code is not None and not code.startswith("raise ")
+    return "in a call from the job's own code" if is_a_call else "in the job's own code"
 
 
 def chained_to(first: Line) -> str:

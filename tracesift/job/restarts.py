@@ -184,7 +184,10 @@ class _Watch:
     def _see_output(self, seen: Observation) -> bool:
         """A program that prints its first lines again was started again."""
         if is_aside(seen):
+            self._sequel.echoes_the_script |= self.start_up.see_aside(seen.line) and bool(self._end or self._last_death)
             return False
+        if self._sequel.echoes_the_script and seen.line.text in self.start_up:
+            return True  # the script waited for all its processes, so this is no peer's line
         self._sequel.lines += 1
         if not self._has_died:
             self._pids.add(seen.line.writer.pid)

@@ -21,6 +21,7 @@ class Sequel:
     new_steps: int = 0  # that cannot be the earlier run's
     echoes_start_up: bool = False
     echoes_the_dead: bool = False  # which a worker's flush can do too
+    echoes_the_script: bool = False  # what it printed before it started the program
     sets_up: bool = False
     bar_moves: int = 0  # states that only a living process can have drawn
     _bars: dict[object, Step] = field(default_factory=dict)  # the last state of each that is no training loop

@@ -18,6 +18,8 @@ class StartUp:
         self._copies: Counter[tuple[str, str]] = Counter()  # by text and writer
         # These came again while the program was working, or may be what a shell script says after each death.
         self._routine: set[str] = earlier._routine if earlier else set()
+        self._prologue: set[str] = earlier._prologue if earlier else set()
+        self._is_first = earlier is None
         self._doubted = 0
         self._has_begun = self._has_echoed = earlier is None
 
@@ -39,6 +41,12 @@ class StartUp:
         else:
             return
         self._copies[text, line.writer.key] += 1
+
+    def see_aside(self, line: Line) -> bool:
+        """Whether the job script printed this before its program's first line too, as it may a list of its GPUs."""
+        if self._is_first and not self._own and is_distinctive(line.text):
+            self._prologue.add(line.text)
+        return line.text in self._prologue
 
     def _doubt_until_begun(self, line: Line) -> None:
         """A later run starts straight below the last one's death, so its first plain lines may not be its own."""

@@ -45,7 +45,7 @@ _MEASURES = LazyPattern(r"(?:(?:loss|best|max)\w{0,12}_|per[ _]|fps |\b(?:m?s|se
 _FLAG = LazyPattern(r"[=:] ?(?:true|false|none|null)\b")
 _SET_UP = LazyPattern(r"epochs['\"]? ?[=:] ?0+(?![0/])|\bloaded\b")
 _METRIC = LazyPattern(
-    r"(?:loss|err|acc|accuracy|lr|time|ppl|speed|reward|cost)\w{0,12}\W{1,9}(?:\d{1,12}\.\d|nan)"
+    r"(?:loss|err|acc|accuracy|lr|time|ppl|speed|reward|cost|elapsed|throughput)\w{0,12}\W{1,9}(?:\d{1,12}\.\d|nan)"
     r"|it/s|s/it|\] complete\.|step_avg|episodic_return|\bfps\b"
 )
 _KERAS_EPOCH = LazyPattern(r"epoch \d{1,9}/\d{1,9}\s*$")
