@@ -232,6 +232,7 @@ def test_a_wording_that_is_only_mentioned_is_no_error(mention, wording):
     "line",
     [
         "Saving a copy to avoid losing it: No space left on device",
+        "Checking out commit 1a2b3c4 failed: No space left on device",
         "Tried to fix No space left on device",
         "description: No space left on device",
     ],
