@@ -226,3 +226,7 @@ def test_an_accuracy_at_rank_1_shows_no_peers():
 def test_a_librarys_error_without_its_frames_is_not_called_the_jobs_own():
     remarks = diagnose(traceback("kernels.LaunchError: no plan")).incidents[0].cause.remarks
     assert remarks == ("It was raised in a call from the job's own code.",)
+
+
+def test_a_bar_of_unknown_length_beside_the_steps_counts_none():
+    assert last("48it [00:44,  1.25it/s]\n", steps(1, 3), "Scoring: 7it [00:04,  1.25it/s]\n") == "epoch 1, step 3"

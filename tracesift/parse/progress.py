@@ -109,7 +109,7 @@ def _with_training_bars(steps: dict[int, Step]) -> dict[int, Step]:
         before.total
         for before, between, after in zip(row, row[1:], row[2:], strict=False)
         if before.elapsed is not None and before.total == after.total and between.training and between.elapsed is None
-    }
+    } - {None}  # only its total tells one bar from another
     return {
         position: step._replace(training=True, label=f"step {step.label}")
         if not step.training and step.total in totals
