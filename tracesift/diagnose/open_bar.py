@@ -64,7 +64,7 @@ def _elapsed(bar: Step) -> int:
 def _start(run: Run, states: _States) -> Clock | None:
     """By the last record that was logged while the bar ran, or else just above its first state."""
     first, last = states[0][0], states[-1][0]
-    own = next(part.observations for part in run.parts if first in part.observations)
+    own = run.observations_beside(first)
     records = (seen for seen in reversed(own) if seen.first < last.first and seen.line.level)
     record = next((seen for seen in records if seen.clock and seen.clock.dated and seen.writer != LAUNCHER), None)
     if record is None or record.clock is None:

@@ -91,8 +91,7 @@ def _by_the_bars_clock(run: Run, end: Observation) -> Pace | None:
         return None
     work = (seen.clock for kind in (Step, Result, Saved) for seen, _ in run.seen(kind) if seen.clock)
     silence = min(seconds_between(clock, end.clock) for clock in (move.clock, *work))
-    usual = _PAUSES_IN_A_STALL * move.longest_pause
-    if silence < max(usual, _LONGEST_FIRST_PAUSE):
+    if silence < max(_PAUSES_IN_A_STALL * move.longest_pause, _LONGEST_FIRST_PAUSE):
         return None
     early = move.clock._replace(seconds=move.clock.seconds - move.longest_pause)  # it errs on the late side by a pause
     is_a_zone = may_be_a_zone_apart(early, end.clock, 2 * move.longest_pause + _ERROR_OF_A_BARS_CLOCK)
@@ -124,11 +123,7 @@ def _pauses(work: Sequence[tuple[Observation, Clock]], is_cut: bool) -> tuple[fl
 
 def _new_lines_after(last: Observation, run: Run) -> int | None:
     """How many lines the job printed after this and never before; None if they show that it was at work."""
-    own = next(
-        part.observations
-        for part in run.parts
-        if part.observations and part.observations[0].line.source == last.line.source
-    )
+    own = run.observations_beside(last)
     index = next(index for index in range(len(own) - 1, -1, -1) if own[index] is last)
     news = set()
     for seen in own[index + 1 :]:

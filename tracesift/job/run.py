@@ -64,6 +64,11 @@ class Run:
     def count(self, kind: type) -> int:
         return len(self._by_kind.get(kind, ()))
 
+    def observations_beside(self, seen: Observation) -> Sequence[Observation]:
+        """Those of the part that holds it."""
+        parts = (part.observations for part in self.parts if part.observations)
+        return next(own for own in parts if own[0].line.position <= seen.line.position <= own[-1].line.position)
+
     @cached_property
     def lines(self) -> tuple[Line, ...]:
         return tuple(chain.from_iterable(part.lines for part in self.parts))

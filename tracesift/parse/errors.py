@@ -115,10 +115,12 @@ class ErrorReader:
 
     def _only_mentions(self, printed: Printed, matches: Sequence[MessageMatch]) -> bool:
         """Whether the words before a known wording show that it did not happen here, as "to avoid" does."""
+        if printed.line.level in ERROR_LEVELS:
+            return False
         lowered = printed.text[:2000].lower()
         starts = (lowered.find(phrase.lower()) for one in matches for phrase in one.rule.text)
         start = min((at for at in starts if at >= 0), default=0)
-        return printed.line.level not in ERROR_LEVELS and start > 0 and self._fits("mention", printed.text[:start])
+        return start > 0 and self._fits("mention", printed.text[:start])
 
     def _fits(self, kind: str, text: str) -> bool:
         """For kinds of marker that would fit too many lines to be looked for in all."""
