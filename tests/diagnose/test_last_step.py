@@ -230,3 +230,10 @@ def test_a_librarys_error_without_its_frames_is_not_called_the_jobs_own():
 
 def test_a_bar_of_unknown_length_beside_the_steps_counts_none():
     assert last("48it [00:44,  1.25it/s]\n", steps(1, 3), "Scoring: 7it [00:04,  1.25it/s]\n") == "epoch 1, step 3"
+
+
+def test_a_start_up_below_the_last_step_is_no_silence():
+    start_up = "".join(f"2026-03-14 {{0}}:00,120 INFO Loading part {name}\n" for name in "abcdefghijklmnopqrst")
+    pieces, limit = (start_up.format("08:59"), logged(1, 9)), TIME_IS_UP.format("15:17:10")
+    assert verdict(*pieces, limit) == ("hung", "silent-stall")
+    assert verdict(*pieces, start_up.format("15:17"), limit) == ("failed", "slurm-time-limit")

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from tracesift.diagnose.open_bar import last_move
+from tracesift.diagnose.wait_notices import LINES_OF_A_MONITOR
 from tracesift.job import Run
 from tracesift.job.events import ends_a_process, is_stop
 from tracesift.job.order import may_be_a_zone_apart, seconds_between
@@ -133,6 +134,8 @@ def _new_lines_after(last: Observation, run: Run) -> int | None:
             return None
         if isinstance(seen.what, Output) and seen.writer != LAUNCHER:
             news.add(without_numbers(seen.line.text))
+    if len(news) > LINES_OF_A_MONITOR:  # however old they are, as when a rerun starts up
+        return None
     if news:
         news -= set(map(without_numbers, {seen.line.text for seen in own[:index] if isinstance(seen.what, Output)}))
     return None if len(news) > _LINES_OF_AN_ENDING else len(news)

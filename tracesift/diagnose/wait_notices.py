@@ -8,7 +8,7 @@ from tracesift.diagnose.failures import Claim, Failure
 from tracesift.job import Run
 from tracesift.job.fate import Fates
 
-_LINES_OF_A_NOTICE, _LINES_OF_A_MONITOR = 4, 16  # kinds of line
+_LINES_OF_A_NOTICE, LINES_OF_A_MONITOR = 4, 16  # kinds of line
 
 
 def standing_notices(notices: Sequence[Failure], live: Sequence[Failure], run: Run, fates: Fates) -> list[Failure]:
@@ -46,7 +46,7 @@ def _at_the_end(copies: Sequence[Failure], fates: Fates) -> list[Failure]:
     for copy in reversed(copies):
         following = last[-1].seen if last else None
         between = fates.kinds_of_line(copy.seen, following) if following else set()
-        if len(usual | between) > _LINES_OF_A_MONITOR or fates.worked_after(copy.seen, following):
+        if len(usual | between) > LINES_OF_A_MONITOR or fates.worked_after(copy.seen, following):
             break
         usual |= between
         last.append(copy)
